@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.24)
+project(Lapidary VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(MLIR REQUIRED CONFIG)
+find_package(LLD REQUIRED CONFIG)
+find_package(Protobuf REQUIRED CONFIG)
+find_package(ONNX REQUIRED CONFIG)
+
+include(cmake/Libraries.cmake)
+
+add_subdirectory(dialects)
+add_subdirectory(passes)
+add_subdirectory(codegen_x86)
+add_subdirectory(runtime)
+add_subdirectory(compiler)

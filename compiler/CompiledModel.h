@@ -1,0 +1,91 @@
+#ifndef LAPIDARY_COMPILER_COMPILEDMODEL_H
+#define LAPIDARY_COMPILER_COMPILEDMODEL_H
+
+#include "mlir/IR/AsmState.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lapidary {
+
+/// One dimension of an input or an output.
+struct Dimension {
+  /// The size, or -1 where it is known only at run time.
+  int64_t size = -1;
+  /// For a dynamic dimension of an input, its slot in the table of sizes.
+  /// Dimensions that share a slot must be equal.
+  int64_t slot = -1;
+  /// What a user calls a dynamic dimension: "batch", "past + 1".
+  std::string name;
+};
+
+/// An input or an output of a model.
+struct Port {
+  std::string name;
+  /// ONNX's type code.
+  int32_t dtype = 0;
+  std::vector<Dimension> shape;
+  /// For an input that may be left unset, where its default is in the weights.
+  std::optional<int64_t> defaultOffset;
+  std::vector<int64_t> defaultShape;
+};
+
+/// What a model takes and gives, and the memory that it needs.
+struct Signature {
+  /// Required inputs come first.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  int64_t weightBytes = 0;
+  /// The size of the arenas, unless it depends on the inputs.
+  std::optional<int64_t> arenaBytes;
+};
+
+/// One kernel launch of the host program.
+struct Step {
+  /// An index into each variant's table of kernels.
+  int64_t kernel = 0;
+  /// The names of the nodes that the launch computes.
+  std::string nodes;
+  /// The message for a kernel that reports an index out of range.
+  std::string failure;
+};
+
+/// The kernels for one CPU level.
+struct Variant {
+  /// The x86-64 level that the code needs: 2, 3 or 4.
+  int level = 0;
+  /// The symbol of an array of `lapidary_kernel`.
+  std::string tableSymbol;
+};
+
+/// A constant, and its place in the weights. Gaps between them are zero.
+struct Weight {
+  int64_t offset = 0;
+  mlir::AsmResourceBlob bytes;
+};
+
+/// A model as machine code and weights, ready to be packaged with the runtime.
+struct CompiledModel {
+  /// A C identifier. Every symbol in `objects` is hidden and starts with it.
+  std::string name;
+  Signature signature;
+  int64_t sizeCount = 0;
+  int64_t arenaCount = 0;
+  std::vector<Step> steps;
+  /// The symbol of the `lapidary_program`.
+  std::string programSymbol;
+  /// In rising order of level.
+  std::vector<Variant> variants;
+  /// Position-independent ELF objects.
+  std::vector<std::unique_ptr<llvm::MemoryBuffer>> objects;
+  /// In rising order of offset.
+  std::vector<Weight> weights;
+};
+
+} // namespace lapidary
+
+#endif // LAPIDARY_COMPILER_COMPILEDMODEL_H

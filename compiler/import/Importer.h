@@ -1,0 +1,52 @@
+#ifndef LAPIDARY_COMPILER_IMPORT_IMPORTER_H
+#define LAPIDARY_COMPILER_IMPORT_IMPORTER_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/Error.h"
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace lapidary {
+
+/// The model was rejected, and the reasons have gone out as diagnostics.
+class RejectedError : public llvm::ErrorInfo<RejectedError> {
+public:
+  static inline char ID = 0;
+  void log(llvm::raw_ostream &os) const override {
+    os << "the model was rejected";
+  }
+  std::error_code convertToErrorCode() const override {
+    return llvm::inconvertibleErrorCode();
+  }
+};
+
+struct ImportOptions {
+  /// A binary or a text ONNX model.
+  std::string path;
+  /// Sizes for symbolic dimensions, by their names.
+  std::map<std::string, int64_t> dims;
+  /// Shapes for inputs, by their names.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  /// Makes constants of the initializers that a caller could override.
+  bool freezeInitializers = false;
+};
+
+/// Reads a model into the `onnx` dialect, as the function `@main`.
+///
+/// A node that is rejected gets a diagnostic and becomes an `onnx.rejected` op,
+/// so that legalization can add its own rejections to the same report. A fault
+/// that leaves no graph to go on with gives a `RejectedError`; any other error
+/// is about a file or an option.
+///
+/// An operator for which `hasLowering` (given a name such as "onnx.Add") is
+/// false is expanded through its ONNX function body, where it has one.
+llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
+importModel(mlir::MLIRContext &context, const ImportOptions &options,
+            llvm::function_ref<bool(llvm::StringRef)> hasLowering);
+
+} // namespace lapidary
+
+#endif // LAPIDARY_COMPILER_IMPORT_IMPORTER_H

@@ -1,0 +1,3 @@
+add_subdirectory(onnx)
+add_subdirectory(nn)
+add_subdirectory(exec)
