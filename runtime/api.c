@@ -1,0 +1,162 @@
+// The public functions. Each is weak, and only forwards to the runtime that its
+// model was compiled with, so any release's copy serves every model.
+
+#include "runtime/dispatch.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#define PUBLIC __attribute__((weak, visibility("default")))
+
+/// Exported so that the functions share it even when they come from different
+/// shared libraries.
+PUBLIC _Thread_local Error lapidary_thread_error;
+
+static const Dispatch *dispatchOf(const void *handle) {
+  return *(const Dispatch *const *)handle;
+}
+
+static bool report(const char *message) {
+  memcpy(lapidary_thread_error.text, message, strlen(message) + 1);
+  return false;
+}
+
+static bool canDispatch(const void *handle, size_t entryOffset) {
+  if (!handle)
+    return report("the model or the session is NULL");
+  if (entryOffset >= dispatchOf(handle)->size)
+    return report("the model is older than this function; compile it again");
+  return true;
+}
+
+#define FIRST(first, ...) first
+
+/// Calls an entry of the table that its first argument points to.
+#define FORWARD(entry, otherwise, ...)                                         \
+  (canDispatch(FIRST(__VA_ARGS__, 0), offsetof(Dispatch, entry))               \
+       ? dispatchOf(FIRST(__VA_ARGS__, 0))->entry(__VA_ARGS__)                 \
+       : (otherwise))
+
+/// Forwards to an entry that returns a number, and cannot fail.
+#define QUERY(entry, ...) FORWARD(entry, -1, __VA_ARGS__)
+
+/// Forwards to an entry that returns a status.
+#define CALL(entry, ...)                                                       \
+  FORWARD(entry,                                                               \
+          FIRST(__VA_ARGS__, 0) ? LAPIDARY_ERROR_UNSUPPORTED                   \
+                                : LAPIDARY_ERROR_ARGUMENT,                     \
+          __VA_ARGS__, &lapidary_thread_error)
+
+PUBLIC const char *lapidary_last_error(void) {
+  return lapidary_thread_error.text;
+}
+
+PUBLIC int32_t lapidary_input_count(const lapidary_model *model) {
+  return QUERY(portCount, model, Inputs);
+}
+
+PUBLIC int32_t lapidary_required_input_count(const lapidary_model *model) {
+  return QUERY(requiredInputCount, model);
+}
+
+PUBLIC int32_t lapidary_output_count(const lapidary_model *model) {
+  return QUERY(portCount, model, Outputs);
+}
+
+PUBLIC int32_t lapidary_input_info(const lapidary_model *model, int32_t index,
+                                   const char **name, int32_t *dtype,
+                                   const int64_t **shape, int32_t *rank) {
+  return CALL(portInfo, model, Inputs, index, name, dtype, shape, rank);
+}
+
+PUBLIC int32_t lapidary_output_info(const lapidary_model *model, int32_t index,
+                                    const char **name, int32_t *dtype,
+                                    const int64_t **shape, int32_t *rank) {
+  return CALL(portInfo, model, Outputs, index, name, dtype, shape, rank);
+}
+
+PUBLIC int32_t lapidary_input_dim_name(const lapidary_model *model,
+                                       int32_t index, int32_t axis,
+                                       const char **name) {
+  return CALL(dimensionName, model, Inputs, index, axis, name);
+}
+
+PUBLIC int32_t lapidary_output_dim_name(const lapidary_model *model,
+                                        int32_t index, int32_t axis,
+                                        const char **name) {
+  return CALL(dimensionName, model, Outputs, index, axis, name);
+}
+
+PUBLIC int32_t lapidary_find_input(const lapidary_model *model,
+                                   const char *name, int32_t *index) {
+  return CALL(findPort, model, Inputs, name, index);
+}
+
+PUBLIC int32_t lapidary_find_output(const lapidary_model *model,
+                                    const char *name, int32_t *index) {
+  return CALL(findPort, model, Outputs, name, index);
+}
+
+PUBLIC int32_t lapidary_session_create(const lapidary_model *model,
+                                       const char *options,
+                                       lapidary_session **session) {
+  if (session)
+    *session = NULL;
+  return CALL(createSession, model, options, session);
+}
+
+PUBLIC void lapidary_session_destroy(lapidary_session *session) {
+  if (session)
+    dispatchOf(session)->destroySession(session);
+}
+
+PUBLIC int32_t lapidary_session_cpu_level(const lapidary_session *session) {
+  return QUERY(sessionLevel, session);
+}
+
+PUBLIC int32_t lapidary_session_threads(const lapidary_session *session) {
+  return QUERY(sessionThreads, session);
+}
+
+PUBLIC int32_t lapidary_set_input(lapidary_session *session, int32_t index,
+                                  int32_t dtype, const int64_t *shape,
+                                  int32_t rank, const void *data,
+                                  int64_t bytes) {
+  return CALL(setInput, session, index, dtype, shape, rank, data, bytes);
+}
+
+PUBLIC int32_t lapidary_input_buffer(lapidary_session *session, int32_t index,
+                                     int32_t dtype, const int64_t *shape,
+                                     int32_t rank, void **data) {
+  return CALL(inputBuffer, session, index, dtype, shape, rank, data);
+}
+
+PUBLIC int32_t lapidary_reset_input(lapidary_session *session, int32_t index) {
+  return CALL(resetInput, session, index);
+}
+
+PUBLIC int32_t lapidary_set_output(lapidary_session *session, int32_t index,
+                                   void *data, int64_t bytes) {
+  return CALL(setOutput, session, index, data, bytes);
+}
+
+PUBLIC int32_t lapidary_run(lapidary_session *session) {
+  return CALL(runSession, session);
+}
+
+PUBLIC int32_t lapidary_get_output(lapidary_session *session, int32_t index,
+                                   const int64_t **shape, int32_t *rank,
+                                   const void **data) {
+  return CALL(getOutput, session, index, shape, rank, data);
+}
+
+PUBLIC int32_t lapidary_step_count(const lapidary_model *model) {
+  return QUERY(stepCount, model);
+}
+
+PUBLIC int32_t lapidary_get_step_profile(const lapidary_session *session,
+                                         int32_t index, const char **nodes,
+                                         int64_t *nanoseconds, int64_t *flops,
+                                         int64_t *bytes) {
+  return CALL(getStepProfile, session, index, nodes, nanoseconds, flops, bytes);
+}

@@ -1,0 +1,26 @@
+#include "runtime/dispatch.h"
+#include "runtime/model.h"
+#include "runtime/session.h"
+
+/// The only symbol that the runtime's object leaves global. The build gives it
+/// a name that carries the version.
+const Dispatch LAPIDARY_RUNTIME_SYMBOL = {
+    .size = sizeof(Dispatch),
+    .portCount = portCount,
+    .requiredInputCount = requiredInputCount,
+    .portInfo = portInfo,
+    .dimensionName = dimensionName,
+    .findPort = findPort,
+    .stepCount = stepCount,
+    .createSession = createSession,
+    .destroySession = destroySession,
+    .sessionLevel = sessionLevel,
+    .sessionThreads = sessionThreads,
+    .setInput = setInput,
+    .inputBuffer = inputBuffer,
+    .resetInput = resetInput,
+    .setOutput = setOutput,
+    .runSession = runSession,
+    .getOutput = getOutput,
+    .getStepProfile = getStepProfile,
+};

@@ -1,0 +1,51 @@
+// The contract between the public functions and a model's runtime.
+//
+// A program may hold models of many releases, and the linker keeps one copy of
+// each public function, from any of them. So nothing in this file may change,
+// except that the table may grow at its end.
+
+#ifndef LAPIDARY_RUNTIME_DISPATCH_H
+#define LAPIDARY_RUNTIME_DISPATCH_H
+
+#include "runtime/include/lapidary.h"
+
+/// Where a call that fails leaves its message.
+typedef struct {
+  char text[1024];
+} Error;
+
+typedef enum { Inputs, Outputs } Side;
+
+/// A runtime's entry points. A pointer to one is the first field of every model
+/// and session, so the handle that an entry is given is never null.
+typedef struct Dispatch {
+  /// The size of this table in the release that made it.
+  size_t size;
+  int32_t (*portCount)(const lapidary_model *, Side);
+  int32_t (*requiredInputCount)(const lapidary_model *);
+  int32_t (*portInfo)(const lapidary_model *, Side, int32_t, const char **,
+                      int32_t *, const int64_t **, int32_t *, Error *);
+  int32_t (*dimensionName)(const lapidary_model *, Side, int32_t, int32_t,
+                           const char **, Error *);
+  int32_t (*findPort)(const lapidary_model *, Side, const char *, int32_t *,
+                      Error *);
+  int32_t (*stepCount)(const lapidary_model *);
+  int32_t (*createSession)(const lapidary_model *, const char *,
+                           lapidary_session **, Error *);
+  void (*destroySession)(lapidary_session *);
+  int32_t (*sessionLevel)(const lapidary_session *);
+  int32_t (*sessionThreads)(const lapidary_session *);
+  int32_t (*setInput)(lapidary_session *, int32_t, int32_t, const int64_t *,
+                      int32_t, const void *, int64_t, Error *);
+  int32_t (*inputBuffer)(lapidary_session *, int32_t, int32_t, const int64_t *,
+                         int32_t, void **, Error *);
+  int32_t (*resetInput)(lapidary_session *, int32_t, Error *);
+  int32_t (*setOutput)(lapidary_session *, int32_t, void *, int64_t, Error *);
+  int32_t (*runSession)(lapidary_session *, Error *);
+  int32_t (*getOutput)(lapidary_session *, int32_t, const int64_t **, int32_t *,
+                       const void **, Error *);
+  int32_t (*getStepProfile)(const lapidary_session *, int32_t, const char **,
+                            int64_t *, int64_t *, int64_t *, Error *);
+} Dispatch;
+
+#endif // LAPIDARY_RUNTIME_DISPATCH_H

@@ -1,0 +1,129 @@
+#include "runtime/options.h"
+#include "runtime/cpu.h"
+#include "runtime/error.h"
+
+#include <string.h>
+
+enum { MaxThreads = 1024 };
+
+/// A piece of the caller's string.
+typedef struct {
+  const char *start;
+  size_t length;
+} Span;
+
+static bool equals(Span span, const char *text) {
+  return strlen(text) == span.length &&
+         strncmp(span.start, text, span.length) == 0;
+}
+
+static bool parseThreads(Span value, Options *options) {
+  int32_t threads = 0;
+  for (size_t i = 0; i < value.length; ++i) {
+    if (value.start[i] < '0' || value.start[i] > '9' || threads > MaxThreads)
+      return false;
+    threads = threads * 10 + (value.start[i] - '0');
+  }
+  options->threads = threads;
+  return threads >= 1 && threads <= MaxThreads;
+}
+
+static bool parseCpu(Span value, Options *options) {
+  char name[] = "x86-64-vN";
+  for (int32_t level = 2; level <= HighestCpuLevel; ++level) {
+    name[sizeof name - 2] = (char)('0' + level);
+    if (equals(value, name)) {
+      options->highestLevel = level;
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool parseProfile(Span value, Options *options) {
+  options->profile = equals(value, "1");
+  return options->profile || equals(value, "0");
+}
+
+static const struct {
+  const char *key;
+  const char *values;
+  bool (*parse)(Span value, Options *options);
+} known[] = {
+    {"threads", "1 to 1024", parseThreads},
+    {"cpu", "x86-64-v2, x86-64-v3 or x86-64-v4", parseCpu},
+    {"profile", "0 or 1", parseProfile},
+};
+
+enum { KnownCount = sizeof known / sizeof *known };
+
+static int32_t rejectOption(const char *fault, Span key, Error *error) {
+  fail(error, LAPIDARY_ERROR_OPTION,
+       "%s option '%.*s'; write key=value;key=value with the keys", fault,
+       (int)key.length, key.start);
+  for (int i = 0; i < KnownCount; ++i)
+    append(error, "%s %s (%s)", i ? "," : "", known[i].key, known[i].values);
+  return LAPIDARY_ERROR_OPTION;
+}
+
+static int32_t applyOption(Span key, Span value, Options *options,
+                           Error *error) {
+  for (int i = 0; i < KnownCount; ++i) {
+    if (!equals(key, known[i].key))
+      continue;
+    if (known[i].parse(value, options))
+      return LAPIDARY_OK;
+    return fail(error, LAPIDARY_ERROR_OPTION,
+                "option '%s' is '%.*s', but must be %s", known[i].key,
+                (int)value.length, value.start, known[i].values);
+  }
+  return rejectOption("unknown", key, error);
+}
+
+/// Skips space, and then `character` if it is next.
+static bool accept(const char **cursor, char character) {
+  *cursor += strspn(*cursor, " ");
+  if (**cursor != character)
+    return false;
+  *cursor += character != '\0';
+  return true;
+}
+
+static Span takeUntil(const char **cursor, const char *stops) {
+  Span span = {*cursor, strcspn(*cursor, stops)};
+  *cursor += span.length;
+  return span;
+}
+
+static Span trimEnd(Span span) {
+  while (span.length > 0 && span.start[span.length - 1] == ' ')
+    --span.length;
+  return span;
+}
+
+/// Takes `=value`, up to the end of the pair.
+static bool takeValue(const char **cursor, Span *value) {
+  if (!accept(cursor, '='))
+    return false;
+  if (!accept(cursor, '"')) {
+    *value = trimEnd(takeUntil(cursor, ";"));
+    return true;
+  }
+  *value = takeUntil(cursor, "\"");
+  return accept(cursor, '"') && (accept(cursor, ';') || accept(cursor, '\0'));
+}
+
+int32_t parseOptions(const char *text, Options *options, Error *error) {
+  *options = (Options){.highestLevel = HighestCpuLevel};
+  while (text && !accept(&text, '\0')) {
+    if (accept(&text, ';'))
+      continue;
+    Span key = trimEnd(takeUntil(&text, "=;")), value;
+    int32_t status = takeValue(&text, &value)
+                         ? applyOption(key, value, options, error)
+                         : rejectOption("malformed", key, error);
+    if (status != LAPIDARY_OK)
+      return status;
+  }
+  return LAPIDARY_OK;
+}

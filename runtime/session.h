@@ -1,0 +1,103 @@
+// The state of a session, and the entry points that work on it.
+
+#ifndef LAPIDARY_RUNTIME_SESSION_H
+#define LAPIDARY_RUNTIME_SESSION_H
+
+#include "runtime/buffer.h"
+#include "runtime/descriptor.h"
+#include "runtime/dispatch.h"
+#include "runtime/pool.h"
+
+typedef struct {
+  bool isSet;
+  int64_t *shape;
+  int64_t bytes;
+  /// What `inputBuffer` hands out.
+  Buffer owned;
+} Input;
+
+/// An output's memory. There is more than one only where the caller has made an
+/// input of an earlier result.
+typedef struct OutputStore {
+  Buffer buffer;
+  struct OutputStore *next;
+} OutputStore;
+
+typedef struct {
+  /// The result of the latest run.
+  void *data;
+  int64_t *shape;
+  int64_t bytes;
+  /// Where the caller wants the result; its `data` is NULL for anywhere.
+  Buffer destination;
+  OutputStore store;
+} Output;
+
+typedef struct {
+  int64_t nanoseconds, flops, bytes;
+} StepProfile;
+
+struct lapidary_session {
+  /// First in every release.
+  const Dispatch *dispatch;
+  const lapidary_model *model;
+  const lapidary_variant *variant;
+  int32_t threads;
+  Pool *pool;
+  /// Whether the latest run succeeded.
+  bool hasResults;
+  Input *inputs;
+  /// Each input's elements, in the form that the host program reads.
+  const void **inputData;
+  Output *outputs;
+  Buffer *arenas;
+  int64_t *sizes;
+  /// One for each step; NULL unless the session is profiled.
+  StepProfile *profile;
+};
+
+// session.c
+
+int32_t createSession(const lapidary_model *model, const char *optionText,
+                      lapidary_session **result, Error *error);
+void destroySession(lapidary_session *session);
+int32_t sessionLevel(const lapidary_session *session);
+int32_t sessionThreads(const lapidary_session *session);
+int32_t getStepProfile(const lapidary_session *session, int32_t index,
+                       const char **nodes, int64_t *nanoseconds, int64_t *flops,
+                       int64_t *bytes, Error *error);
+
+// inputs.c
+
+int32_t setInput(lapidary_session *session, int32_t index, int32_t dtype,
+                 const int64_t *shape, int32_t rank, const void *data,
+                 int64_t bytes, Error *error);
+int32_t inputBuffer(lapidary_session *session, int32_t index, int32_t dtype,
+                    const int64_t *shape, int32_t rank, void **data,
+                    Error *error);
+int32_t resetInput(lapidary_session *session, int32_t index, Error *error);
+
+/// Checks that the inputs are all set and agree with each other, and fills in
+/// the sizes that their shapes decide.
+int32_t bindSizes(lapidary_session *session, Error *error);
+
+// outputs.c
+
+int32_t setOutput(lapidary_session *session, int32_t index, void *data,
+                  int64_t bytes, Error *error);
+int32_t getOutput(lapidary_session *session, int32_t index,
+                  const int64_t **shape, int32_t *rank, const void **data,
+                  Error *error);
+
+/// Finds memory for an output of this run that overlaps no input.
+int32_t placeOutput(lapidary_session *session, int64_t index,
+                    const int64_t *shape, Error *error);
+
+/// Copies the outputs that could not be computed where the caller wants them.
+void deliverOutputs(lapidary_session *session);
+
+// run.c
+
+int32_t runSession(lapidary_session *session, Error *error);
+
+#endif // LAPIDARY_RUNTIME_SESSION_H
