@@ -1,0 +1,137 @@
+"""Fetches or exports the benchmark models into the cache, and prints their paths.
+
+A model lies at $LAPIDARY_CACHE/models/NAME/EXPORTER/NAME.onnx, with its sample inputs beside it
+in test_data_set_0/. Delete a directory to have it made again.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tensors
+from tensors import Tensors
+
+SPEED_SET = (
+    "resnet18",
+    "resnet50",
+    "mobilenetv2",
+    "efficientnet_b0",
+    "yolov8n",
+    "minilm",
+    "bert",
+    "vit",
+    "distilgpt2",
+)
+NAMES = (*SPEED_SET, "resnet50_batch8", "perceptron")
+EXPORTERS = ("torchscript", "dynamo")
+MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+DATA_SET = "test_data_set_0"
+
+
+def cache_directory() -> Path:
+    return Path(os.environ.get("LAPIDARY_CACHE") or Path.home() / ".cache" / "lapidary").absolute()
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    exporter: str  # One of EXPORTERS, or "published".
+
+    def __str__(self) -> str:
+        return f"{self.name}-{self.exporter}"
+
+    @property
+    def path(self) -> Path:
+        return cache_directory() / "models" / self.name / self.exporter / f"{self.name}.onnx"
+
+    @property
+    def data_set(self) -> Path:
+        return self.path.parent / DATA_SET
+
+    def inputs(self) -> Tensors:
+        return tensors.load(self.data_set, "input")
+
+    def file_size(self) -> int:
+        """In bytes, external data included."""
+        return sum(file.stat().st_size for file in self.path.parent.glob(f"{self.path.name}*"))
+
+    def fetch(self) -> "Model":
+        """Fills the cache if need be, in a child process so that PyTorch stays out of this one."""
+        if not self.path.exists():
+            exporter = [] if self.exporter == "published" else ["--exporter", self.exporter]
+            command = [sys.executable, __file__, self.name, *exporter]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return self
+
+
+def select(names: Iterable[str], exporters: Sequence[str] = EXPORTERS) -> list[Model]:
+    """Each named model from each exporter. MiniLM comes only as published."""
+    return [
+        Model(name, exporter)
+        for name in names
+        for exporter in (["published"] if name == "minilm" else exporters)
+    ]
+
+
+def parse_names(text: str) -> list[str]:
+    """An argparse type: model names with commas between them."""
+    names = text.split(",")
+    for name in names:
+        if name not in NAMES:
+            raise argparse.ArgumentTypeError(f"no model '{name}'; choose from {', '.join(NAMES)}")
+    return names
+
+
+def download_minilm(path: Path) -> Tensors:
+    import samples
+    from huggingface_hub import hf_hub_download
+
+    shutil.copyfile(hf_hub_download(MINILM_REPOSITORY, "onnx/model.onnx"), path)
+    return samples.encoder_inputs(MINILM_REPOSITORY, 1, 128)
+
+
+def create(model: Model) -> None:
+    """Writes the model's directory, which appears whole or not at all."""
+    directory = model.path.parent
+    directory.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=directory.parent, prefix=".partial-") as scratch:
+        staged = Path(scratch) / directory.name
+        staged.mkdir()
+        if model.exporter == "published":
+            inputs = download_minilm(staged / model.path.name)
+        else:
+            import networks
+
+            inputs = networks.export(model.name, model.exporter, staged / model.path.name)
+        tensors.save(staged / DATA_SET, "input", inputs)
+        try:
+            staged.rename(directory)
+        except OSError:
+            # Losing the race to another process that made the same model is no error.
+            if not model.path.exists():
+                raise
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "names", nargs="*", type=parse_names, help=f"default: all of {', '.join(NAMES)}"
+    )
+    parser.add_argument("--exporter", choices=EXPORTERS, help="default: both")
+    args = parser.parse_args()
+    names = [name for group in args.names for name in group] or NAMES
+    for model in select(names, [args.exporter] if args.exporter else EXPORTERS):
+        if not model.path.exists():
+            print(f"Preparing {model}", file=sys.stderr)
+            create(model)
+        print(model.path, flush=True)
+
+
+if __name__ == "__main__":
+    main()

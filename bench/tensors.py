@@ -1,0 +1,53 @@
+"""Tensors in ONNX's test-data layout, and the rule by which two engines' outputs agree."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import numpy_helper
+
+Array = NDArray[Any]
+Tensors = dict[str, Array]
+
+TOLERANCE = 1e-4
+
+
+def save(directory: Path, role: str, tensors: Tensors) -> None:
+    """Writes ROLE_0.pb, ROLE_1.pb... where `role` is "input" or "output"."""
+    directory.mkdir(parents=True, exist_ok=True)
+    for index, (name, array) in enumerate(tensors.items()):
+        onnx.save_tensor(numpy_helper.from_array(array, name), directory / f"{role}_{index}.pb")
+
+
+def load(directory: Path, role: str) -> Tensors:
+    """Reads what `save` wrote, in order. A tensor with no name goes by its file's."""
+    tensors: Tensors = {}
+    index = 0
+    while (path := directory / f"{role}_{index}.pb").exists():
+        tensor = onnx.load_tensor(path)
+        tensors[tensor.name or path.stem] = numpy_helper.to_array(tensor)
+        index += 1
+    return tensors
+
+
+def mismatches(actual: Tensors, expected: Tensors) -> list[str]:
+    """Describes each output that is off by more than TOLERANCE of its own largest value.
+
+    Outputs are paired by position. A NaN or an infinity on either side is a mismatch.
+    """
+    if len(actual) != len(expected):
+        return [f"{len(actual)} outputs, expected {len(expected)}"]
+    problems = []
+    for got, (name, want) in zip(actual.values(), expected.items(), strict=True):
+        if (got.dtype, got.shape) != (want.dtype, want.shape):
+            problems.append(f"{name}: {got.dtype}{got.shape}, expected {want.dtype}{want.shape}")
+        elif not (np.isfinite(got).all() and np.isfinite(want).all()):
+            problems.append(f"{name}: holds a NaN or an infinity")
+        else:
+            error = np.abs(got.astype(np.float64) - want).max(initial=0)
+            largest = np.abs(want).max(initial=0)
+            if error > TOLERANCE * largest:
+                problems.append(f"{name}: off by {error:.3g}, its largest value is {largest:.3g}")
+    return problems
