@@ -1,0 +1,82 @@
+"""A ctypes binding of Lapidary's C API, for models whose outputs are all float32."""
+
+import ctypes
+import math
+from ctypes import POINTER, byref, c_char_p, c_float, c_int32, c_int64, c_void_p
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from onnx import helper
+from tensors import Array, Tensors
+
+PARAMETERS: dict[str, list[type]] = {
+    "lapidary_session_create": [c_void_p, c_char_p, POINTER(c_void_p)],
+    "lapidary_set_input": [c_void_p, c_int32, c_int32, c_void_p, c_int32, c_void_p, c_int64],
+    "lapidary_run": [c_void_p],
+    "lapidary_get_output": [c_void_p, c_int32, c_void_p, POINTER(c_int32), c_void_p],
+    "lapidary_session_destroy": [c_void_p],
+}
+
+
+class SessionError(Exception):
+    """A call returned an error code. The message is lapidary_last_error()'s."""
+
+
+class Session:
+    """A session on the model in libNAME.so."""
+
+    def __init__(self, library: Path, threads: int | None = None) -> None:
+        self._api = ctypes.CDLL(str(library))
+        for name, parameters in PARAMETERS.items():
+            getattr(self._api, name).argtypes = parameters
+        self._api.lapidary_session_destroy.restype = None
+        self._api.lapidary_last_error.restype = c_char_p
+        model = getattr(self._api, f"{library.stem.removeprefix('lib')}_model")
+        model.restype = c_void_p
+
+        self._handle = c_void_p()
+        # The library borrows its inputs, so they are kept alive here.
+        self._borrowed: dict[int, Array] = {}
+        options = f"threads={threads}".encode() if threads else None
+        self._check(self._api.lapidary_session_create(model(), options, byref(self._handle)))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._api.lapidary_session_destroy(self._handle)
+
+    def _check(self, status: int) -> None:
+        if status != 0:
+            raise SessionError(self._api.lapidary_last_error().decode())
+
+    def set_inputs(self, inputs: Tensors) -> None:
+        """Sets the inputs by position. Contiguous arrays are not copied."""
+        for index, value in enumerate(inputs.values()):
+            array = np.asarray(value, order="C")
+            dtype = helper.np_dtype_to_tensor_dtype(array.dtype)
+            shape = (c_int64 * array.ndim)(*array.shape)
+            self._check(
+                self._api.lapidary_set_input(
+                    self._handle, index, dtype, shape, array.ndim, array.ctypes.data, array.nbytes
+                )
+            )
+            self._borrowed[index] = array
+
+    def run(self) -> None:
+        self._check(self._api.lapidary_run(self._handle))
+
+    def outputs(self, names: list[str]) -> Tensors:
+        """Views of the session's own memory, by position, valid until the next run returns."""
+        return {name: self._output(index) for index, name in enumerate(names)}
+
+    def _output(self, index: int) -> Array:
+        shape, rank, data = POINTER(c_int64)(), c_int32(), POINTER(c_float)()
+        self._check(
+            self._api.lapidary_get_output(
+                self._handle, index, byref(shape), byref(rank), byref(data)
+            )
+        )
+        sizes = shape[: rank.value]
+        return np.ctypeslib.as_array(data, (math.prod(sizes),)).reshape(sizes)

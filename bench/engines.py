@@ -1,0 +1,101 @@
+"""The three engines behind one interface, each at its best settings for float32 latency.
+
+Inputs are bound once and outputs stay in the engine's memory, so a timed call copies nothing in
+Python. The peers are imported late: a process loads only the engine that it times.
+"""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any, Protocol
+
+from c_session import Session
+from tensors import Tensors
+
+
+class Engine(Protocol):
+    def __init__(self, file: Path, inputs: Tensors, threads: int) -> None: ...
+
+    def run(self) -> None: ...
+
+    def outputs(self, names: list[str]) -> Tensors: ...
+
+
+def onnxruntime_session(model: Path | bytes, threads: int = 0, optimize: bool = True) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    levels = onnxruntime.GraphOptimizationLevel
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.graph_optimization_level = levels.ORT_ENABLE_ALL if optimize else levels.ORT_DISABLE_ALL
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+class Reference:
+    """The outputs that every engine has to match: ONNX Runtime's."""
+
+    def __init__(self, file: Path) -> None:
+        self._session = onnxruntime_session(file)
+
+    def __call__(self, inputs: Tensors) -> Tensors:
+        names = [output.name for output in self._session.get_outputs()]
+        return dict(zip(names, self._session.run(names, inputs), strict=True))
+
+
+class Lapidary(Session):
+    def __init__(self, file: Path, inputs: Tensors, threads: int) -> None:
+        super().__init__(file, threads)
+        self.set_inputs(inputs)
+
+
+class OnnxRuntime:
+    def __init__(self, file: Path, inputs: Tensors, threads: int) -> None:
+        self._session = onnxruntime_session(file, threads)
+        self._binding = self._session.io_binding()
+        self._borrowed = inputs
+        for name, array in inputs.items():
+            self._binding.bind_cpu_input(name, array)
+        for output in self._session.get_outputs():
+            self._binding.bind_output(output.name)
+
+    def run(self) -> None:
+        self._session.run_with_iobinding(self._binding)
+
+    def outputs(self, names: list[str]) -> Tensors:
+        return dict(zip(names, self._binding.copy_outputs_to_cpu(), strict=True))
+
+
+class OpenVino:
+    def __init__(self, file: Path, inputs: Tensors, threads: int) -> None:
+        # OpenVINO reports its use on import, unless its telemetry package cannot be imported.
+        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+        import openvino
+
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_NUM_THREADS": threads,
+        }
+        core = openvino.Core()
+        model = core.compile_model(file, "CPU", settings)
+        # The latency hint caps the threads at the physical cores, which the others do not.
+        if model.get_property("INFERENCE_NUM_THREADS") < threads:
+            model = core.compile_model(file, "CPU", settings | {"ENABLE_HYPER_THREADING": True})
+        self._request = model.create_infer_request()
+        for name, array in inputs.items():
+            self._request.set_tensor(name, openvino.Tensor(array.copy()))
+
+    def run(self) -> None:
+        self._request.infer(share_outputs=True)
+
+    def outputs(self, names: list[str]) -> Tensors:
+        return {name: self._request.get_tensor(name).data for name in names}
+
+
+ENGINES: dict[str, type[Engine]] = {
+    "lapidary": Lapidary,
+    "onnxruntime": OnnxRuntime,
+    "openvino": OpenVino,
+}

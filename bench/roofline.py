@@ -1,0 +1,96 @@
+"""The least time in which this machine could run a model: what it can do, over what is asked."""
+
+import math
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnx
+import toolchain
+from engines import onnxruntime_session
+from models import Model
+from onnx import helper
+
+
+@dataclass(frozen=True)
+class Peaks:
+    flops_per_second: float
+    bytes_per_second: float
+
+    def best(self, other: "Peaks") -> "Peaks":
+        return Peaks(
+            max(self.flops_per_second, other.flops_per_second),
+            max(self.bytes_per_second, other.bytes_per_second),
+        )
+
+
+@dataclass(frozen=True)
+class Work:
+    flops: int
+    weight_bytes: int
+
+    def limit(self, peaks: Peaks) -> tuple[float, str]:
+        """The least time for one run, in seconds, and the resource that sets it."""
+        return max(
+            (self.flops / peaks.flops_per_second, "FMA"),
+            (self.weight_bytes / peaks.bytes_per_second, "memory"),
+        )
+
+
+def cpu_info(key: str) -> str:
+    """A field of /proc/cpuinfo, such as "model name" or "flags"."""
+    fields = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    return next(value.strip() for name, _, value in fields if name.strip() == key)
+
+
+def measure_peaks(threads: int) -> Peaks:
+    source = Path(__file__).with_name("machine.c")
+    flags = "-std=c11", "-O2", "-march=native", "-ffp-contract=fast", "-pthread"
+    with tempfile.TemporaryDirectory() as scratch:
+        program = Path(scratch) / "machine"
+        toolchain.run(toolchain.c_compiler(), *flags, source, "-o", program)
+        return Peaks(*map(float, toolchain.run(program, str(threads)).split()))
+
+
+def streamed_weight_bytes(graph: onnx.GraphProto) -> int:
+    """The size of the weights that a run reads whole, which leaves out embedding tables."""
+    streamed = {name for node in graph.node if node.op_type != "Gather" for name in node.input}
+    return sum(
+        math.prod(weight.dims) * helper.tensor_dtype_to_np_dtype(weight.data_type).itemsize
+        for weight in graph.initializer
+        if weight.name in streamed
+    )
+
+
+def product_flops(op: str, left: list[int], right: list[int], result: list[int]) -> int:
+    """A multiplication and an addition for each term of a direct convolution or product."""
+    if op == "Conv":
+        terms = math.prod(right[1:])
+    elif op == "Gemm":
+        terms = math.prod(left) // result[0]
+    else:
+        terms = left[-1]
+    return 2 * terms * math.prod(result)
+
+
+def measure_work(model: Model) -> Work:
+    """Counts Conv, Gemm and MatMul only, at the shapes that the sample inputs give them."""
+    proto = onnx.load(model.path)
+    graph = proto.graph
+    weight_bytes = streamed_weight_bytes(graph)
+
+    # Shape inference loses track of dynamic models, so the graph is made to output its shapes.
+    products = [node for node in graph.node if node.op_type in ("Conv", "Gemm", "MatMul")]
+    operands = [(node.input[0], node.input[1], node.output[0]) for node in products]
+    probes = {name: f"{name}:shape" for names in operands for name in names}
+    for name, probe in probes.items():
+        graph.node.append(helper.make_node("Shape", [name], [probe]))
+        graph.output.append(helper.make_tensor_value_info(probe, onnx.TensorProto.INT64, None))
+    session = onnxruntime_session(proto.SerializeToString(), optimize=False)
+    shapes = dict(zip(probes, session.run(list(probes.values()), model.inputs()), strict=True))
+
+    flops = sum(
+        product_flops(node.op_type, *(shapes[name].tolist() for name in names))
+        for node, names in zip(products, operands, strict=True)
+    )
+    return Work(flops, weight_bytes)

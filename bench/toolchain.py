@@ -1,0 +1,43 @@
+"""The programs that the benchmarks drive: Lapidary's compiler and a C compiler."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from models import Model, cache_directory
+
+
+class ToolError(Exception):
+    """A program is missing or failed. The message holds what it printed."""
+
+
+def lapidary() -> Path:
+    default = Path(__file__).resolve().parents[1] / "build" / "bin" / "lapidary"
+    wanted = os.environ.get("LAPIDARY") or default
+    found = shutil.which(wanted)
+    if found is None:
+        raise ToolError(f"no compiler at {wanted}: run ./dev build, or set LAPIDARY")
+    return Path(found)
+
+
+def c_compiler() -> Path:
+    found = shutil.which("cc") or shutil.which(cache_directory() / "env" / "bin" / "clang")
+    if found is None:
+        raise ToolError("no C compiler: put cc on PATH, or run ./dev build to install clang")
+    return Path(found)
+
+
+def run(*command: str | Path) -> str:
+    """Returns the command's standard output."""
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if result.returncode != 0:
+        line = shlex.join(map(str, command))
+        raise ToolError(f"{line} exited with {result.returncode}\n{result.stderr.rstrip()}")
+    return result.stdout
+
+
+def compile_shared(model: Model, directory: Path, *options: str) -> Path:
+    run(lapidary(), "compile", model.path, "-o", directory, "--emit", "shared", *options)
+    return directory / f"lib{model.name}.so"

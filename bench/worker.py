@@ -1,0 +1,102 @@
+"""An engine in a process of its own, which is frozen whenever it is not being timed.
+
+Thread pools spin for a while after a run. Left alone, they would take cores from the next engine.
+"""
+
+import ctypes
+import multiprocessing
+import os
+import signal
+import statistics
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Self
+
+from engines import ENGINES, Engine
+from tensors import Tensors
+
+PR_SET_PDEATHSIG = 1
+
+
+class WorkerError(Exception):
+    """An engine refused the model, failed or crashed."""
+
+
+def time_burst(engine: Engine, seconds: float) -> float:
+    """The median latency over about `seconds` of runs, in seconds."""
+    latencies: list[float] = []
+    deadline = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < deadline or not latencies:
+        engine.run()
+        latencies.append(time.perf_counter() - start)
+    # The first run refills the caches that the other engines emptied.
+    return statistics.median(latencies[1:] or latencies)
+
+
+def serve(pipe: Connection, name: str, file: Path, inputs: Tensors, threads: int) -> None:
+    # A frozen process would never notice that its parent is gone.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        engine = ENGINES[name](file, inputs, threads)
+        engine.run()
+        pipe.send(None)
+        while True:
+            match pipe.recv():
+                case ("outputs", names):
+                    engine.run()
+                    pipe.send(engine.outputs(names))
+                case ("time", seconds):
+                    pipe.send(time_burst(engine, seconds))
+    except Exception as error:  # noqa: BLE001 (the peers' exceptions have no other common base)
+        pipe.send(WorkerError(f"{name}: {error}"))
+
+
+class Worker:
+    def __init__(self, name: str, file: Path, inputs: Tensors, threads: int) -> None:
+        self.name = name
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=serve, args=(theirs, name, file, inputs, threads))
+        self._process.start()
+        theirs.close()
+        assert self._process.pid is not None
+        self._pid = self._process.pid
+        try:
+            self._receive_and_freeze()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+    def outputs(self, names: list[str]) -> Tensors:
+        """The outputs of a repeated run, as the timed ones are."""
+        return dict(self._ask("outputs", names))
+
+    def latency(self, seconds: float) -> float:
+        return float(self._ask("time", seconds))
+
+    def _ask(self, *request: object) -> Any:
+        os.kill(self._pid, signal.SIGCONT)
+        self._pipe.send(request)
+        return self._receive_and_freeze()
+
+    def _receive_and_freeze(self) -> Any:
+        try:
+            reply = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            self._process.join()
+            raise WorkerError(f"{self.name}: died with status {self._process.exitcode}") from None
+        if isinstance(reply, WorkerError):
+            raise reply
+        os.kill(self._pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, self._pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        return reply
