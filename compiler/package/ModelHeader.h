@@ -1,0 +1,21 @@
+#ifndef LAPIDARY_COMPILER_PACKAGE_MODELHEADER_H
+#define LAPIDARY_COMPILER_PACKAGE_MODELHEADER_H
+
+#include "compiler/CompiledModel.h"
+
+#include "llvm/Support/raw_ostream.h"
+
+namespace lapidary {
+
+/// Writes NAME.h, for C and C++: `NAME_model()`, and the typed `NAME_run()` if
+/// the shapes of the required inputs and of the outputs are all static.
+void writeModelHeader(llvm::raw_ostream &os, llvm::StringRef name,
+                      const Signature &signature);
+
+/// Makes a C identifier of `text` that can be the NAME of a library. One that
+/// already can is returned as it is.
+std::string toLibraryName(llvm::StringRef text);
+
+} // namespace lapidary
+
+#endif // LAPIDARY_COMPILER_PACKAGE_MODELHEADER_H

@@ -1,0 +1,52 @@
+#include "compiler/package/RuntimeFiles.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace lapidary;
+using llvm::MemoryBufferRef;
+
+// LLVM reads the headers of an object in place, so it must be aligned.
+alignas(8) static const unsigned char apiObject[] = {
+#embed "api.o"
+};
+alignas(8) static const unsigned char runtimeObject[] = {
+#embed "runtime.o"
+};
+static const unsigned char apiHeader[] = {
+#embed "include/lapidary.h"
+};
+static const unsigned char libc[] = {
+#embed "stubs/libc.so.6"
+};
+static const unsigned char libm[] = {
+#embed "stubs/libm.so.6"
+};
+static const unsigned char libpthread[] = {
+#embed "stubs/libpthread.so.0"
+};
+static const unsigned char loader[] = {
+#embed "stubs/ld-linux-x86-64.so.2"
+};
+
+static MemoryBufferRef file(llvm::StringRef name,
+                            llvm::ArrayRef<unsigned char> bytes) {
+  return {llvm::toStringRef(bytes), name};
+}
+
+MemoryBufferRef runtime::header() { return file("lapidary.h", apiHeader); }
+
+llvm::ArrayRef<MemoryBufferRef> runtime::objects() {
+  static const MemoryBufferRef files[] = {
+      file("lapidary-api.o", apiObject),
+      file("lapidary-runtime.o", runtimeObject)};
+  return files;
+}
+
+llvm::ArrayRef<MemoryBufferRef> runtime::systemStubs() {
+  static const MemoryBufferRef files[] = {
+      file("libm.so.6", libm), file("libpthread.so.0", libpthread),
+      file("libc.so.6", libc), file("ld-linux-x86-64.so.2", loader)};
+  return files;
+}
+
+llvm::StringRef runtime::dispatchSymbol() { return LAPIDARY_RUNTIME_SYMBOL; }

@@ -1,0 +1,26 @@
+#ifndef LAPIDARY_COMPILER_PACKAGE_RUNTIMEFILES_H
+#define LAPIDARY_COMPILER_PACKAGE_RUNTIMEFILES_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/MemoryBufferRef.h"
+
+/// The files from runtime/ that are embedded in the compiler. Each buffer's
+/// identifier is its file name.
+namespace lapidary::runtime {
+
+/// lapidary.h
+llvm::MemoryBufferRef header();
+
+/// The objects that every library holds.
+llvm::ArrayRef<llvm::MemoryBufferRef> objects();
+
+/// Shared libraries that stand in for glibc at link time. They give a library
+/// its DT_NEEDED entries, and each symbol its version.
+llvm::ArrayRef<llvm::MemoryBufferRef> systemStubs();
+
+/// The symbol of the table that a model points to.
+llvm::StringRef dispatchSymbol();
+
+} // namespace lapidary::runtime
+
+#endif // LAPIDARY_COMPILER_PACKAGE_RUNTIMEFILES_H
