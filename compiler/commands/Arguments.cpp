@@ -1,0 +1,106 @@
+// Options are parsed with llvm::opt, not llvm::cl, whose one global namespace
+// also holds every option of LLVM's own, and which LLD resets when it runs.
+
+#include "compiler/commands/Arguments.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Option/Option.h"
+
+using namespace lapidary;
+using namespace llvm;
+using namespace llvm::opt;
+
+#define OPTTABLE_STR_TABLE_CODE
+#define OPTTABLE_PREFIXES_TABLE_CODE
+#include "compiler/commands/Options.inc"
+#undef OPTTABLE_STR_TABLE_CODE
+#undef OPTTABLE_PREFIXES_TABLE_CODE
+
+static constexpr OptTable::Info optionInfos[] = {
+#define OPTION(...) LLVM_CONSTRUCT_OPT_INFO(__VA_ARGS__),
+#include "compiler/commands/Options.inc"
+#undef OPTION
+};
+
+static const OptTable &optionTable() {
+  static const struct Table : GenericOptTable {
+    Table()
+        : GenericOptTable(OptionStrTable, OptionPrefixesTable, optionInfos) {
+      setDashDashParsing(true);
+    }
+  } table;
+  return table;
+}
+
+static Error unknownOption(StringRef word, Visibility visibility) {
+  std::string nearest;
+  if (optionTable().findNearest(word, nearest, visibility) <= 2)
+    return createStringError("unknown option '" + word + "'; did you mean '" +
+                             nearest + "'?");
+  return createStringError("unknown option '" + word +
+                           "'; --help lists the options");
+}
+
+Expected<Arguments> Arguments::parse(ArrayRef<const char *> words,
+                                     OptionAudience command) {
+  Visibility visibility(command);
+  unsigned missingIndex = 0, missingCount = 0;
+  InputArgList list =
+      optionTable().ParseArgs(words, missingIndex, missingCount, visibility);
+  if (missingCount != 0)
+    return createStringError(Twine(words[missingIndex]) + " needs a value");
+  if (const Arg *unknown = list.getLastArg(OPT_UNKNOWN))
+    return unknownOption(unknown->getValue(), visibility);
+  return Arguments(std::move(list));
+}
+
+void Arguments::printHelp(raw_ostream &os, const char *usage,
+                          const char *overview, OptionAudience command) {
+  optionTable().printHelp(os, usage, overview, /*ShowHidden=*/false,
+                          /*ShowAllAliases=*/false, Visibility(command));
+}
+
+Error Arguments::invalid(OptionId option, const Twine &value,
+                         const Twine &expected) {
+  return createStringError(optionTable().getOption(option).getPrefixedName() +
+                           " is '" + value + "', but must be " + expected);
+}
+
+Expected<StringRef> Arguments::modelPath() const {
+  std::vector<std::string> paths = list.getAllArgValues(OPT_INPUT);
+  if (paths.empty())
+    return createStringError("no model was given; --help shows examples");
+  if (paths.size() > 1)
+    return createStringError("expected one model, but got '" +
+                             join(paths, "', '") + "'");
+  return text(OPT_INPUT);
+}
+
+Expected<StringRef> Arguments::choice(OptionId option,
+                                      ArrayRef<StringRef> choices) const {
+  StringRef value = text(option, choices.front());
+  if (!is_contained(choices, value))
+    return invalid(option, value, join(choices, " or "));
+  return value;
+}
+
+Expected<int32_t> Arguments::count(OptionId option) const {
+  int32_t value = 0;
+  if (has(option) && (!to_integer(text(option), value, 10) || value <= 0))
+    return invalid(option, text(option), "a positive number");
+  return value;
+}
+
+Expected<std::map<std::string, std::string>>
+Arguments::assignments(OptionId option) const {
+  std::map<std::string, std::string> values;
+  for (const Arg *argument : list.filtered(option)) {
+    StringRef word = argument->getValue();
+    auto [name, value] = word.split('=');
+    if (name.empty() || name == word)
+      return invalid(option, word, optionTable().getOptionMetaVar(option));
+    if (!values.emplace(name, value).second)
+      return invalid(option, word, "given only once for '" + name + "'");
+  }
+  return values;
+}

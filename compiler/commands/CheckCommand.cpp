@@ -1,0 +1,106 @@
+#include "compiler/Diagnostics.h"
+#include "compiler/commands/Commands.h"
+#include "compiler/commands/Compilation.h"
+#include "compiler/package/Ports.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+using namespace lapidary;
+using namespace llvm;
+
+static std::string formatBytes(int64_t bytes) {
+  if (bytes < 1000)
+    return formatv("{0} bytes", bytes);
+  if (bytes < 1000000)
+    return formatv("{0:f1} kB", static_cast<double>(bytes) / 1e3);
+  return formatv("{0:f1} MB", static_cast<double>(bytes) / 1e6);
+}
+
+static void printPorts(StringRef noun, ArrayRef<Port> ports) {
+  for (auto [index, port] : enumerate(ports))
+    outs() << formatv("  {0} {1} '{2}': {3}{4}\n", noun, index, port.name,
+                      formatType(port), isRequired(port) ? "" : ", optional");
+}
+
+static void printSignature(StringRef path, const Signature &signature) {
+  outs() << path << ": ok\n";
+  printPorts("input", signature.inputs);
+  printPorts("output", signature.outputs);
+  outs() << "  weights: " << formatBytes(signature.weightBytes) << "\n  arena: "
+         << (signature.arenaBytes ? formatBytes(*signature.arenaBytes)
+                                  : "depends on the inputs")
+         << "\n";
+}
+
+/// JSON has only Unicode, and a name may be any bytes.
+static json::Value toJson(StringRef text) {
+  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
+}
+
+static json::Value toJson(const Dimension &dimension) {
+  if (dimension.size >= 0)
+    return dimension.size;
+  return dimension.name.empty() ? nullptr : toJson(dimension.name);
+}
+
+static json::Object toJson(const Port &port) {
+  json::Array shape;
+  for (const Dimension &dimension : port.shape)
+    shape.push_back(toJson(dimension));
+  return json::Object{{"name", toJson(port.name)},
+                      {"dtype", dtypeOf(port).name},
+                      {"shape", std::move(shape)}};
+}
+
+static json::Object toJson(const Signature &signature) {
+  json::Array inputs, outputs;
+  for (const Port &port : signature.inputs) {
+    json::Object input = toJson(port);
+    input["required"] = isRequired(port);
+    inputs.push_back(std::move(input));
+  }
+  for (const Port &port : signature.outputs)
+    outputs.push_back(toJson(port));
+  return json::Object{{"inputs", std::move(inputs)},
+                      {"outputs", std::move(outputs)},
+                      {"weight_bytes", signature.weightBytes},
+                      {"arena_bytes", signature.arenaBytes}};
+}
+
+static Error check(const Arguments &arguments) {
+  Expected<CompileOptions> options = readCompileOptions(arguments);
+  if (!options)
+    return options.takeError();
+  StringRef path = options->model.path;
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  DiagnosticReport report(context, path);
+  Expected<Signature> signature = checkModel(context, *options);
+
+  bool accepted = static_cast<bool>(signature);
+  if (arguments.has(OPT_Json) &&
+      (accepted || signature.errorIsA<RejectedError>())) {
+    json::Object result = accepted ? toJson(*signature) : json::Object();
+    result["model"] = toJson(path);
+    result["ok"] = accepted;
+    result["diagnostics"] = report.toJson();
+    outs() << formatv("{0:2}\n", json::Value(std::move(result)));
+  } else {
+    report.print(errs());
+    if (accepted)
+      printSignature(path, *signature);
+  }
+  return signature.takeError();
+}
+
+const Command lapidary::checkCommand = {
+    .name = "check",
+    .options = ForCheck,
+    .usage = "lapidary check MODEL [options]",
+    .summary =
+        "List a model's inputs, outputs and sizes, or why it is rejected",
+    .examples = R"(  lapidary check yolo.onnx
+  lapidary check bert.onnx --dim batch=1 --dim sequence=128 --json
+)",
+    .run = check,
+};

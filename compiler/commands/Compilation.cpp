@@ -1,0 +1,107 @@
+#include "compiler/commands/Compilation.h"
+#include "compiler/Diagnostics.h"
+#include "compiler/commands/ProgressLine.h"
+#include "compiler/package/ModelHeader.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
+
+using namespace lapidary;
+using namespace llvm;
+
+static bool parseSize(StringRef text, int64_t &size) {
+  return to_integer(text, size, 10) && size >= 0;
+}
+
+static Error readDims(const Arguments &arguments, ImportOptions &options) {
+  auto dims = arguments.assignments(OPT_Dim);
+  if (!dims)
+    return dims.takeError();
+  for (const auto &[name, text] : *dims)
+    if (!parseSize(text, options.dims[name]))
+      return Arguments::invalid(OPT_Dim, Twine(name) + "=" + text,
+                                "a name and a size, as in batch=1");
+  return Error::success();
+}
+
+static Error readShapes(const Arguments &arguments, ImportOptions &options) {
+  auto shapes = arguments.assignments(OPT_Shape);
+  if (!shapes)
+    return shapes.takeError();
+  for (const auto &[name, text] : *shapes) {
+    std::vector<int64_t> &shape = options.shapes[name];
+    if (text.empty()) // A scalar.
+      continue;
+    for (StringRef size : split(text, 'x'))
+      if (!parseSize(size, shape.emplace_back()))
+        return Arguments::invalid(
+            OPT_Shape, Twine(name) + "=" + text,
+            "an input and its sizes, as in x=1x3x224x224");
+  }
+  return Error::success();
+}
+
+static Expected<std::string> readName(const Arguments &arguments,
+                                      StringRef modelPath) {
+  StringRef wanted = arguments.text(OPT_Name, sys::path::stem(modelPath));
+  std::string name = toLibraryName(wanted);
+  if (arguments.has(OPT_Name) && name != wanted)
+    return Arguments::invalid(
+        OPT_Name, wanted,
+        "a C identifier that lapidary.h does not need, such as '" + name + "'");
+  return name;
+}
+
+Expected<CompileOptions>
+lapidary::readCompileOptions(const Arguments &arguments) {
+  CompileOptions options;
+  StringRef path, rounding;
+  if (Error error = arguments.modelPath().moveInto(path))
+    return error;
+  if (Error error = arguments.choice(OPT_Target, {"x86-64", "x86"}).takeError())
+    return error;
+  if (Error error =
+          arguments.choice(OPT_Rounding, {"strict", "wide"}).moveInto(rounding))
+    return error;
+  if (Error error = readName(arguments, path).moveInto(options.name))
+    return error;
+  if (Error error = readDims(arguments, options.model))
+    return error;
+  if (Error error = readShapes(arguments, options.model))
+    return error;
+  options.model.path = path;
+  options.model.freezeInitializers = arguments.has(OPT_FreezeInitializers);
+  options.cpu = arguments.text(OPT_Cpu, "portable");
+  options.emulateCpu = arguments.has(OPT_EmulateCpu);
+  options.wideRounding = rounding == "wide";
+  options.optimize = !arguments.has(OPT_NoOptimize);
+  options.dumpDirectory = arguments.text(OPT_DumpDir);
+  return options;
+}
+
+/// The context ends here, so that packaging has its memory.
+static Expected<CompiledModel> compile(const CompileOptions &options,
+                                       raw_ostream &diagnostics) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  DiagnosticReport report(context, options.model.path);
+  Expected<CompiledModel> model = compileModel(context, options);
+  report.print(diagnostics);
+  return model;
+}
+
+Error lapidary::compileAndPackage(CompileOptions options,
+                                  function_ref<Error(CompiledModel)> package) {
+  // Diagnostics wait until the progress line has been erased.
+  std::string diagnostics;
+  auto printDiagnostics = make_scope_exit([&] { errs() << diagnostics; });
+  ProgressLine progress;
+  options.progress = std::bind_front(&ProgressLine::update, &progress);
+
+  raw_string_ostream os(diagnostics);
+  Expected<CompiledModel> model = compile(options, os);
+  if (!model)
+    return model.takeError();
+  progress.update("packaging");
+  return package(std::move(*model));
+}

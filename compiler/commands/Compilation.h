@@ -1,0 +1,20 @@
+#ifndef LAPIDARY_COMPILER_COMMANDS_COMPILATION_H
+#define LAPIDARY_COMPILER_COMMANDS_COMPILATION_H
+
+#include "compiler/Compile.h"
+#include "compiler/commands/Arguments.h"
+
+namespace lapidary {
+
+/// Reads the model's path, and the options that every command has.
+llvm::Expected<CompileOptions> readCompileOptions(const Arguments &arguments);
+
+/// Compiles a model and hands it to `package`, with progress on a terminal.
+/// Diagnostics go to standard error.
+llvm::Error
+compileAndPackage(CompileOptions options,
+                  llvm::function_ref<llvm::Error(CompiledModel)> package);
+
+} // namespace lapidary
+
+#endif // LAPIDARY_COMPILER_COMMANDS_COMPILATION_H

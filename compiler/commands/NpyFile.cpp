@@ -1,0 +1,127 @@
+// A .npy file is a magic string, a version, a header that is a Python dict
+// literal behind its length, and the elements:
+//
+//   {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
+
+#include "compiler/commands/NpyFile.h"
+#include "compiler/package/Dtype.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CheckedArithmetic.h"
+#include "llvm/Support/DataExtractor.h"
+#include "llvm/Support/Regex.h"
+
+using namespace lapidary;
+using namespace llvm;
+
+static constexpr StringLiteral magic = "\x93NUMPY";
+
+namespace {
+
+/// An array as it lies in the file.
+struct StoredArray {
+  const Dtype *dtype = nullptr;
+  bool bigEndian = false;
+  bool fortranOrder = false;
+  std::vector<int64_t> shape;
+  StringRef elements;
+};
+
+} // namespace
+
+/// Returns the part of `key`'s value that the group in `pattern` matches.
+static std::optional<StringRef> findField(StringRef header, StringRef key,
+                                          StringRef pattern) {
+  SmallVector<StringRef, 2> groups;
+  if (!Regex(("['\"]" + key + "['\"] *: *" + pattern).str())
+           .match(header, &groups))
+    return std::nullopt;
+  return groups[1];
+}
+
+/// numpy spells a type as its kind and its size: "f4" for float32.
+static const Dtype *findNumpyDtype(StringRef spelling) {
+  for (const Dtype &dtype : allDtypes())
+    if (dtype.name != "bfloat16" &&
+        spelling == dtype.name.front() + itostr(dtype.bytes))
+      return &dtype;
+  return nullptr;
+}
+
+static Error readHeader(StringRef header, StoredArray &array) {
+  auto type = findField(header, "descr", "['\"]([<>|=][^'\"]*)");
+  auto order = findField(header, "fortran_order", "(True|False)");
+  auto sizes = findField(header, "shape", "\\(([0-9, ]*)\\)");
+  if (!type || !order || !sizes)
+    return createStringError("its header does not describe a plain array");
+  array.dtype = findNumpyDtype(type->drop_front());
+  if (!array.dtype)
+    return createStringError(
+        "its dtype '" + *type +
+        "' is not supported; save a numeric array, or a .pb file");
+  array.bigEndian = type->front() == '>';
+  array.fortranOrder = *order == "True";
+
+  SmallVector<StringRef> words;
+  SplitString(*sizes, words, ", ");
+  std::optional<int64_t> bytes = array.dtype->bytes;
+  for (StringRef word : words) {
+    int64_t &size = array.shape.emplace_back();
+    bytes = bytes && to_integer(word, size, 10) ? checkedMul(*bytes, size)
+                                                : std::nullopt;
+  }
+  if (bytes != std::ssize(array.elements))
+    return createStringError("its " + Twine(array.elements.size()) +
+                             " bytes of data do not match its shape (" +
+                             *sizes + ")");
+  return Error::success();
+}
+
+static Error readArray(StringRef file, StoredArray &array) {
+  DataExtractor data(file, /*IsLittleEndian=*/true, /*AddressSize=*/8);
+  DataExtractor::Cursor cursor(magic.size());
+  uint8_t majorVersion = data.getU8(cursor);
+  data.skip(cursor, 1);
+  StringRef header = data.getBytes(
+      cursor, majorVersion == 1 ? data.getU16(cursor) : data.getU32(cursor));
+  if (errorToBool(cursor.takeError()))
+    return createStringError("it ends inside its header");
+  array.elements = file.drop_front(cursor.tell());
+  return readHeader(header, array);
+}
+
+/// Where the element that is `index`th in C order lies in Fortran order.
+static int64_t toFortranIndex(int64_t index, ArrayRef<int64_t> shape) {
+  int64_t result = 0;
+  for (int64_t size : reverse(shape)) {
+    result = result * size + index % size;
+    index /= size;
+  }
+  return result;
+}
+
+static mlir::AsmResourceBlob copyElements(const StoredArray &array) {
+  int64_t width = array.dtype->bytes;
+  mlir::AsmResourceBlob blob =
+      mlir::HeapAsmResourceBlob::allocate(array.elements.size(), width);
+  char *out = blob.getMutableData().data();
+  for (int64_t i = 0; i < std::ssize(array.elements) / width; ++i) {
+    int64_t source = array.fortranOrder ? toFortranIndex(i, array.shape) : i;
+    StringRef element = array.elements.substr(source * width, width);
+    out = array.bigEndian ? llvm::copy(reverse(element), out)
+                          : llvm::copy(element, out);
+  }
+  return blob;
+}
+
+bool lapidary::isNpy(MemoryBufferRef file) {
+  return file.getBuffer().starts_with(magic);
+}
+
+Expected<Tensor> lapidary::parseNpy(MemoryBufferRef file) {
+  StoredArray array;
+  if (Error error = readArray(file.getBuffer(), array))
+    return make_error<InputError>("'" + file.getBufferIdentifier() +
+                                  "': " + toString(std::move(error)));
+  return Tensor{"", array.dtype->code, array.shape, copyElements(array)};
+}

@@ -1,0 +1,82 @@
+// The options of the `lapidary` command line.
+
+include "llvm/Option/OptParser.td"
+
+// An option is visible to the commands that take it.
+def ForCompile : OptionVisibility;
+def ForCheck : OptionVisibility;
+def ForRun : OptionVisibility;
+def ForBench : OptionVisibility;
+
+// The headings of --help, which lists them in alphabetical order.
+def CommandGroup : OptionGroup<"command">, HelpText<"COMMAND OPTIONS">;
+def CompilerGroup : OptionGroup<"compiler">, HelpText<"COMPILER OPTIONS">;
+def DebugGroup : OptionGroup<"debug">, HelpText<"DEBUGGING OPTIONS">;
+
+class Switch<string name, string help> : Flag<["--"], name>, HelpText<help>;
+
+// Takes its value as `--name value` or as `--name=value`.
+multiclass Valued<string name, string value, string help> {
+  def NAME : Separate<["--"], name>, MetaVarName<value>, HelpText<help>;
+  def NAME#Joined : Joined<["--"], name#"=">, Alias<!cast<Option>(NAME)>, Flags<[HelpHidden]>;
+}
+
+let Group = CommandGroup in {
+  let Visibility = [ForCompile] in {
+    def Output : JoinedOrSeparate<["-"], "o">, MetaVarName<"DIR">,
+      HelpText<"Where to write the library and its headers">;
+    defm Name : Valued<"name", "NAME",
+      "The prefix of the files and the symbols; by default\n"
+      "the model file's stem, made a C identifier">;
+    defm Emit : Valued<"emit", "KIND", "static (the default) or shared">;
+  }
+
+  let Visibility = [ForCheck] in
+    def Json : Switch<"json", "Print the result as JSON">;
+
+  let Visibility = [ForRun, ForBench] in {
+    defm Inputs : Valued<"inputs", "DIR",
+      "Read DIR/input_N.pb; a tensor that names an input\n"
+      "goes to it, and any other to input N">;
+    defm Input : Valued<"input", "NAME=FILE", "Read one input from a .npy or .pb file">;
+    defm Threads : Valued<"threads", "N", "Run on N threads; by default, one a physical core">;
+  }
+
+  let Visibility = [ForRun] in
+    defm Outputs : Valued<"outputs", "DIR", "Write DIR/output_N.pb">;
+
+  let Visibility = [ForBench] in {
+    def Profile : Switch<"profile", "Show each kernel's time, GFLOP/s and GB/s">;
+    defm Runs : Valued<"runs", "N", "Time N runs; by default, about a second's worth">;
+  }
+}
+
+let Visibility = [ForCompile, ForCheck, ForRun, ForBench] in {
+  let Group = CommandGroup in {
+    def Help : Switch<"help", "Show this help">;
+    def : Flag<["-"], "h">, Alias<Help>, Flags<[HelpHidden]>;
+  }
+
+  let Group = CompilerGroup in {
+    defm Target : Valued<"target", "TARGET", "The back end: x86-64 (the default), or x86 for short">;
+    defm Cpu : Valued<"cpu", "CPU",
+      "portable (the default: v2, v3 and v4 code, picked at\n"
+      "run time), native, x86-64-v2, x86-64-v3, x86-64-v4,\n"
+      "or an LLVM CPU name">;
+    defm Dim : Valued<"dim", "NAME=SIZE", "Fix a symbolic dimension, as in batch=1">;
+    defm Shape : Valued<"shape", "NAME=SHAPE", "Fix an input's shape, as in x=1x3x224x224">;
+    defm Rounding : Valued<"rounding", "MODE",
+      "strict (the default) rounds each op's result to its\n"
+      "type; wide keeps 16-bit intermediates in float32">;
+    def FreezeInitializers : Switch<"freeze-initializers",
+      "Make constants of the inputs that have defaults">;
+  }
+
+  let Group = DebugGroup in {
+    defm DumpDir : Valued<"dump-dir", "DIR", "Write the IR after each stage, and the assembly">;
+    def NoOptimize : Switch<"no-optimize", "Skip fusion, layout choice and weight packing">;
+    def EmulateCpu : Switch<"emulate-cpu",
+      "Tile the kernels for --cpu, but encode them in this\n"
+      "machine's instructions">;
+  }
+}

@@ -1,0 +1,68 @@
+#include "compiler/commands/Commands.h"
+#include "compiler/commands/LoadedModel.h"
+#include "compiler/commands/TensorProtoFile.h"
+#include "compiler/package/Ports.h"
+#include "compiler/package/ScratchDirectory.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace lapidary;
+using namespace llvm;
+
+static Error checkRequiredInputs(const LoadedModel &model) {
+  for (auto [index, port] : enumerate(model.signature.inputs))
+    if (isRequired(port) && !model.inputs.contains(index))
+      return make_error<InputError>(
+          formatv("input '{0}' ({1}) was not given; add input_{2}.pb to "
+                  "--inputs, or pass --input {0}=FILE",
+                  port.name, formatType(port), index));
+  return Error::success();
+}
+
+static Expected<std::vector<std::string>>
+writeOutputs(const Session &session, int64_t count, ScratchDirectory &scratch) {
+  std::vector<std::string> paths;
+  for (int32_t index = 0; index < count; ++index) {
+    Expected<std::string> bytes = serializeTensorProto(session.output(index));
+    if (!bytes)
+      return bytes.takeError();
+    std::string name = formatv("output_{0}.pb", index);
+    if (Error error =
+            scratch.write({*bytes, name}).moveInto(paths.emplace_back()))
+      return error;
+  }
+  return paths;
+}
+
+static Error run(const Arguments &arguments) {
+  StringRef directory = arguments.text(OPT_Outputs);
+  if (directory.empty())
+    return createStringError(
+        "no output directory was given; add --outputs DIR");
+  Expected<LoadedModel> model = loadModel(arguments);
+  if (!model)
+    return model.takeError();
+  if (Error error = checkRequiredInputs(*model))
+    return error;
+  Expected<Session> session = Session::create(*model);
+  if (!session)
+    return session.takeError();
+  if (Error error = session->run())
+    return error;
+  return publishFiles(directory, [&](ScratchDirectory &scratch) {
+    return writeOutputs(*session, std::ssize(model->signature.outputs),
+                        scratch);
+  });
+}
+
+const Command lapidary::runCommand = {
+    .name = "run",
+    .options = ForRun,
+    .usage = "lapidary run MODEL --inputs DIR --outputs DIR [options]",
+    .summary = "Compile a model, load that very code, and run it once",
+    .examples =
+        R"(  lapidary run model.onnx --inputs test_data_set_0 --outputs results
+  lapidary run resnet50.onnx --input image=cat.npy --outputs results
+)",
+    .run = run,
+};
