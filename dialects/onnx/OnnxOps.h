@@ -4,7 +4,7 @@
 #include "dialects/onnx/OnnxDialect.h"
 
 #include "mlir/IR/Builders.h"
-#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/OpImplementation.h"
 
 #define GET_OP_CLASSES
 #include "dialects/onnx/OnnxOps.h.inc"
