@@ -1,0 +1,36 @@
+#ifndef LAPIDARY_COMPILER_IMPORT_CONSTANTS_H
+#define LAPIDARY_COMPILER_IMPORT_CONSTANTS_H
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "onnx/onnx_pb.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace lapidary::importer {
+
+/// Turns a model's tensors into the values of `onnx.Constant` ops. Each is
+/// emptied of its data, and so can be taken once.
+class ConstantReader {
+public:
+  /// `directory` is where external data is found.
+  ConstantReader(mlir::MLIRContext *context, llvm::StringRef directory)
+      : context(context), directory(directory) {}
+
+  llvm::Expected<mlir::ElementsAttr> take(::onnx::TensorProto &tensor) const;
+
+  /// Gives the dense form, since no operator computes on a sparse tensor.
+  llvm::Expected<mlir::ElementsAttr>
+  take(::onnx::SparseTensorProto &tensor) const;
+
+  /// Gives the value of a Constant node, whichever attribute spells it.
+  llvm::Expected<mlir::ElementsAttr> take(::onnx::NodeProto &node) const;
+
+private:
+  mlir::MLIRContext *context;
+  std::string directory;
+};
+
+} // namespace lapidary::importer
+
+#endif // LAPIDARY_COMPILER_IMPORT_CONSTANTS_H

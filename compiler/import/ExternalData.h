@@ -1,0 +1,19 @@
+#ifndef LAPIDARY_COMPILER_IMPORT_EXTERNALDATA_H
+#define LAPIDARY_COMPILER_IMPORT_EXTERNALDATA_H
+
+#include "onnx/onnx_pb.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace lapidary::importer {
+
+/// Maps the `size` bytes that `tensor` keeps in a file. A model may come from
+/// anywhere and its weights end up in the output, so the file has to be within
+/// the model's `directory`, symbolic links resolved.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+mapExternalData(const ::onnx::TensorProto &tensor, uint64_t size,
+                llvm::StringRef directory);
+
+} // namespace lapidary::importer
+
+#endif // LAPIDARY_COMPILER_IMPORT_EXTERNALDATA_H

@@ -1,0 +1,119 @@
+#include "compiler/import/InputShapes.h"
+
+#include "compiler/import/Rejection.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using llvm::Error;
+using llvm::formatv;
+using ::onnx::TensorShapeProto;
+using ::onnx::ValueInfoProto;
+
+namespace lapidary::importer {
+
+using SymbolSizes = std::map<std::string, int64_t>;
+
+StringRef getSymbol(const TensorShapeProto::Dimension &dimension) {
+  // Some exporters spell "unknown" so, and do not mean that all are equal.
+  StringRef symbol = dimension.dim_param();
+  return symbol == "?" || symbol == "-1" ? "" : symbol;
+}
+
+SmallVector<int64_t> getSizes(const TensorShapeProto &shape) {
+  return llvm::map_to_vector(shape.dim(), [](const auto &dimension) {
+    bool isStatic = dimension.has_dim_value() && dimension.dim_value() >= 0;
+    return isStatic ? dimension.dim_value() : ShapedType::kDynamic;
+  });
+}
+
+static Error unknownName(StringRef option, StringRef noun, StringRef name,
+                         ArrayRef<StringRef> known) {
+  return llvm::createStringError(
+      formatv("{0}: the model has no {1} '{2}'; it has {3}", option, noun, name,
+              known.empty() ? "none" : "'" + llvm::join(known, "', '") + "'"));
+}
+
+static Error checkSymbolsExist(ArrayRef<ValueInfoProto *> inputs,
+                               const SymbolSizes &sizes) {
+  llvm::SetVector<StringRef> symbols;
+  for (const ValueInfoProto *input : inputs)
+    for (const auto &dimension : input->type().tensor_type().shape().dim())
+      if (StringRef symbol = getSymbol(dimension); !symbol.empty())
+        symbols.insert(symbol);
+  for (const auto &[symbol, size] : sizes) {
+    if (!symbols.contains(symbol))
+      return unknownName("--dim", "symbolic dimension", symbol,
+                         symbols.getArrayRef());
+    if (size < 0)
+      return llvm::createStringError(
+          formatv("--dim: '{0}' cannot be {1}", symbol, size));
+  }
+  return Error::success();
+}
+
+/// Gives `input` the shape `sizes`, and adds what that says of its symbols.
+static Error fixShape(ValueInfoProto &input, ArrayRef<int64_t> sizes,
+                      SymbolSizes &symbolSizes) {
+  auto &type = *input.mutable_type()->mutable_tensor_type();
+  if (type.has_shape() &&
+      failed(verifyCompatibleShape(getSizes(type.shape()), sizes)))
+    return llvm::createStringError(formatv(
+        "--shape: input '{0}' has the shape {1}, which {2} does not fit",
+        input.name(), formatShape(getSizes(type.shape())), formatShape(sizes)));
+
+  for (auto [dimension, size] : llvm::zip(type.shape().dim(), sizes)) {
+    StringRef symbol = getSymbol(dimension);
+    if (symbol.empty())
+      continue;
+    int64_t fixed = symbolSizes.try_emplace(symbol.str(), size).first->second;
+    if (fixed != size)
+      return llvm::createStringError(
+          formatv("--shape: input '{0}' makes '{1}' {2}, but it is already "
+                  "fixed at {3}",
+                  input.name(), symbol, size, fixed));
+  }
+
+  type.mutable_shape()->clear_dim();
+  for (int64_t size : sizes)
+    type.mutable_shape()->add_dim()->set_dim_value(size);
+  return Error::success();
+}
+
+Error fixInputShapes(ArrayRef<ValueInfoProto *> inputs,
+                     const ImportOptions &options) {
+  SymbolSizes symbolSizes = options.dims;
+  if (Error error = checkSymbolsExist(inputs, symbolSizes))
+    return error;
+
+  auto names = llvm::map_to_vector(
+      inputs, [](ValueInfoProto *input) { return StringRef(input->name()); });
+  for (const auto &[name, sizes] : options.shapes) {
+    auto *found = llvm::find(names, name);
+    if (found == names.end())
+      return unknownName("--shape", "input", name, names);
+    ValueInfoProto &input = *inputs[found - names.begin()];
+    if (!input.type().has_tensor_type())
+      continue;
+    if (Error error = fixShape(input, sizes, symbolSizes))
+      return error;
+  }
+
+  for (ValueInfoProto *input : inputs) {
+    if (!input->type().tensor_type().has_shape())
+      continue;
+    auto &shape =
+        *input->mutable_type()->mutable_tensor_type()->mutable_shape();
+    for (TensorShapeProto::Dimension &dimension : *shape.mutable_dim())
+      if (auto fixed = symbolSizes.find(getSymbol(dimension).str());
+          fixed != symbolSizes.end())
+        dimension.set_dim_value(fixed->second);
+  }
+  return Error::success();
+}
+
+} // namespace lapidary::importer
