@@ -5,6 +5,7 @@
 using namespace lapidary;
 using llvm::MemoryBufferRef;
 
+// NOLINTBEGIN(bugprone-string-literal-with-embedded-nul)
 // LLVM reads the headers of an object in place, so it must be aligned.
 alignas(8) static const unsigned char apiObject[] = {
 #embed "api.o"
@@ -27,6 +28,7 @@ static const unsigned char libpthread[] = {
 static const unsigned char loader[] = {
 #embed "stubs/ld-linux-x86-64.so.2"
 };
+// NOLINTEND(bugprone-string-literal-with-embedded-nul)
 
 static MemoryBufferRef file(llvm::StringRef name,
                             llvm::ArrayRef<unsigned char> bytes) {

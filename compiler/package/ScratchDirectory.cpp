@@ -31,7 +31,7 @@ Expected<ScratchDirectory> ScratchDirectory::create() {
 ScratchDirectory::~ScratchDirectory() {
   if (root.empty())
     return;
-  sys::fs::remove_directories(root);
+  std::ignore = sys::fs::remove_directories(root);
   for (const std::string &file : files)
     sys::DontRemoveFileOnSignal(file);
 }

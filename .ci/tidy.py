@@ -1,0 +1,115 @@
+"""Runs clang-tidy on the given files, on all cores.
+
+Most of the time of a C++ file goes into MLIR's headers. The build's precompiled headers are of no
+use to a clang-tidy of another version, so each is made again here with that version's clang.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+# The flags that decide how a file is parsed, and those of them whose value is the next word.
+KEPT_FLAGS = ("-D", "-I", "-std=", "-pthread", "--embed-dir=", "-Wno-")
+KEPT_PAIRS = ("-isystem",)
+
+# The static analyzer is affordable only where there are no templates. The two checks left out ask
+# for Annex K, which glibc lacks, and for casts from void *, which C has no need of.
+C_CHECKS = (
+    "clang-analyzer-*,"
+    "-clang-analyzer-security.insecureAPI.DeprecatedOrUnsafeBufferHandling,"
+    "-bugprone-multi-level-implicit-pointer-conversion"
+)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """How the build compiles a file."""
+
+    flags: list[str]
+    precompiled: Path | None
+
+
+def read_unit(command: str) -> Unit:
+    words = shlex.split(command)
+    flags = []
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        if word in KEPT_PAIRS:
+            flags += [word, following]
+        elif word.startswith(KEPT_FLAGS):
+            flags.append(word)
+    header = next((Path(word) for word in words if word.endswith("cmake_pch.hxx")), None)
+    return Unit(flags, header)
+
+
+class Tidy:
+    def __init__(self, build: Path, tools: Path, libraries: Path) -> None:
+        self.tools = tools / "bin"
+        self.build = build
+        # The build's own clang finds these headers without being told.
+        self.system_flags = ["-isystem", str(libraries / "include")]
+        entries = json.loads((build / "compile_commands.json").read_text())
+        self.units = {Path(entry["file"]): read_unit(entry["command"]) for entry in entries}
+
+    def precompile(self, header: Path) -> None:
+        flags = self.units[header.with_suffix(".hxx.cxx")].flags + self.system_flags
+        output = header.with_suffix(".tidy.pch")
+        if output.exists() and output.stat().st_mtime > self.build_time(header):
+            return
+        flags += ["-xc++-header", "-fpch-instantiate-templates", "-w"]
+        subprocess.run([self.tools / "clang++", *flags, "-c", header, "-o", output], check=True)
+
+    def build_time(self, header: Path) -> float:
+        """When the build last found that `header`, or the tools, had changed."""
+        stamps = (header.with_suffix(".hxx.pch"), self.tools)
+        return max(stamp.stat().st_mtime for stamp in stamps)
+
+    def arguments(self, file: Path) -> list[str]:
+        if file.suffix == ".c":
+            folders = (ROOT, ROOT / "runtime" / "include", self.build / "demo")
+            return [f"--checks={C_CHECKS}", "--", "-std=c11", *(f"-I{f}" for f in folders)]
+        unit = self.units[file]
+        arguments = ["--", *unit.flags, *self.system_flags]
+        if unit.precompiled:
+            arguments += ["-include-pch", str(unit.precompiled.with_suffix(".tidy.pch"))]
+        return arguments
+
+    def check(self, file: Path) -> bool:
+        if file.suffix == ".cpp" and file not in self.units:
+            print(f"{file}: error: not part of the build")
+            return False
+        command = [str(self.tools / "clang-tidy"), "--quiet", str(file), *self.arguments(file)]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            print(result.stdout or result.stderr, end="", flush=True)
+        return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="a finished build")
+    parser.add_argument("--tools", type=Path, required=True, help="the prefix of clang-tidy")
+    parser.add_argument("--libraries", type=Path, required=True, help="the prefix of MLIR")
+    parser.add_argument("files", type=Path, nargs="+")
+    args = parser.parse_args()
+
+    tidy = Tidy(args.build, args.tools, args.libraries)
+    # A header is checked with the files that include it.
+    files = [file.resolve() for file in args.files if file.suffix != ".h"]
+    headers = {tidy.units[file].precompiled for file in files if file in tidy.units}
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(tidy.precompile, filter(None, headers)))
+        results = list(pool.map(tidy.check, files))
+    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
