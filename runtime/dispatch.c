@@ -3,8 +3,9 @@
 #include "runtime/session.h"
 
 /// The only symbol that the runtime's object leaves global. The build gives it
-/// a name that carries the version.
-const Dispatch LAPIDARY_RUNTIME_SYMBOL = {
+/// a name that carries the version. It is weak so that two libraries can both
+/// be linked whole.
+__attribute__((weak)) const Dispatch LAPIDARY_RUNTIME_SYMBOL = {
     .size = sizeof(Dispatch),
     .portCount = portCount,
     .requiredInputCount = requiredInputCount,
