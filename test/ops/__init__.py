@@ -1,0 +1,1 @@
+"""Executed tests of the operators, against oracles that share no code with the compiler."""
