@@ -3,12 +3,11 @@
 #include "compiler/import/Importer.h"
 #include "compiler/import/Rejection.h"
 
+#include "google/protobuf/io/zero_copy_stream_impl.h"
 #include "onnx/defs/parser.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Process.h"
 #include "llvm/Support/Regex.h"
 
 using namespace mlir;
@@ -106,9 +105,12 @@ llvm::Expected<ModelProto> readModel(MLIRContext &context, StringRef path) {
   int descriptor = -1;
   if (std::error_code code = fs::openFileForRead(path, descriptor))
     return fileError(code);
-  auto close = llvm::make_scope_exit(
-      [&] { llvm::sys::Process::SafelyCloseFileDescriptor(descriptor); });
-  if (model.ParseFromFileDescriptor(descriptor) && model.has_graph())
+  google::protobuf::io::FileInputStream stream(descriptor);
+  stream.SetCloseOnDelete(true);
+  bool parsed = model.ParseFromZeroCopyStream(&stream);
+  if (stream.GetErrno() != 0)
+    return fileError({stream.GetErrno(), std::generic_category()});
+  if (parsed && model.has_graph())
     return model;
   report(UnknownLoc::get(&context),
          rejectBinary((*signature)->getBuffer(), status.getSize()));

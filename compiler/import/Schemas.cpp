@@ -174,9 +174,12 @@ llvm::Expected<FunctionProto> buildBody(const Node &node,
               schema.context_dependent_function_opset_versions().back());
       }))
     return error;
+  // A builder declines for an attribute that is invalid, but also for want of
+  // the shapes, so this may be no fault of the node's.
   if (!built)
-    return reject("ONNX does not define " + schema.Name() +
-                  " for these attributes and types");
+    return reject(schema.Name() + " is not supported yet in this form",
+                  "express it through other operators, or compute it outside "
+                  "the model");
 
   ::onnx::internal::AttributeMap defaults;
   for (const auto &[name, attribute] : schema.attributes())

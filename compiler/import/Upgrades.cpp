@@ -176,7 +176,7 @@ Error Upgrader::upgradeBatchNormalization() {
   std::optional<AttributeProto> isTest = node.takeAttribute("is_test");
   std::optional<AttributeProto> spatial = node.takeAttribute("spatial");
   if (llvm::is_contained(llvm::drop_begin(node.usedOutputs), true) ||
-      (node.usedOutputs.size() > 1 && !(isTest && isTest->i() != 0)))
+      (node.usedOutputs.size() > 1 && (!isTest || isTest->i() == 0)))
     return reject("its training mode is not supported before opset 14",
                   "export the model for inference");
   node.usedOutputs.resize(1);

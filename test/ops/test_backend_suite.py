@@ -23,7 +23,7 @@ LOWERED = """
 EXPANDED = """
     Attention BlackmanWindow Celu CenterCropPad Elu GroupNormalization HammingWindow HannWindow
     MeanVarianceNormalization Mish NegativeLogLikelihoodLoss ReduceL1 ReduceL2 ReduceLogSum
-    ReduceLogSumExp ReduceSumSquare RMSNormalization RotaryEmbedding Selu Shrink
+    ReduceLogSumExp ReduceSumSquare RMSNormalization Selu Shrink
     SoftmaxCrossEntropyLoss Softplus Swish ThresholdedRelu
 """
 OPERATORS = set(f"{LOWERED} {EXPANDED}".split())
