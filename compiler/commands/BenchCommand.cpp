@@ -66,8 +66,8 @@ static Error reportLatency(const LoadedModel &model, int32_t runs) {
 
   for (const auto &[index, tensor] : model.inputs) {
     const Port &port = model.signature.inputs[index];
-    outs() << formatv("input '{0}': {1}[{2}]\n", port.name, dtypeOf(port).name,
-                      iterator_range(tensor.shape));
+    outs() << formatv("input '{0}': {1}[{2}]\n", printable(port.name),
+                      dtypeOf(port).name, iterator_range(tensor.shape));
   }
   outs() << formatv("code: x86-64-v{0}\nthreads: {1}\n", session->cpuLevel(),
                     session->threads())
@@ -91,7 +91,8 @@ static void printProfile(ArrayRef<StepProfile> steps) {
                       formatTime(step.nanoseconds),
                       ratio(step.nanoseconds, total.nanoseconds),
                       ratio(step.flops, step.nanoseconds),
-                      ratio(step.bytes, step.nanoseconds), step.nodes);
+                      ratio(step.bytes, step.nanoseconds),
+                      printable(step.nodes));
   };
   outs() << "\n      time   share  GFLOP/s    GB/s  nodes\n";
   for_each(steps, printRow);

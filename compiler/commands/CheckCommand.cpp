@@ -19,8 +19,9 @@ static std::string formatBytes(int64_t bytes) {
 
 static void printPorts(StringRef noun, ArrayRef<Port> ports) {
   for (auto [index, port] : enumerate(ports))
-    outs() << formatv("  {0} {1} '{2}': {3}{4}\n", noun, index, port.name,
-                      formatType(port), isRequired(port) ? "" : ", optional");
+    outs() << formatv("  {0} {1} '{2}': {3}{4}\n", noun, index,
+                      printable(port.name), printable(formatType(port)),
+                      isRequired(port) ? "" : ", optional");
 }
 
 static void printSignature(StringRef path, const Signature &signature) {

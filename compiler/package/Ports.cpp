@@ -3,6 +3,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/YAMLParser.h"
 
 using namespace lapidary;
 
@@ -27,4 +28,8 @@ std::string lapidary::formatType(const Port &port) {
       });
   return llvm::formatv("{0}[{1}]", dtypeOf(port).name,
                        llvm::iterator_range(sizes));
+}
+
+std::string lapidary::printable(llvm::StringRef name) {
+  return llvm::yaml::escape(name, /*EscapePrintable=*/false);
 }

@@ -17,6 +17,9 @@ bool hasStaticShape(const Port &port);
 /// The type as users see it: "float32[batch, 3, 224, 224]".
 std::string formatType(const Port &port);
 
+/// Escapes whatever in a model's name could drive a terminal or forge a line.
+std::string printable(llvm::StringRef name);
+
 } // namespace lapidary
 
 #endif // LAPIDARY_COMPILER_PACKAGE_PORTS_H
