@@ -1,0 +1,151 @@
+include "dialects/nn/NNBase.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Exec_Dialect : Dialect {
+  let name = "exec";
+  let cppNamespace = "::lapidary::exec";
+  let summary = "Kernels, buffers, and the host program that launches them";
+  let description = [{
+    This is all that a back end sees. A buffer is a flat `memref`, whose memory
+    space says where it lives. Kernels hold the formulas of the `nn` dialect,
+    and the program holds its ops on sizes.
+  }];
+  let dependentDialects = ["::lapidary::nn::NNDialect"];
+}
+
+def Exec_LocationAttr : Attr<LocationAttr.predicate, "location"> {
+  let storageType = "::mlir::LocationAttr";
+  let returnType = "::mlir::Location";
+  let convertFromStorage = "::mlir::Location($_self)";
+}
+
+class Exec_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Exec_Dialect, mnemonic, traits>;
+
+class Exec_HostOp<string mnemonic, list<Trait> traits = []>
+    : Exec_Op<mnemonic, !listconcat(traits, [HasParent<"ProgramOp">])>;
+
+def Exec_KernelOp : Exec_Op<"kernel", [IsolatedFromAbove, SingleBlock, Symbol]> {
+  let summary = "a formula that is evaluated and stored at every index";
+  let description = [{
+    The indices are independent, so a back end may visit them in any order and
+    at once. The last buffer is written, and no element of it is read. The last
+    loop is the one that is densest in memory.
+
+    ```mlir
+    exec.kernel @negate [s0] {
+    ^bb0(%x: memref<?xf32>, %y: memref<?xf32>):
+      %0 = nn.load %x[d0] : memref<?xf32> -> f32
+      %1 = arith.negf %0 : f32
+      exec.store %1, %y[d0] : f32, memref<?xf32>
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, NN_ExprListAttr:$extents);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$sym_name $extents $region attr-dict";
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    StoreOp getStore();
+  }];
+}
+
+def Exec_StoreOp : Exec_Op<"store", [Terminator, HasParent<"KernelOp">]> {
+  let summary = "rounds a kernel's value to the element type, and stores it";
+  let arguments = (ins AnyType:$value, AnyMemRef:$buffer, NN_ExprAttr:$offset);
+  let assemblyFormat = [{
+    $value `,` $buffer `[` custom<Expr>($offset) `]` attr-dict
+    `:` type($value) `,` type($buffer)
+  }];
+}
+
+def Exec_ProgramOp : Exec_Op<"program", [IsolatedFromAbove, NoTerminator,
+                                         SingleBlock]> {
+  let summary = "what the host does in one run of the model";
+  let description = [{
+    ```mlir
+    exec.program {
+      %x = exec.input 0 : memref<?xf32>
+      %y = exec.output 0 [s0] : memref<?xf32>
+      exec.launch @negate(%x, %y) flops s0 bytes s0 * 8
+          : memref<?xf32>, memref<?xf32>
+    }
+    ```
+  }];
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$region attr-dict";
+  let hasRegionVerifier = 1;
+}
+
+def Exec_InputOp : Exec_HostOp<"input"> {
+  let summary = "the elements of one of the model's inputs";
+  let description = [{
+    `fallback` is what the input holds if the caller leaves it unset.
+  }];
+  let arguments = (ins I64Attr:$index, OptionalAttr<ElementsAttr>:$fallback);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = "$index attr-dict `:` type($result)";
+}
+
+def Exec_OutputOp : Exec_HostOp<"output"> {
+  let summary = "memory for one of the model's outputs";
+  let arguments = (ins I64Attr:$index, NN_ExprListAttr:$shape);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = "$index $shape attr-dict `:` type($result)";
+}
+
+def Exec_ConstantOp : Exec_HostOp<"constant", [Pure]> {
+  let summary = "read-only elements among the library's weights";
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = "$value attr-dict `->` type($result)";
+}
+
+def Exec_AllocOp : Exec_HostOp<"alloc"> {
+  let summary = "a temporary buffer that has no place yet";
+  let description = [{
+    `exec-plan-arena` turns each into a view of an arena.
+  }];
+  let arguments = (ins NN_ExprAttr:$bytes);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = "custom<Expr>($bytes) attr-dict `:` type($result)";
+}
+
+def Exec_ArenaOp : Exec_HostOp<"arena"> {
+  let summary = "the session's memory for temporary buffers";
+  let description = [{
+    A program has one, and one more each time that data has decided a size.
+  }];
+  let arguments = (ins I64Attr:$index, NN_ExprAttr:$bytes);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat =
+      "$index `bytes` custom<Expr>($bytes) attr-dict `:` type($result)";
+}
+
+def Exec_ViewOp : Exec_HostOp<"view", [Pure]> {
+  let summary = "a buffer that starts some bytes into another";
+  let arguments = (ins AnyMemRef:$source, NN_ExprAttr:$offset);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = [{
+    $source `[` custom<Expr>($offset) `]` attr-dict
+    `:` type($source) `->` type($result)
+  }];
+}
+
+def Exec_LaunchOp : Exec_HostOp<"launch", [
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "runs a kernel to its end";
+  let description = [{
+    `flops` and `bytes` estimate the work, for the thread pool and the profile.
+    `checks` are the nodes to blame if the kernel meets an index out of range.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<AnyMemRef>:$buffers,
+                       NN_ExprAttr:$flops, NN_ExprAttr:$bytes,
+                       OptionalAttr<Exec_LocationAttr>:$checks);
+  let assemblyFormat = [{
+    $kernel `(` $buffers `)` `flops` custom<Expr>($flops)
+    `bytes` custom<Expr>($bytes) attr-dict `:` type($buffers)
+  }];
+}
