@@ -1,0 +1,122 @@
+// Elementwise arithmetic, comparisons, logic and casts.
+
+#include "passes/legalize/Registry.h"
+
+namespace lapidary {
+
+static Scalar integerPower(Scalar base, Scalar exponent) {
+  Scalar one = base.like(1), result = one, square = base;
+  for (unsigned bit = 0; bit < exponent.getWidth(); ++bit) {
+    result = select(((exponent >> bit) & 1) != 0, result * square, result);
+    square = square * square;
+  }
+  // Under a negative exponent, every base but 1 and -1 truncates to 0.
+  return select((exponent < 0) & (base != 1) & (base != -1), base.like(0),
+                result);
+}
+
+static Tensor lowerPow(Node &n, onnx::PowOp op) {
+  Tensor exponents = n.input(op.getY());
+  std::optional<double> known =
+      exponents.count() == 1 ? n.number(exponents) : std::nullopt;
+  return n.elementwise(n.inputs(), [&](ArrayRef<Scalar> operands) {
+    Scalar x = operands[0], y = operands[1];
+    if (known == 2 || known == 3)
+      return known == 2 ? x * x : x * x * x;
+    if (!x.isFloat() && !y.isFloat())
+      return integerPower(x, y);
+    Type wide = n.getF64Type();
+    return x.to(wide).apply<math::PowFOp>(y.to(wide)).to(n.getDeclaredType());
+  });
+}
+
+static Scalar lowerMod(onnx::ModOp op, Scalar x, Scalar y) {
+  Scalar remainder = x % y;
+  if (op.getFmod() != 0)
+    return remainder;
+  return select((remainder != 0) & ((remainder < 0) ^ (y < 0)), remainder + y,
+                remainder);
+}
+
+static Tensor lowerClip(Node &n, onnx::ClipOp op) {
+  Tensor x = n.input(op.getInput());
+  std::optional<Tensor> low = n.optionalInput(op.getMin());
+  std::optional<Tensor> high = n.optionalInput(op.getMax());
+  if (low)
+    low = n.single(*low, "min");
+  if (high)
+    high = n.single(*high, "max");
+  return n.map(x.shape(), [&](const Index &i) {
+    Scalar raised = low ? max(x(i), (*low)({})) : x(i);
+    return high ? min(raised, (*high)({})) : raised;
+  });
+}
+
+static Tensor lowerCast(Node &n, Operation *op) {
+  return n.convert(n.input(op->getOperand(0)), n.getDeclaredType());
+}
+
+static Tensor lowerMean(Node &n, onnx::MeanOp) {
+  return n.elementwise(n.inputs(), [](ArrayRef<Scalar> x) {
+    return std::accumulate(x.begin() + 1, x.end(), x.front()) / x.size();
+  });
+}
+
+void addArithmetic(Registry &ops) {
+  using namespace onnx;
+  ops.elementwise<AddOp>([](Scalar x, Scalar y) { return x + y; });
+  ops.elementwise<SubOp>([](Scalar x, Scalar y) { return x - y; });
+  ops.elementwise<MulOp>([](Scalar x, Scalar y) { return x * y; });
+  ops.elementwise<DivOp>([](Scalar x, Scalar y) { return x / y; });
+  ops.elementwise<ModOp>(lowerMod);
+  ops.add<PowOp>(lowerPow);
+  ops.variadic<SumOp>([](Scalar x, Scalar y) { return x + y; });
+  ops.variadic<MaxOp>([](Scalar x, Scalar y) { return max(x, y); });
+  ops.variadic<MinOp>([](Scalar x, Scalar y) { return min(x, y); });
+  ops.add<MeanOp>(lowerMean);
+  ops.add<ClipOp>(lowerClip);
+
+  ops.elementwise<NegOp>([](Scalar x) { return -x; });
+  ops.elementwise<AbsOp>([](Scalar x) { return abs(x); });
+  ops.elementwise<SignOp>([](Scalar x) {
+    Scalar zeroOrNan = x.isFloat() ? x + 0 : x;
+    return select(x > 0, x.like(1), select(x < 0, x.like(-1), zeroOrNan));
+  });
+  ops.elementwise<ReciprocalOp>([](Scalar x) { return 1 / x; });
+  ops.elementwise<FloorOp>([](Scalar x) { return floor(x); });
+  ops.elementwise<CeilOp>([](Scalar x) { return ceil(x); });
+  ops.elementwise<RoundOp>(
+      [](Scalar x) { return x.apply<math::RoundEvenOp>(); });
+  ops.elementwise<SqrtOp>([](Scalar x) { return sqrt(x); });
+  ops.elementwise<ExpOp>([](Scalar x) { return exp(x); });
+  ops.elementwise<LogOp>([](Scalar x) { return log(x); });
+  ops.elementwise<SinOp>([](Scalar x) { return x.apply<math::SinOp>(); });
+  ops.elementwise<CosOp>([](Scalar x) { return x.apply<math::CosOp>(); });
+  // Until opset 13, the schema allows integers.
+  ops.elementwise<ErfOp>([](Scalar x) {
+    return erf(x.isFloat() ? x : x.to(x.getBuilder().getF64Type()));
+  });
+
+  ops.elementwise<EqualOp>([](Scalar x, Scalar y) { return x == y; });
+  ops.elementwise<LessOp>([](Scalar x, Scalar y) { return x < y; });
+  ops.elementwise<LessOrEqualOp>([](Scalar x, Scalar y) { return x <= y; });
+  ops.elementwise<GreaterOp>([](Scalar x, Scalar y) { return x > y; });
+  ops.elementwise<GreaterOrEqualOp>([](Scalar x, Scalar y) { return x >= y; });
+  ops.elementwise<IsNaNOp>([](Scalar x) { return isNan(x); });
+  ops.elementwise<IsInfOp>([](IsInfOp op, Scalar x) {
+    return ((x == INFINITY) & (op.getDetectPositive() != 0)) |
+           ((x == -INFINITY) & (op.getDetectNegative() != 0));
+  });
+  ops.elementwise<NotOp>([](Scalar x) { return !x; });
+  ops.elementwise<AndOp>([](Scalar x, Scalar y) { return x & y; });
+  ops.elementwise<OrOp>([](Scalar x, Scalar y) { return x | y; });
+  ops.elementwise<XorOp>([](Scalar x, Scalar y) { return x ^ y; });
+  ops.elementwise<WhereOp>([](Scalar condition, Scalar x, Scalar y) {
+    return select(condition, x, y);
+  });
+
+  ops.add<CastOp>(lowerCast);
+  ops.add<CastLikeOp>(lowerCast);
+}
+
+} // namespace lapidary

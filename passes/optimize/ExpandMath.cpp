@@ -1,0 +1,156 @@
+// The polynomials are minimax fits on the stated ranges. They keep their bounds
+// with or without FMA.
+
+#include "dialects/nn/Scalar.h"
+#include "passes/Passes.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace lapidary {
+
+#define GEN_PASS_DEF_EXPANDMATH
+#include "passes/Passes.h.inc"
+
+/// The coefficients go from the highest power down.
+static Scalar polynomial(Scalar x, ArrayRef<double> coefficients) {
+  Scalar sum = x.like(coefficients.front());
+  for (double coefficient : coefficients.drop_front())
+    sum = mulAdd(sum, x, x.like(coefficient));
+  return sum;
+}
+
+static Scalar toBits(Scalar x) { return x.bitsAs(x.getBuilder().getI32Type()); }
+static Scalar fromBits(Scalar x) {
+  return x.bitsAs(x.getBuilder().getF32Type());
+}
+
+static Scalar withSignOf(Scalar magnitude, Scalar x) {
+  return fromBits(toBits(magnitude) | (toBits(x) & INT32_MIN));
+}
+
+// ln 2 in two parts. The first is short, so that its multiples are exact.
+constexpr double ln2High = 0.693359375, ln2Low = std::numbers::ln2 - ln2High;
+
+/// `exp(x)` as `fraction * 2^n`, with `n` in the last bits of an integer.
+static std::pair<Scalar, Scalar> splitExp(Scalar x) {
+  // Adding this rounds to an integer, and leaves it in the last bits.
+  constexpr double shifter = 0x1.8p23;
+  Scalar shifted = mulAdd(x, x.like(std::numbers::log2e), x.like(shifter));
+  Scalar n = shifted - shifter;
+  Scalar r = mulAdd(n, x.like(-ln2Low), mulAdd(n, x.like(-ln2High), x));
+  // |r| <= ln(2) / 2
+  return {polynomial(r, {0.00138141913, 0.00836891402, 0.0416684076,
+                         0.166665196, 0.49999994, 1, 1}),
+          toBits(shifted)};
+}
+
+/// `x * 2^n`, where both it and `x` are normal.
+static Scalar scaleNormal(Scalar x, Scalar n) {
+  return fromBits(toBits(x) + (n << 23));
+}
+
+static Scalar powerOfTwo(Scalar n, int offset) {
+  return fromBits((n + (127 + offset)) << 23);
+}
+
+/// Below this, `exp` rounds to 0.
+constexpr double lowestExponent = -104;
+
+static Scalar expOfNonPositive(Scalar x) {
+  // Only the last product can be subnormal. Masked attention scores take a
+  // factor of 0 instead, since underflow is slow on some CPUs.
+  auto [fraction, n] = splitExp(max(x, lowestExponent));
+  return fraction * powerOfTwo(n, 64) *
+         select(x < lowestExponent, x.like(0), x.like(0x1p-64));
+}
+
+static Scalar expandExp(Scalar x) {
+  auto negation = x.getValue().getDefiningOp<arith::NegFOp>();
+  if (negation && negation.getOperand().getDefiningOp<math::AbsFOp>())
+    return expOfNonPositive(x);
+  auto [fraction, bits] = splitExp(min(max(x, lowestExponent), 89));
+  Scalar n = (bits << 10) >> 10, half = n >> 1;
+  return fraction * powerOfTwo(half, 0) * powerOfTwo(n - half, 0);
+}
+
+static Scalar expandErf(Scalar x) {
+  // |x| <= 1
+  Scalar small = mulAdd(
+      x,
+      polynomial(x * x, {7.88912294e-05, -0.00080208428, 0.00518953567,
+                         -0.0268544443, 0.112836003, -0.37612626, 0.128379166}),
+      x);
+  // ln(erfc(t)) for 1 <= t <= 4, beyond which erf rounds to 1.
+  Scalar t = min(abs(x), 4);
+  auto [fraction, n] = splitExp(
+      polynomial(t, {0.000185574347, -0.00293961074, 0.021805333, -0.103037402,
+                     -0.638225615, -1.12704003, -0.000353713753}));
+  return select(t >= 1, withSignOf(1 - scaleNormal(fraction, n), x), small);
+}
+
+static Scalar expandTanh(Scalar x) {
+  Scalar t = min(abs(x), 10), square = t * t;
+  // |x| <= 0.625
+  Scalar small =
+      mulAdd(t * square,
+             polynomial(square, {-0.00571704051, 0.0206505824, -0.0537434965,
+                                 0.133314908, -0.333332837}),
+             t);
+  auto [fraction, n] = splitExp(t + t);
+  return withSignOf(
+      select(t >= 0.625, 1 - 2 / (scaleNormal(fraction, n) + 1), small), x);
+}
+
+static Scalar expandLog(Scalar x) {
+  constexpr int64_t bitsOfSqrtHalf = 0x3f3504f3;
+  Scalar subnormal = x < 0x1p-126;
+  Scalar bits = toBits(select(subnormal, x * 0x1p23, x));
+  Scalar exponent = (bits - bitsOfSqrtHalf) >> 23;
+  // sqrt(1/2) <= 1 + f < sqrt(2)
+  Scalar f = fromBits(bits - (exponent << 23)) - 1;
+  Scalar n =
+      exponent.to(x.getType()) - select(subnormal, x.like(23), x.like(0));
+  Scalar tail = mulAdd(f * f,
+                       polynomial(f, {-0.076221168, 0.129047036, -0.132429793,
+                                      0.141817763, -0.166090772, 0.200019762,
+                                      -0.250015825, 0.333333254, -0.499999881}),
+                       n * ln2Low);
+  Scalar result = mulAdd(n, x.like(ln2High), f + tail);
+  Scalar special =
+      select(x == 0, x.like(-INFINITY), select(x < 0, x.like(NAN), x));
+  return select((x > 0) & (x < INFINITY), result, special);
+}
+
+template <typename OpT> static Scalar computeInDouble(Scalar x) {
+  return x.to(x.getBuilder().getF64Type()).apply<OpT>().to(x.getType());
+}
+
+namespace {
+
+struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
+  void runOnOperation() override {
+    using Expansion = Scalar (*)(Scalar);
+    getOperation().walk([](Operation *op) {
+      Expansion expand =
+          TypeSwitch<Operation *, Expansion>(op)
+              .Case([](math::ExpOp) { return expandExp; })
+              .Case([](math::ErfOp) { return expandErf; })
+              .Case([](math::TanhOp) { return expandTanh; })
+              .Case([](math::LogOp) { return expandLog; })
+              .Case([](math::SinOp) { return computeInDouble<math::SinOp>; })
+              .Case([](math::CosOp) { return computeInDouble<math::CosOp>; })
+              .Default(Expansion());
+      if (!expand || !op->getResult(0).getType().isF32())
+        return;
+      ImplicitLocOpBuilder b(op->getLoc(), op);
+      op->getResult(0).replaceAllUsesWith(expand({b, op->getOperand(0)}));
+      op->erase();
+    });
+  }
+};
+
+} // namespace
+} // namespace lapidary

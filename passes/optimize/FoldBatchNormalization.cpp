@@ -1,0 +1,87 @@
+#include "dialects/onnx/OnnxOps.h"
+#include "passes/Passes.h"
+
+namespace lapidary {
+
+#define GEN_PASS_DEF_FOLDBATCHNORMALIZATION
+#include "passes/Passes.h.inc"
+
+/// The type of `value` if it is a constant, else null. PyTorch exports equal
+/// parameters as Identity nodes of one.
+static ShapedType getConstantType(Value value) {
+  while (auto identity = value.getDefiningOp<onnx::IdentityOp>())
+    value = identity.getInput();
+  auto constant = value.getDefiningOp<onnx::ConstantOp>();
+  return constant ? constant.getValue().getShapedType() : ShapedType();
+}
+
+/// The Conv that can absorb `norm`, or null.
+static onnx::ConvOp findAbsorber(onnx::BatchNormalizationOp norm) {
+  auto conv = norm.getX().getDefiningOp<onnx::ConvOp>();
+  if (!conv || !conv->hasOneUse() || norm.getTrainingMode() != 0)
+    return {};
+  ShapedType weights = getConstantType(conv.getW());
+  if (!weights || weights.getRank() < 3)
+    return {};
+  // Legalization judges anything that is malformed, under the right node.
+  auto isPerChannel = [&](Value value) {
+    ShapedType type = getConstantType(value);
+    return type && type.getShape() == weights.getShape().take_front();
+  };
+  bool hasBias = !isa<NoneType>(conv.getB().getType());
+  if (!llvm::all_of(norm->getOperands().drop_front(), isPerChannel) ||
+      (hasBias && !isPerChannel(conv.getB())))
+    return {};
+  return conv;
+}
+
+/// The norm is affine in each channel. So the new bias is the norm of the old
+/// one, and the new weights are the norm of the old with no mean and no bias.
+static void absorb(onnx::ConvOp conv, onnx::BatchNormalizationOp norm) {
+  ImplicitLocOpBuilder b(
+      FusedLoc::get(norm.getContext(), {conv.getLoc(), norm.getLoc()}), norm);
+  ShapedType weights = getConstantType(conv.getW());
+  Type type = UnrankedTensorType::get(weights.getElementType());
+  int64_t channels = weights.getDimSize(0);
+  Value zeros = onnx::ConstantOp::create(
+      b, cast<ElementsAttr>(b.getZeroAttr(weights.clone({channels}))));
+
+  auto reshape = [&](Value x, ArrayRef<int64_t> shape) -> Value {
+    Value sizes = onnx::ConstantOp::create(b, b.getI64TensorAttr(shape));
+    Operation *op = onnx::ReshapeOp::create(b, type, ValueRange{x, sizes});
+    op->setAttr(onnx::OnnxDialect::unroundedAttrName, b.getUnitAttr());
+    return op->getResult(0);
+  };
+  auto normalize = [&](Value x, ArrayRef<int64_t> shape, Value bias,
+                       Value mean) {
+    Value batch = reshape(x, {1, channels, -1});
+    auto copy = cast<onnx::BatchNormalizationOp>(b.clone(*norm));
+    copy->setOperands({batch, norm.getScale(), bias, mean, norm.getInputVar()});
+    copy->setAttr(onnx::OnnxDialect::unroundedAttrName, b.getUnitAttr());
+    return reshape(copy.getY(), shape);
+  };
+  bool hasBias = !isa<NoneType>(conv.getB().getType());
+  Value newWeights = normalize(conv.getW(), weights.getShape(), zeros, zeros);
+  Value newBias = normalize(hasBias ? conv.getB() : zeros, {channels},
+                            norm.getB(), norm.getInputMean());
+  conv->moveBefore(norm);
+  conv->setOperands({conv.getX(), newWeights, newBias});
+  conv->setLoc(b.getLoc());
+  norm.getY().replaceAllUsesWith(conv.getY());
+  norm.erase();
+}
+
+namespace {
+
+struct FoldBatchNormalization
+    : impl::FoldBatchNormalizationBase<FoldBatchNormalization> {
+  void runOnOperation() override {
+    getOperation().walk([](onnx::BatchNormalizationOp norm) {
+      if (onnx::ConvOp conv = findAbsorber(norm))
+        absorb(conv, norm);
+    });
+  }
+};
+
+} // namespace
+} // namespace lapidary

@@ -1,0 +1,159 @@
+#include "dialects/nn/Formula.h"
+#include "dialects/nn/Storage.h"
+#include "passes/Passes.h"
+
+namespace lapidary {
+
+#define GEN_PASS_DEF_FUSEMAPS
+#include "passes/Passes.h.inc"
+
+using namespace nn;
+
+/// A fused formula stays below this many ops, which bounds the compile time.
+constexpr size_t maxFormulaSize = 200;
+
+static bool hasReduction(MapOp map) { return !map.getOps<ReduceOp>().empty(); }
+
+/// Whether `site` is in a reduction, and varies along it.
+static bool variesInReduction(LoadOp site) {
+  size_t first = getOwnExtents(getFormulaOwner(site)).size();
+  return llvm::any_of(llvm::seq(first, getLoopExtents(site).size()),
+                      [&](size_t loop) { return usesLoop(site, loop); });
+}
+
+/// How often the user of `site` would compute the value. A back end computes
+/// what does not vary along a row once for the row.
+static Expr countEvaluations(LoadOp site) {
+  Operation *user = getFormulaOwner(site);
+  bool inReduction = variesInReduction(site);
+  Shape extents =
+      inReduction ? getLoopExtents(site) : Shape(getOwnExtents(user));
+  if (std::optional<unsigned> column = getColumnLoop(user)) {
+    bool varies =
+        inReduction
+            ? getLoopsUsed(site->getParentOp()->getResult(0)).test(*column)
+            : usesLoop(site, *column) || findDot(user);
+    if (!varies)
+      extents[*column] = 1;
+  }
+  return product(extents);
+}
+
+/// Whether computing an element of `map` again is no dearer than loading it.
+static bool isCheap(MapOp map) {
+  int operations = 0, streams = 0;
+  for (Operation &op : map.getBody()->without_terminator()) {
+    if (auto load = dyn_cast<LoadOp>(op))
+      streams += product(getShape(load.getSource())) == product(map.getShape());
+    else if (isa<ReduceOp, arith::DivFOp>(op) ||
+             isa<math::MathDialect>(op.getDialect()))
+      return false;
+    else if (!isa<arith::ConstantOp>(op))
+      ++operations;
+  }
+  return operations <= 2 && streams <= 1;
+}
+
+/// Whether `user` can be the epilogue of the `dot` in `producer`: it must read
+/// each element once, and in rows that still fill the register tiles.
+static bool canBeEpilogue(MapOp producer, MapOp user, LoadOp site) {
+  constexpr int64_t widestTile = 64;
+  if (hasReduction(user) ||
+      product(user.getShape()) != product(producer.getShape()) ||
+      !llvm::all_of(site.getIndices(), std::mem_fn(&Expr::isLinear)))
+    return false;
+  std::optional<unsigned> from = getColumnLoop(producer),
+                          to = getColumnLoop(user);
+  if (!from || !to)
+    return true;
+  const Expr &width = user.getShape()[*to];
+  return site.getIndices()[*from].getStride(*to) == 1 &&
+         (width == producer.getShape()[*from] || mod(width, widestTile) == 0);
+}
+
+/// Whether to compute `producer` at `sites`, which are all its uses in `user`.
+static bool shouldFuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
+  if (producer.getBody()->getOperations().size() +
+          user.getBody()->getOperations().size() >
+      maxFormulaSize)
+    return false;
+  bool readsNothing = collect<LoadOp>(producer).empty() && isCheap(producer);
+  bool oneIndex = true;
+  for (LoadOp site : sites) {
+    auto reduce = dyn_cast<ReduceOp>(site->getParentOp());
+    if (site.getNumOperands() > 1 || (reduce && reduce.isDot()) ||
+        (hasReduction(producer) && (variesInReduction(site) || findDot(user))))
+      return false;
+    if (!readsNothing &&
+        !isAtMost(countEvaluations(site), product(producer.getShape())))
+      return false;
+    LoadOp first = sites.front();
+    oneIndex &=
+        site.getIndices() == first.getIndices() &&
+        (!variesInReduction(site) || site->getBlock() == first->getBlock());
+  }
+  if (findDot(producer))
+    return oneIndex && canBeEpilogue(producer, user, sites.front());
+  return oneIndex || isCheap(producer);
+}
+
+static void fuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
+  for (LoadOp site : sites) {
+    // The copies at equal indices are merged afterwards.
+    ImplicitLocOpBuilder b(producer.getLoc(), site);
+    if (!variesInReduction(site))
+      b.setInsertionPoint(user.getBody()->findAncestorOpInBlock(*site));
+    IRMapping mapping;
+    cloneFormula(b, *producer.getBody(), site.getIndices(), mapping);
+    Value value = mapping.lookup(producer.getYielded());
+    if (Type element = producer.getType().getElementType();
+        isRounded(element) && !getViewLoad(producer))
+      value = RoundOp::create(b, value.getType(), value, element);
+    site.replaceAllUsesWith(value);
+    site.erase();
+  }
+  user->setLoc(
+      FusedLoc::get(user.getContext(), {producer.getLoc(), user.getLoc()}));
+  tidyFormula(user);
+}
+
+/// Goes from the last map to the first, so that each user is already as large
+/// as it will be: the two readers of `x * sigmoid(x)` are one by the time that
+/// `x` is decided.
+static void fuseFunction(func::FuncOp function) {
+  DenseSet<Value> constants = findConstants(function);
+  auto maps = llvm::to_vector(function.getOps<MapOp>());
+  for (MapOp producer : llvm::reverse(maps)) {
+    llvm::MapVector<Operation *, SmallVector<LoadOp>> users;
+    for (Operation *user : producer->getUsers()) {
+      auto load = dyn_cast<LoadOp>(user);
+      users[load ? getFormulaOwner(load) : nullptr].push_back(load);
+    }
+    bool readsNothing = collect<LoadOp>(producer).empty() && isCheap(producer);
+    if (users.size() != 1 && !readsNothing)
+      continue;
+    for (auto &[op, sites] : users) {
+      auto user = cast_if_present<MapOp>(op);
+      // What is constant is better computed once, at compile time.
+      if (user &&
+          (readsNothing || !constants.contains(producer) ||
+           constants.contains(user)) &&
+          shouldFuse(producer, user, sites))
+        fuse(producer, user, sites);
+    }
+    if (producer->use_empty())
+      producer.erase();
+  }
+  tidyFunction(function);
+}
+
+namespace {
+
+struct FuseMaps : impl::FuseMapsBase<FuseMaps> {
+  void runOnOperation() override {
+    llvm::for_each(getOperation().getOps<func::FuncOp>(), fuseFunction);
+  }
+};
+
+} // namespace
+} // namespace lapidary

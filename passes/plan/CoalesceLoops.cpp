@@ -1,0 +1,58 @@
+#include "passes/plan/CoalesceLoops.h"
+
+#include "dialects/nn/Formula.h"
+
+namespace lapidary {
+
+/// Coalesces the loops of `op`, a kernel or a reduction, which are numbered
+/// from `first`.
+template <typename OpT> static void coalesce(OpT op, unsigned first) {
+  Index exprs;
+  op.walk([&](Operation *nested) {
+    nn::forEachExpr(nested, [&](const Expr &expr) { exprs.push_back(expr); });
+    if (auto store = dyn_cast<exec::StoreOp>(nested))
+      exprs.push_back(store.getOffset());
+  });
+
+  // A joined loop has the stride of its innermost part, so the others become 0.
+  Index index = loopIndices(first);
+  Shape extents;
+  std::optional<unsigned> previous;
+  for (auto [position, extent] : llvm::enumerate(op.getExtents())) {
+    unsigned loop = first + position;
+    index.emplace_back(0);
+    if (extent == 1)
+      continue;
+    if (previous && llvm::all_of(exprs, [&](const Expr &expr) {
+          std::optional<Expr> inner = expr.getStride(loop);
+          return inner && expr.getStride(*previous) == *inner * extent;
+        })) {
+      index[*previous] = 0;
+      extents.back() *= extent;
+    } else {
+      extents.push_back(extent);
+    }
+    index.back() = Expr::loop(first + extents.size() - 1);
+    previous = loop;
+  }
+
+  op.setExtents(extents);
+  op.walk([&](Operation *nested) {
+    if (auto store = dyn_cast<exec::StoreOp>(nested))
+      return store.setOffset(store.getOffset().at(index, extents));
+    Index all = index;
+    if (auto reduce = dyn_cast<nn::ReduceOp>(nested->getParentOp());
+        reduce && reduce != op.getOperation())
+      llvm::append_range(
+          all, loopIndices(reduce.getExtents().size(), extents.size()));
+    nn::reindex(nested, all);
+  });
+}
+
+void coalesceLoops(exec::KernelOp kernel) {
+  coalesce(kernel, 0);
+  for (auto reduce : kernel.getOps<nn::ReduceOp>())
+    coalesce(reduce, kernel.getExtents().size());
+}
+
+} // namespace lapidary

@@ -1,0 +1,197 @@
+#include "passes/plan/FoldConstants.h"
+
+#include "dialects/nn/Constants.h"
+#include "dialects/nn/Formula.h"
+#include "dialects/nn/Storage.h"
+
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+namespace lapidary {
+namespace {
+
+class FoldConstants
+    : public PassWrapper<FoldConstants, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FoldConstants)
+
+  explicit FoldConstants(KernelJit jit) : jit(std::move(jit)) {}
+  StringRef getArgument() const override { return "exec-fold-constants"; }
+  StringRef getDescription() const override {
+    return "Runs the launches that depend on no input";
+  }
+  void runOnOperation() override;
+
+private:
+  KernelJit jit;
+};
+
+/// The bytes of the buffers that folding reads and writes.
+class Memory {
+public:
+  explicit Memory(exec::ProgramOp program);
+  char *getAddress(Value buffer);
+  /// Erases `launch`, and with it each buffer that it was the last to use.
+  void retire(exec::LaunchOp launch);
+  /// Turns the computed buffers that are still in use into constants.
+  void keepResults(exec::ProgramOp program);
+
+private:
+  DenseMap<Value, AsmResourceBlob> blobs;
+  /// How many ops hold each constant.
+  DenseMap<Attribute, int> holders;
+};
+
+} // namespace
+
+static int64_t getKnownBytes(Value root) {
+  if (auto alloc = root.getDefiningOp<exec::AllocOp>())
+    return alloc.getBytes().getOffset();
+  return root.getDefiningOp<exec::ConstantOp>().getValue().getNumElements() *
+         getStorageSize(nn::getElementType(root));
+}
+
+/// Whether the value of `buffer` could be known now, going by its kind alone.
+static bool isStatic(Value buffer) {
+  if (auto view = buffer.getDefiningOp<exec::ViewOp>())
+    return view.getOffset().getConstant() && isStatic(view.getSource());
+  auto alloc = buffer.getDefiningOp<exec::AllocOp>();
+  return alloc ? alloc.getBytes().getConstant().has_value()
+               : isa<exec::ConstantOp>(buffer.getDefiningOp());
+}
+
+/// Whether the result of `launch` is so much larger than its operands that it
+/// is better computed in each run than stored.
+static bool inflates(exec::LaunchOp launch) {
+  constexpr int64_t alwaysAffordable = 4 << 20, factor = 4;
+  int64_t read = 0,
+          written = getKnownBytes(exec::getRoot(launch.getBuffers().back()));
+  for (Value buffer : launch.getBuffers().drop_back())
+    read += getKnownBytes(exec::getRoot(buffer));
+  return written > std::max(alwaysAffordable, factor * read);
+}
+
+/// The launches to run now. A buffer is folded whole or not at all, so one part
+/// that comes at run time keeps the others, and their readers, at run time too.
+static SmallVector<exec::LaunchOp> findFoldable(exec::ProgramOp program,
+                                                const SymbolTable &symbols) {
+  auto launches = llvm::to_vector(program.getOps<exec::LaunchOp>());
+  DenseSet<Value> atRunTime;
+  size_t before = 0;
+  do {
+    before = launches.size();
+    llvm::erase_if(launches, [&](exec::LaunchOp launch) {
+      bool stays =
+          llvm::any_of(launch.getBuffers(),
+                       [&](Value buffer) {
+                         return !isStatic(buffer) ||
+                                atRunTime.contains(exec::getRoot(buffer));
+                       }) ||
+          inflates(launch) ||
+          nn::usesSymbols(symbols.lookup(launch.getKernel()));
+      if (stays)
+        atRunTime.insert(exec::getRoot(launch.getBuffers().back()));
+      return stays;
+    });
+  } while (launches.size() != before);
+  return launches;
+}
+
+Memory::Memory(exec::ProgramOp program) {
+  for (Operation &op : *program.getBody())
+    for (NamedAttribute attr : op.getAttrDictionary())
+      ++holders[attr.getValue()];
+}
+
+char *Memory::getAddress(Value buffer) {
+  if (auto view = buffer.getDefiningOp<exec::ViewOp>())
+    return getAddress(view.getSource()) + view.getOffset().getOffset();
+  auto [entry, isNew] = blobs.try_emplace(buffer);
+  if (auto constant = buffer.getDefiningOp<exec::ConstantOp>(); isNew)
+    entry->second = constant ? viewBytes(constant.getValue())
+                             : allocateBytes(getKnownBytes(buffer));
+  // Kernels write only to what was allocated here.
+  return const_cast<char *>(entry->second.getData().data());
+}
+
+void Memory::retire(exec::LaunchOp launch) {
+  llvm::SetVector<Value> buffers(llvm::from_range, launch.getBuffers());
+  launch.erase();
+  while (!buffers.empty()) {
+    Value buffer = buffers.pop_back_val();
+    if (!buffer.use_empty())
+      continue;
+    Operation *op = buffer.getDefiningOp();
+    buffers.insert_range(op->getOperands());
+    blobs.erase(buffer);
+    if (auto constant = dyn_cast<exec::ConstantOp>(op);
+        constant && --holders[constant.getValue()] == 0)
+      takeBytes(constant.getValue());
+    op->erase();
+  }
+}
+
+void Memory::keepResults(exec::ProgramOp program) {
+  int64_t count = 0;
+  for (auto alloc :
+       llvm::make_early_inc_range(program.getOps<exec::AllocOp>())) {
+    auto found = blobs.find(alloc);
+    if (found == blobs.end())
+      continue;
+    Type element = nn::getElementType(alloc);
+    auto type = RankedTensorType::get(
+        {getKnownBytes(alloc) / getStorageSize(element)}, element);
+    ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
+    auto value = DenseResourceElementsAttr::get(
+        type, "folded" + std::to_string(count++), std::move(found->second));
+    blobs.erase(found);
+    alloc.replaceAllUsesWith(
+        exec::ConstantOp::create(b, alloc.getType(), value).getResult());
+    alloc.erase();
+  }
+}
+
+void FoldConstants::runOnOperation() {
+  exec::ProgramOp program = exec::getProgram(getOperation());
+  SymbolTable symbols(getOperation());
+  SmallVector<exec::LaunchOp> launches = findFoldable(program, symbols);
+  if (launches.empty())
+    return;
+  llvm::MapVector<exec::KernelOp, size_t> kernels;
+  SmallVector<size_t> numbers;
+  for (exec::LaunchOp launch : launches)
+    numbers.push_back(
+        kernels
+            .try_emplace(symbols.lookup<exec::KernelOp>(launch.getKernel()),
+                         kernels.size())
+            .first->second);
+  FailureOr<KernelRunner> run =
+      jit(llvm::to_vector(llvm::make_first_range(kernels)));
+  if (failed(run))
+    return signalPassFailure();
+
+  Memory memory(program);
+  for (auto [launch, number] : llvm::zip_equal(launches, numbers)) {
+    SmallVector<void *> addresses;
+    for (Value buffer : launch.getBuffers())
+      addresses.push_back(memory.getAddress(buffer));
+    if (!(*run)(number, addresses)) {
+      emitError(launch.getChecksAttr(), "a constant index is out of range");
+      signalPassFailure();
+    }
+    memory.retire(launch);
+  }
+  memory.keepResults(program);
+
+  DenseSet<StringRef> stillLaunched;
+  for (auto launch : program.getOps<exec::LaunchOp>())
+    stillLaunched.insert(launch.getKernel());
+  for (exec::KernelOp kernel : llvm::make_first_range(kernels))
+    if (!stillLaunched.contains(kernel.getSymName()))
+      kernel.erase();
+}
+
+std::unique_ptr<Pass> createFoldConstants(KernelJit jit) {
+  return std::make_unique<FoldConstants>(std::move(jit));
+}
+
+} // namespace lapidary
