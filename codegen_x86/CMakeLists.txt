@@ -1,0 +1,20 @@
+lapidary_library(LapidaryX86
+  SOURCES
+    CodeBuilder.cpp
+    Cpu.cpp
+    FormulaEmitter.cpp
+    HostProgram.cpp
+    Jit.cpp
+    Kernels.cpp
+    Loads.cpp
+    ObjectEmitter.cpp
+    ProductSchedule.cpp
+    Reductions.cpp
+    RowSchedule.cpp
+    Tile.cpp
+    WindowSchedule.cpp
+  LINKS LapidaryExec
+  PRECOMPILE
+    <mlir/Dialect/LLVMIR/LLVMDialect.h>
+    <mlir/Dialect/SCF/IR/SCF.h>
+    <mlir/Dialect/Vector/IR/VectorOps.h>)

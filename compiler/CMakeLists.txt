@@ -1,4 +1,12 @@
 add_subdirectory(import)
-include(Pipeline.cmake OPTIONAL)
+
+lapidary_library(LapidaryCompile
+  SOURCES Compile.cpp MachineCode.cpp Pipeline.cpp StageDump.cpp
+  LINKS LapidaryImport LapidaryLegalize LapidaryPasses LapidaryX86)
+
+add_executable(lapidary-opt LapidaryOpt.cpp)
+target_link_libraries(lapidary-opt PRIVATE LapidaryCompile)
+target_precompile_headers(lapidary-opt REUSE_FROM LapidaryPrecompiled)
+
 add_subdirectory(package)
 add_subdirectory(commands)

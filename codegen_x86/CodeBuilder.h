@@ -1,0 +1,85 @@
+#ifndef LAPIDARY_CODEGEN_X86_CODEBUILDER_H
+#define LAPIDARY_CODEGEN_X86_CODEBUILDER_H
+
+#include "dialects/nn/Scalar.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+#include <map>
+
+namespace lapidary::x86 {
+
+/// Builds loops and address arithmetic inside one function.
+///
+/// Generators keep their indices as `Expr`s over this builder's variables, each
+/// with a known range. So a bounds check that holds, or a division that is
+/// exact, is gone before any code is made for it.
+class CodeBuilder : public ImplicitLocOpBuilder {
+public:
+  using Values = SmallVector<Value>;
+
+  /// Builds at the end of `block`. `sizes` points at the table of symbols.
+  CodeBuilder(Location location, Block *block, Value sizes);
+
+  /// Has sums and products stop at the ends of int64 instead of wrapping, so
+  /// that an absurd size cannot pass for a small one.
+  void saturate() { saturating = true; }
+
+  Scalar evaluate(const Expr &expr);
+  /// A variable for `value`, which is an int64 in `[0, extent)`, or a vector.
+  Expr bind(Value value, const Expr &extent);
+  /// A variable for the numbers of the lanes of a vector, or 0 for one lane.
+  Expr getLaneIndex(int64_t lanes);
+  /// The extent of each variable, as the functions on `Expr` take them.
+  ArrayRef<Expr> getExtents() const { return extents; }
+
+  /// Runs `body` for each index in `[0, count)`, carrying values along.
+  Values loop(const Expr &count, ValueRange initial,
+              function_ref<Values(const Expr &, ValueRange)> body);
+  void loop(const Expr &count, function_ref<void(const Expr &)> body) {
+    loop(0, count, count, body);
+  }
+  /// Runs over `[begin, end)`, which lies within `[0, extent)`.
+  void loop(const Expr &begin, const Expr &end, const Expr &extent,
+            function_ref<void(const Expr &)> body);
+  /// Runs `body` if no guard is negative, and else gives `otherwise`.
+  Values when(ArrayRef<Expr> guards, ValueRange otherwise,
+              function_ref<Values()> body);
+  void when(ArrayRef<Expr> guards, function_ref<void()> body);
+  /// Whether no guard is negative, for each lane if they use one.
+  Scalar holds(ArrayRef<Expr> guards);
+
+  Scalar number(int64_t value) {
+    return Scalar::integer(*this, getI64Type(), value);
+  }
+  Type getPointerType() { return getType<LLVM::LLVMPointerType>(); }
+  /// The address `offset` values of `type` after `base`.
+  Value advance(Value base, Type type, const Expr &offset);
+  /// Memory on the stack, for the whole of the function.
+  Value allocateStack(Type type, int64_t count);
+  /// What `make` gave for `expr` and `base` before, if that is still in scope.
+  Value reuse(const Expr &expr, Value base, function_ref<Value()> make);
+
+private:
+  Values loop(const Expr &begin, const Expr &end, const Expr &extent,
+              ValueRange initial,
+              function_ref<Values(const Expr &, ValueRange)> body);
+  Scalar evaluate(const Atom &atom);
+  Scalar add(Scalar lhs, Scalar rhs);
+  Scalar multiply(Scalar lhs, Scalar rhs);
+  /// Builds `body` into `block`, and yields its values.
+  void fill(Block *block, function_ref<Values()> body);
+
+  Block *entry;
+  Value sizes;
+  bool saturating = false;
+  Values variables;
+  Shape extents;
+  DenseMap<int64_t, Expr> laneIndices;
+  /// For each block that is open, the values that it can use again.
+  SmallVector<DenseMap<Value, std::map<Expr, Value, ExprOrder>>> scopes{1};
+};
+
+} // namespace lapidary::x86
+
+#endif // LAPIDARY_CODEGEN_X86_CODEBUILDER_H

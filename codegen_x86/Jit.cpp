@@ -1,0 +1,60 @@
+#include "codegen_x86/Jit.h"
+
+#include "codegen_x86/Kernels.h"
+#include "codegen_x86/ObjectEmitter.h"
+
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+
+#include "runtime/program.h"
+
+namespace lapidary::x86 {
+
+using Runner = std::function<bool(size_t, ArrayRef<void *>)>;
+
+static llvm::Expected<Runner>
+load(ModuleOp module, ArrayRef<exec::KernelOp> kernels, const Cpu &cpu) {
+  llvm::LLVMContext context;
+  auto code = translateToLLVM(module, context);
+  if (!code)
+    return code.takeError();
+  llvm::Expected<Object> object = emitObject(**code, cpu);
+  if (!object)
+    return object.takeError();
+  auto jit = llvm::orc::LLJITBuilder()
+                 .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                 .create();
+  if (!jit)
+    return jit.takeError();
+  (*jit)->getMainJITDylib().addToLinkOrder(
+      *(*jit)->getProcessSymbolsJITDylib());
+  if (llvm::Error error = (*jit)->addObjectFile(std::move(*object)))
+    return error;
+
+  std::vector<lapidary_kernel> entries;
+  for (exec::KernelOp kernel : kernels) {
+    auto address = (*jit)->lookup(kernel.getSymName());
+    if (!address)
+      return address.takeError();
+    entries.push_back(address->toPtr<lapidary_kernel>());
+  }
+  return [entries, owner = std::shared_ptr(std::move(*jit))](
+             size_t kernel, ArrayRef<void *> buffers) {
+    return entries[kernel](buffers.data(), /*sizes=*/nullptr, /*part=*/0,
+                           /*parts=*/1) == 0;
+  };
+}
+
+FailureOr<Runner> compileInProcess(ArrayRef<exec::KernelOp> kernels) {
+  Location location = kernels.front()->getLoc();
+  Cpu cpu = Cpu::atLevel(2);
+  OwningOpRef<ModuleOp> module = ModuleOp::create(location);
+  for (exec::KernelOp kernel : kernels)
+    emitKernel(kernel, cpu, kernel.getSymName(), *module);
+  llvm::Expected<Runner> runner = load(*module, kernels, cpu);
+  if (!runner)
+    return emitError(location, "cannot fold constants: ")
+           << toString(runner.takeError());
+  return *runner;
+}
+
+} // namespace lapidary::x86

@@ -1,0 +1,30 @@
+#ifndef LAPIDARY_CODEGEN_X86_OBJECTEMITTER_H
+#define LAPIDARY_CODEGEN_X86_OBJECTEMITTER_H
+
+#include "codegen_x86/Cpu.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace lapidary::x86 {
+
+using Object = std::unique_ptr<llvm::MemoryBuffer>;
+
+/// Lowers generated code to the LLVM dialect, in place, and translates it.
+llvm::Expected<std::unique_ptr<llvm::Module>>
+translateToLLVM(mlir::ModuleOp module, llvm::LLVMContext &context);
+
+/// Optimizes `module` and compiles it for `cpu`, to a position-independent ELF
+/// object. `listing` gets the optimized IR and `assembly` the assembly.
+llvm::Expected<Object> emitObject(llvm::Module &module, const Cpu &cpu,
+                                  llvm::raw_ostream *listing = nullptr,
+                                  llvm::raw_pwrite_stream *assembly = nullptr);
+
+/// Compiles code that is not hot, for any x86-64 CPU: it may run before the
+/// CPU has been checked.
+llvm::Expected<Object> emitBaselineObject(llvm::Module &module);
+
+} // namespace lapidary::x86
+
+#endif // LAPIDARY_CODEGEN_X86_OBJECTEMITTER_H

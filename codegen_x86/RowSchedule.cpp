@@ -1,0 +1,98 @@
+#include "codegen_x86/Schedules.h"
+#include "dialects/nn/Formula.h"
+
+namespace lapidary::x86 {
+
+/// About how many elements make one task.
+constexpr int64_t taskSize = 2048;
+
+/// The values that are equal along a row and that the rest of the formula uses.
+static SmallVector<Value> findRowValues(exec::KernelOp kernel) {
+  unsigned column = kernel.getExtents().size() - 1;
+  SmallVector<Value> values;
+  for (Operation &op : kernel.getBody()->without_terminator())
+    if (!isa<arith::ConstantOp>(op) &&
+        !nn::getLoopsUsed(op.getResult(0)).test(column))
+      values.push_back(op.getResult(0));
+  return values;
+}
+
+/// Whether the lanes are better spent along a reduction than along the row.
+static bool prefersLanesInside(nn::ReduceOp reduce, unsigned column,
+                               int64_t lanes) {
+  ArrayRef<Expr> extents = reduce.getExtents();
+  return !extents.empty() && extents.back().estimate() >= lanes &&
+         countGathers(reduce, column + extents.size()) <
+             countGathers(reduce, column);
+}
+
+void scheduleRows(FormulaEmitter &e) {
+  Shape extents(e.kernel.getExtents());
+  if (extents.empty())
+    return e.forEachTask({}, [&](const Index &) {
+      Point point;
+      e.store(point);
+    });
+
+  unsigned column = extents.size() - 1;
+  SmallVector<Value> rowValues = findRowValues(e.kernel);
+  int64_t lanes = e.cpu.getLanes(e.getF32Type()), work = 1;
+  bool reducesRows = false;
+  SmallVector<nn::ReduceOp> reductions;
+  for (auto reduce : e.kernel.getOps<nn::ReduceOp>()) {
+    if (llvm::is_contained(rowValues, reduce.getResult())) {
+      reducesRows = true;
+      continue;
+    }
+    reductions.push_back(reduce);
+    work += std::max<int64_t>(product(reduce.getExtents()).estimate(), 0);
+    if (prefersLanesInside(reduce, column, lanes))
+      lanes = 1;
+  }
+  // Several accumulators hide the latency of a reduction.
+  int64_t width = lanes * (reductions.empty() || lanes == 1 ? 1 : 4);
+
+  // A task is some rows, or a piece of a long one.
+  Expr length = extents.pop_back_val(), tiles = ceilDiv(length, width);
+  int64_t budget = std::max<int64_t>(taskSize / (work * width), 1);
+  Expr tilesPerTask = reducesRows || isAtMost(tiles, budget) ? tiles : budget;
+  Expr pieces = tilesPerTask == tiles ? 1 : ceilDiv(tiles, budget);
+  Expr rows = extents.empty() ? 1 : extents.pop_back_val();
+  int64_t rowsPerTask =
+      std::max<int64_t>(budget / std::max<int64_t>(tiles.estimate(), 1), 1);
+  extents.append({ceilDiv(rows, rowsPerTask), pieces});
+
+  e.forEachTask(extents, [&](Index task) {
+    Expr firstTile = task.pop_back_val() * tilesPerTask;
+    Expr firstRow = task.pop_back_val() * rowsPerTask;
+    e.loop(
+        firstRow, min(firstRow + rowsPerTask, rows, e.getExtents()), rows,
+        [&](const Expr &row) {
+          Point start{task};
+          if (column > 0)
+            start.index.push_back(row);
+          start.index.emplace_back();
+          for (Value value : rowValues)
+            e.get(value, start);
+
+          auto emitColumns = [&](const Columns &columns) {
+            Points points = coverColumns(e, start, columns, lanes);
+            if (lanes > 1)
+              for (nn::ReduceOp reduce : reductions)
+                emitReductions(e, reduce, points);
+            for (Point &point : points)
+              e.store(point);
+          };
+          Expr whole = floorDiv(length, width), rest = length - whole * width;
+          Expr endTile = firstTile + tilesPerTask;
+          e.loop(firstTile, min(endTile, whole, e.getExtents()), whole,
+                 [&](const Expr &tile) { emitColumns({tile * width, width}); });
+          e.when({rest - 1, endTile - tiles}, [&] {
+            emitColumns({whole * width, rest.getConstant().value_or(width),
+                         !rest.getConstant()});
+          });
+        });
+  });
+}
+
+} // namespace lapidary::x86

@@ -1,0 +1,81 @@
+// Register tiles and their epilogues, which the schedules share.
+
+#include "codegen_x86/Schedules.h"
+
+namespace lapidary::x86 {
+
+Points coverColumns(FormulaEmitter &e, const Point &row, const Columns &columns,
+                    int64_t lanes) {
+  Points points;
+  for (int64_t done = 0; done < columns.count; done += lanes) {
+    Point point = row;
+    point.index.back() = columns.start + done;
+    // A narrower vector is cheaper than a mask.
+    points.push_back(
+        columns.masked
+            ? e.spreadUpTo(point, lanes, e.kernel.getExtents().back())
+            : e.spread(point, std::min(lanes, columns.count - done)));
+  }
+  return points;
+}
+
+void forColumnTile(FormulaEmitter &e, const Expr &tile, int64_t width,
+                   function_ref<void(const Columns &)> body) {
+  const Expr &length = e.kernel.getExtents().back();
+  Expr whole = floorDiv(length, width), rest = length - whole * width;
+  if (rest == 0)
+    return body({tile * width, width});
+  if (whole != 0)
+    e.when(whole - 1 - tile, [&] {
+      body({whole == 1 ? 0 : e.bind(e.evaluate(tile), whole) * width, width});
+    });
+  e.when(tile - whole, [&] {
+    body({whole * width, rest.getConstant().value_or(width),
+          !rest.getConstant()});
+  });
+}
+
+void emitTile(FormulaEmitter &e, nn::ReduceOp reduce, int64_t rows,
+              function_ref<Index(const Expr &)> locate, const Columns &columns,
+              const ReductionOptions &options) {
+  int64_t lanes = e.cpu.getLanes(reduce.getType());
+  auto cover = [&](const Expr &row) {
+    Point start{locate(row)};
+    start.index.emplace_back();
+    return coverColumns(e, start, columns, lanes);
+  };
+  Points points;
+  for (int64_t row = 0; row < rows; ++row)
+    points.append(cover(row));
+  emitReductions(e, reduce, points, options);
+
+  // A short epilogue works straight from the registers. A long one would spill
+  // them anyway, so it is a loop over the rows, which keeps the code small.
+  constexpr size_t longestUnrolled = 16;
+  if (rows == 1 ||
+      e.kernel.getBody()->getOperations().size() <= longestUnrolled) {
+    for (Point &point : points)
+      e.store(point);
+    return;
+  }
+  Type type = reduce.getType();
+  int64_t perRow = std::ssize(points) / rows;
+  Value staged = e.allocateStack(type, std::ssize(points) * lanes);
+  Expr slot;
+  for (Point &point : points) {
+    LLVM::StoreOp::create(e, point.values[reduce],
+                          e.advance(staged, type, slot));
+    slot += lanes;
+  }
+  e.loop(rows, [&](const Expr &row) {
+    Expr next = row * perRow * lanes;
+    for (auto [point, first] : llvm::zip(cover(row), points)) {
+      point.values[reduce] = LLVM::LoadOp::create(
+          e, first.values[reduce].getType(), e.advance(staged, type, next));
+      e.store(point);
+      next += lanes;
+    }
+  });
+}
+
+} // namespace lapidary::x86

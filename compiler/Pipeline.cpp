@@ -1,0 +1,64 @@
+#include "compiler/Pipeline.h"
+
+#include "codegen_x86/Jit.h"
+#include "codegen_x86/Kernels.h"
+#include "dialects/onnx/OnnxDialect.h"
+#include "passes/Passes.h"
+#include "passes/plan/FoldConstants.h"
+
+namespace lapidary {
+
+static void buildLegalize(OpPassManager &passes,
+                          const PipelineOptions &options) {
+  if (options.optimize)
+    passes.addPass(createFoldBatchNormalization());
+  passes.addPass(createConvertOnnxToNN({options.wideRounding}));
+}
+
+static void buildOptimize(OpPassManager &passes,
+                          const PipelineOptions &options) {
+  if (options.optimize) {
+    // Fusion compares indices, so the views must be gone from them first.
+    passes.addPass(createPropagateLayouts());
+    passes.addPass(createFuseMaps());
+    // Packing follows the loops of the fused kernel. Its copies may in turn
+    // fuse with what they copy.
+    passes.addPass(createPackOperands());
+    passes.addPass(createFuseMaps());
+  }
+  // This is last, so that fusion sees each function as one dear op.
+  passes.addPass(createExpandMath());
+}
+
+static void buildPlan(OpPassManager &passes, const PipelineOptions &options) {
+  passes.addPass(createConvertNNToExec());
+  // A folded buffer needs no place in the arena.
+  if (options.optimize)
+    passes.addPass(createFoldConstants(x86::compileInProcess));
+  passes.addPass(createPlanArena());
+}
+
+ArrayRef<Stage> getStages() {
+  static constexpr std::array stages = {
+      Stage{"legalize", "From onnx to nn", buildLegalize},
+      Stage{"optimize", "Layouts, fusion and packing, within nn",
+            buildOptimize},
+      Stage{"plan", "From nn to exec, with constants folded and buffers placed",
+            buildPlan}};
+  return stages;
+}
+
+DialectRegistry getDialects() {
+  DialectRegistry registry;
+  registry.insert<exec::ExecDialect, func::FuncDialect, nn::NNDialect,
+                  onnx::OnnxDialect>();
+  x86::addCodeDialects(registry);
+  return registry;
+}
+
+void loadDialects(MLIRContext &context) {
+  context.appendDialectRegistry(getDialects());
+  context.loadAllAvailableDialects();
+}
+
+} // namespace lapidary
