@@ -1,0 +1,48 @@
+// Feeds an output back as a KV cache is, and counts the allocations. Linked
+// with --wrap=posix_memalign, which is the runtime's only allocator.
+
+#include "check.h"
+
+/// present = Concat(past, token)
+const lapidary_model *cache_model(void);
+
+enum { Steps = 300 };
+
+static int allocations;
+
+// NOLINTBEGIN(readability-identifier-naming)
+int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
+
+int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes) {
+  ++allocations;
+  return __real_posix_memalign(memory, alignment, bytes);
+}
+// NOLINTEND(readability-identifier-naming)
+
+static void generate(lapidary_session *session) {
+  const float *past = NULL;
+  for (int step = 0; step < Steps; ++step) {
+    float token = (float)step;
+    CHECK_OK(setVector(session, 0, past, step));
+    CHECK_OK(setVector(session, 1, &token, 1));
+    CHECK_OK(lapidary_run(session));
+    const float *present = firstOutput(session);
+    CHECK(present != past);
+    for (int i = 0; i <= step; ++i)
+      CHECK(present[i] == (float)i);
+    past = present;
+  }
+}
+
+int main(void) {
+  lapidary_session *session;
+  CHECK_OK(lapidary_session_create(cache_model(), NULL, &session));
+  generate(session);
+  CHECK(allocations > 0 && allocations < Steps / 5);
+
+  allocations = 0;
+  generate(session);
+  CHECK(allocations == 0);
+  lapidary_session_destroy(session);
+  return 0;
+}

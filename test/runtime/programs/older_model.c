@@ -1,0 +1,16 @@
+// Calls the public functions on a model of a release that had none of them.
+
+#include "check.h"
+
+int main(void) {
+  static const size_t emptyTable = sizeof(size_t);
+  static const size_t *const fields = &emptyTable;
+  const lapidary_model *model = (const lapidary_model *)&fields;
+
+  lapidary_session *session;
+  CHECK(lapidary_input_count(model) == -1);
+  CHECK(lapidary_session_create(model, NULL, &session) ==
+        LAPIDARY_ERROR_UNSUPPORTED);
+  CHECK(session == NULL);
+  return 0;
+}
