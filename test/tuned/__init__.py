@@ -1,0 +1,1 @@
+"""Tests that the optimized path agrees with independent oracles."""
