@@ -159,7 +159,22 @@ Value FormulaEmitter::emitCheck(nn::CheckIndexOp check, Point &point) {
   return select(bad, index.like(0), index);
 }
 
-void FormulaEmitter::store(Point &point) {
+void FormulaEmitter::interleave(Block &block, MutableArrayRef<Point> points) {
+  for (Operation &op : block.without_terminator())
+    for (Point &point : points)
+      get(op.getResult(0), point);
+}
+
+void FormulaEmitter::store(MutableArrayRef<Point> points) {
+  for (size_t first = 0; first < points.size(); first += chains) {
+    MutableArrayRef<Point> group = points.drop_front(first).take_front(chains);
+    interleave(*kernel.getBody(), group);
+    for (Point &point : group)
+      storeOne(point);
+  }
+}
+
+void FormulaEmitter::storeOne(Point &point) {
   exec::StoreOp op = kernel.getStore();
   Type element = nn::getElementType(op.getBuffer());
   auto alignment = static_cast<unsigned>(getStorageSize(element));

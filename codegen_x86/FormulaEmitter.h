@@ -38,8 +38,11 @@ public:
 
   /// A value of the formula, which is emitted if the point lacks it.
   Scalar get(Value value, Point &point);
-  /// Emits whatever is missing of the kernel's result, and stores it.
-  void store(Point &point);
+  /// Emits what is missing of the ops of `block`, one op at a time for several
+  /// points. A CPU overlaps long chains only if they lie interleaved.
+  void interleave(Block &block, MutableArrayRef<Point> points);
+  /// Emits whatever is missing of the kernel's results, and stores them.
+  void store(MutableArrayRef<Point> points);
   /// Runs this share's part of the indices of `tasks`.
   void forEachTask(ArrayRef<Expr> tasks,
                    function_ref<void(const Index &)> body);
@@ -53,10 +56,14 @@ public:
   /// `value` in every lane of `point`.
   Scalar splat(Scalar value, const Point &point);
 
+  /// How many independent chains of vector ops keep a core busy.
+  static constexpr int64_t chains = 4;
+
   exec::KernelOp kernel;
   const Cpu &cpu;
 
 private:
+  void storeOne(Point &point);
   Value emit(Operation *op, Point &point);
   Value emitArithmetic(Operation *op, Point &point);
   Value emitLibraryCall(Operation *op, Point &point);

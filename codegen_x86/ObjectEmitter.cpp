@@ -10,8 +10,6 @@
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/IR/Verifier.h"
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -28,9 +26,6 @@ using namespace mlir;
 llvm::Expected<std::unique_ptr<llvm::Module>>
 translateToLLVM(ModuleOp module, llvm::LLVMContext &llvmContext) {
   MLIRContext &context = *module.getContext();
-  registerBuiltinDialectTranslation(context);
-  registerLLVMDialectTranslation(context);
-
   LLVMTypeConverter types(&context);
   RewritePatternSet patterns(&context);
   populateSCFToControlFlowConversionPatterns(patterns);

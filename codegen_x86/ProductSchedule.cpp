@@ -118,7 +118,12 @@ void Product::prefetch(ArrayRef<Expr> batch, const Columns &columns,
   Value address = LLVM::GEPOp::create(
       e, e.getPointerType(), e.getI8Type(), start,
       (e.evaluate(step) * e.evaluate(bytesPerStep)).getValue());
-  LLVM::Prefetch::create(e, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+  constexpr int64_t cacheLine = 64, mostLines = 4;
+  int64_t bytes =
+      std::min(bytesPerStep.estimate() * unroll, mostLines * cacheLine);
+  for (int64_t offset = 0; offset < bytes; offset += cacheLine)
+    LLVM::Prefetch::create(e, e.advance(address, e.getI8Type(), offset),
+                           /*rw=*/0, /*hint=*/2, /*cache=*/1);
 }
 
 void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
@@ -134,11 +139,14 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
   auto emitRows = [&](const Expr &tile, int64_t count,
                       function_ref<Expr(const Expr &)> row) {
     auto fetchNext = [&](ArrayRef<Expr> taps) {
-      prefetch(batch, columns, tile - begin, min(tilesPerBlock, rowTiles),
-               taps);
+      if (count == 1)
+        prefetch(batch, columns, 0, 1, taps);
+      else
+        prefetch(batch, columns, tile - begin, min(tilesPerBlock, rowTiles),
+                 taps);
     };
     ReductionOptions options{.unroll = unroll};
-    if (streams && count > 2)
+    if (streams)
       options.onIteration = fetchNext;
     emitTile(
         e, dot, count, [&](const Expr &i) { return locate(batch, row(i)); },

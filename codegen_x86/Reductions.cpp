@@ -21,10 +21,11 @@ public:
   Scalar getIdentity() const;
   /// Runs the loops from the one after `taps` inward.
   Values run(const Index &taps, const Index &assumed, ValueRange sums);
-  /// Adds the body's value at `inner`, a point within the reduction, to `sum`.
-  Value accumulate(Point inner, Value sum);
+  /// Adds the body's values at `inner`, points within the reduction, to `sums`.
+  Values accumulate(MutableArrayRef<Point> inner, ValueRange sums);
 
 private:
+  Value accumulateOne(Point &inner, Value sum);
   /// Runs the rest for `tap` of the next loop, unless that is all padding.
   Values visit(Index taps, const Expr &tap, Index assumed, ValueRange sums);
 
@@ -65,7 +66,18 @@ Scalar ReductionNest::getIdentity() const {
                  e, lapidary::getIdentity(op.getCombiner(), op.getType()))};
 }
 
-Value ReductionNest::accumulate(Point inner, Value sum) {
+Values ReductionNest::accumulate(MutableArrayRef<Point> inner,
+                                 ValueRange sums) {
+  // A tile's loads stay next to their uses, or they would run out of registers.
+  if (!reduce.isDot() && std::ssize(inner) <= FormulaEmitter::chains)
+    e.interleave(*reduce.getBody(), inner);
+  Values next;
+  for (auto [point, sum] : llvm::zip_equal(inner, sums))
+    next.push_back(accumulateOne(point, sum));
+  return next;
+}
+
+Value ReductionNest::accumulateOne(Point &inner, Value sum) {
   if (skippable &&
       llvm::any_of(e.getOpenGuards(skippable, inner), [&](const Expr &guard) {
         return isAtMost(guard, -1, e.getExtents());
@@ -106,14 +118,12 @@ Values ReductionNest::run(const Index &taps, const Index &assumed,
                           ValueRange sums) {
   ArrayRef<Expr> rest = reduce.getExtents().drop_front(taps.size());
   if (rest.empty()) {
-    Values next;
-    for (auto [point, sum] : llvm::zip_equal(points, sums)) {
-      Point inner = point;
-      inner.index.append(taps);
-      inner.assumed = assumed;
-      next.push_back(accumulate(std::move(inner), sum));
+    Points inner(points);
+    for (Point &point : inner) {
+      point.index.append(taps);
+      point.assumed = assumed;
     }
-    return next;
+    return accumulate(inner, sums);
   }
   auto unrolled = [&](const Expr &start, int64_t count, Values next) {
     for (int64_t step = 0; step < count; ++step)
@@ -189,13 +199,10 @@ static Values reduceRow(FormulaEmitter &e, ReductionNest &nest,
   Expr groups = floorDiv(length, stride), done = groups * stride;
   Values next =
       e.loop(groups, sums, [&](const Expr &group, ValueRange carried) {
-        Values added;
-        for (auto [i, sum] : llvm::enumerate(carried))
-          added.push_back(nest.accumulate(
-              e.spread(at(group * stride + static_cast<int64_t>(i) * lanes),
-                       lanes),
-              sum));
-        return added;
+        Points points;
+        for (int64_t done = 0; done < stride; done += lanes)
+          points.push_back(e.spread(at(group * stride + done), lanes));
+        return nest.accumulate(points, carried);
       });
   next.front() =
       e.loop(ceilDiv(length - done, lanes), next.front(),
@@ -203,7 +210,7 @@ static Values reduceRow(FormulaEmitter &e, ReductionNest &nest,
                Point point =
                    e.spreadUpTo(at(done + vector * lanes), lanes, length);
                Scalar earlier(e, carried.front()),
-                   added(e, nest.accumulate(point, earlier));
+                   added(e, nest.accumulate(point, carried).front());
                return Values{point.mask
                                  ? select({e, point.mask}, added, earlier)
                                  : added};
@@ -221,7 +228,7 @@ Value emitReduction(FormulaEmitter &e, nn::ReduceOp reduce, Point &point) {
     return point.values[reduce];
   }
 
-  constexpr size_t accumulators = 4;
+  constexpr int64_t accumulators = FormulaEmitter::chains;
   ReductionOptions options;
   ReductionNest nest(e, reduce, point, options);
   Values initial(

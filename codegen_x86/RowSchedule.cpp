@@ -49,8 +49,12 @@ void scheduleRows(FormulaEmitter &e) {
     if (prefersLanesInside(reduce, column, lanes))
       lanes = 1;
   }
-  // Several accumulators hide the latency of a reduction.
-  int64_t width = lanes * (reductions.empty() || lanes == 1 ? 1 : 4);
+  // Several vectors at once hide the latency of a reduction or a long formula.
+  constexpr size_t longestPlain = 24;
+  bool isLong =
+      !reductions.empty() || e.kernel.getBody()->getOperations().size() >
+                                 rowValues.size() + longestPlain;
+  int64_t width = lanes * (isLong && lanes > 1 ? FormulaEmitter::chains : 1);
 
   // A task is some rows, or a piece of a long one.
   Expr length = extents.pop_back_val(), tiles = ceilDiv(length, width);
@@ -80,8 +84,7 @@ void scheduleRows(FormulaEmitter &e) {
             if (lanes > 1)
               for (nn::ReduceOp reduce : reductions)
                 emitReductions(e, reduce, points);
-            for (Point &point : points)
-              e.store(point);
+            e.store(points);
           };
           Expr whole = floorDiv(length, width), rest = length - whole * width;
           Expr endTile = firstTile + tilesPerTask;

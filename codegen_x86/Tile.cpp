@@ -39,42 +39,43 @@ void emitTile(FormulaEmitter &e, nn::ReduceOp reduce, int64_t rows,
               function_ref<Index(const Expr &)> locate, const Columns &columns,
               const ReductionOptions &options) {
   int64_t lanes = e.cpu.getLanes(reduce.getType());
-  auto cover = [&](const Expr &row) {
-    Point start{locate(row)};
-    start.index.emplace_back();
-    return coverColumns(e, start, columns, lanes);
+  auto cover = [&](const Expr &first, int64_t count) {
+    Points points;
+    for (int64_t row = 0; row < count; ++row) {
+      Point start{locate(first + row)};
+      start.index.emplace_back();
+      points.append(coverColumns(e, start, columns, lanes));
+    }
+    return points;
   };
-  Points points;
-  for (int64_t row = 0; row < rows; ++row)
-    points.append(cover(row));
+  Points points = cover(0, rows);
   emitReductions(e, reduce, points, options);
 
   // A short epilogue works straight from the registers. A long one would spill
   // them anyway, so it is a loop over the rows, which keeps the code small.
   constexpr size_t longestUnrolled = 16;
-  if (rows == 1 ||
-      e.kernel.getBody()->getOperations().size() <= longestUnrolled) {
-    for (Point &point : points)
-      e.store(point);
-    return;
-  }
-  Type type = reduce.getType();
   int64_t perRow = std::ssize(points) / rows;
-  Value staged = e.allocateStack(type, std::ssize(points) * lanes);
-  Expr slot;
-  for (Point &point : points) {
-    LLVM::StoreOp::create(e, point.values[reduce],
-                          e.advance(staged, type, slot));
-    slot += lanes;
-  }
-  e.loop(rows, [&](const Expr &row) {
-    Expr next = row * perRow * lanes;
-    for (auto [point, first] : llvm::zip(cover(row), points)) {
+  int64_t group = std::max<int64_t>(FormulaEmitter::chains / perRow, 1);
+  int64_t looped = rows / group * group;
+  if (looped <= group ||
+      e.kernel.getBody()->getOperations().size() <= longestUnrolled)
+    return e.store(points);
+
+  Type type = reduce.getType();
+  Value staged = e.allocateStack(type, looped * perRow * lanes);
+  for (int64_t i = 0; i < looped * perRow; ++i)
+    LLVM::StoreOp::create(e, points[i].values[reduce],
+                          e.advance(staged, type, i * lanes));
+  e.store(MutableArrayRef(points).drop_front(looped * perRow));
+  e.loop(looped / group, [&](const Expr &step) {
+    Points some = cover(step * group, group);
+    Expr slot = step * group * perRow * lanes;
+    for (auto [point, first] : llvm::zip(some, points)) {
       point.values[reduce] = LLVM::LoadOp::create(
-          e, first.values[reduce].getType(), e.advance(staged, type, next));
-      e.store(point);
-      next += lanes;
+          e, first.values[reduce].getType(), e.advance(staged, type, slot));
+      slot += lanes;
     }
+    e.store(some);
   });
 }
 

@@ -1,12 +1,10 @@
 // lapidary-opt runs single passes and stages on MLIR, or on an imported model.
 
-#include "codegen_x86/Jit.h"
 #include "codegen_x86/Kernels.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/Pipeline.h"
 #include "compiler/import/Importer.h"
 #include "passes/Passes.h"
-#include "passes/plan/FoldConstants.h"
 
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -37,7 +35,7 @@ static std::unique_ptr<llvm::MemoryBuffer> importAsText(const std::string &path,
 
 static void registerPassesAndStages() {
   registerLapidaryPasses();
-  registerPass([] { return createFoldConstants(x86::compileInProcess); });
+  registerPass(createFoldConstantsOnHost);
   registerPass(x86::createConvertExecToX86);
   for (const Stage &stage : getStages())
     PassPipelineRegistration<>(

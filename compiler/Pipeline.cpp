@@ -8,6 +8,10 @@
 
 namespace lapidary {
 
+std::unique_ptr<Pass> createFoldConstantsOnHost() {
+  return createFoldConstants({x86::addCodeDialects, x86::compileInProcess});
+}
+
 static void buildLegalize(OpPassManager &passes,
                           const PipelineOptions &options) {
   if (options.optimize)
@@ -34,7 +38,7 @@ static void buildPlan(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createConvertNNToExec());
   // A folded buffer needs no place in the arena.
   if (options.optimize)
-    passes.addPass(createFoldConstants(x86::compileInProcess));
+    passes.addPass(createFoldConstantsOnHost());
   passes.addPass(createPlanArena());
 }
 

@@ -22,6 +22,9 @@ struct Stage {
 /// The first is the only one that judges nodes and shapes.
 llvm::ArrayRef<Stage> getStages();
 
+/// `exec-fold-constants`, with the back end of this machine.
+std::unique_ptr<mlir::Pass> createFoldConstantsOnHost();
+
 /// Every dialect that the compiler uses.
 mlir::DialectRegistry getDialects();
 void loadDialects(mlir::MLIRContext &context);

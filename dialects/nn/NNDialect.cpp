@@ -85,6 +85,18 @@ static void printExprList(AsmPrinter &printer, ArrayRef<Expr> exprs) {
   printer << toString(exprs);
 }
 
+static ParseResult parseIndices(OpAsmParser &parser, ExprListAttr &indices) {
+  ExprList exprs;
+  if (parseExprList(parser, exprs))
+    return failure();
+  indices = ExprListAttr::get(parser.getContext(), exprs);
+  return success();
+}
+
+static void printIndices(OpAsmPrinter &printer, LoadOp, ExprListAttr indices) {
+  printExprList(printer, indices.getValue());
+}
+
 static ParseResult
 parseGuards(OpAsmParser &parser, ExprListAttr &guards,
             std::optional<OpAsmParser::UnresolvedOperand> &padding) {

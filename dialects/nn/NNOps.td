@@ -144,7 +144,7 @@ def NN_LoadOp : NN_Op<"load", [Pure, AttrSizedOperandSegments]> {
                        Optional<AnyType>:$padding);
   let results = (outs AnyType:$result);
   let assemblyFormat = [{
-    $source `` $indices (` ` `(` $variables^ `)`)? ``
+    $source `` custom<Indices>($indices) (` ` `(` $variables^ `)`)? ``
     custom<Guards>($guards, $padding) attr-dict `:` type($source) `->`
     type($result) `` custom<PaddingType>(ref($padding), ref(type($result)), type($padding))
   }];

@@ -40,6 +40,27 @@ static std::optional<Index> reshapeIndex(ArrayRef<Expr> index,
   return result;
 }
 
+/// Reads through a reshape that joins dimensions of a view, where they lie in
+/// order in what the view reads: the pixels of a channels-last image, say.
+static bool foldJoinedView(LoadOp load, ReshapeOp reshape) {
+  auto map = reshape.getSource().getDefiningOp<MapOp>();
+  LoadOp view = map ? getViewLoad(map) : nullptr;
+  if (!view || load.getNumOperands() > 1)
+    return false;
+  Shape extents = getLoopExtents(load);
+  Index index = delinearize(linearize(load.getIndices(), getShape(reshape)),
+                            map.getShape(), extents);
+  Expr offset = linearize(view.getIndices(), getShape(view.getSource()))
+                    .at(index, extents);
+  if (!offset.isLinear())
+    return false;
+  TensorBuilder b(getFormulaOwner(load));
+  Tensor source = b.tensor(view.getSource());
+  load.getSourceMutable().assign(b.reshape(source, source.count()).getValue());
+  load.setIndices(offset);
+  return true;
+}
+
 /// Makes `load` read one step closer to where its element really is.
 static bool foldSource(LoadOp load) {
   Shape extents = getLoopExtents(load);
@@ -50,7 +71,7 @@ static bool foldSource(LoadOp load) {
     std::optional<Index> found = reshapeIndex(
         load.getIndices(), getShape(reshape), getShape(source), extents);
     if (!found)
-      return false;
+      return foldJoinedView(load, reshape);
     index = *found;
   } else if (auto map = load.getSource().getDefiningOp<MapOp>()) {
     LoadOp view = getViewLoad(map);
@@ -101,10 +122,15 @@ static int64_t estimateCount(Value tensor) {
 /// from front to back. Dimensions that this leaves open keep their places.
 static SmallVector<int64_t> getReadingOrder(MapOp map) {
   auto order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(map.getShape())));
+  // Among equals a `dot` goes first, since `map` may then be its epilogue.
+  auto rank = [](LoadOp load) {
+    auto source = load.getSource().getDefiningOp<MapOp>();
+    return std::pair(estimateCount(load.getSource()),
+                     source && findDot(source));
+  };
   LoadOp main;
   for (LoadOp load : collect<LoadOp>(map))
-    if (!main ||
-        estimateCount(load.getSource()) > estimateCount(main.getSource()))
+    if (!main || rank(load) > rank(main))
       main = load;
   if (!main || !main.getVariables().empty())
     return order;

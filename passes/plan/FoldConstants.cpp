@@ -14,10 +14,13 @@ class FoldConstants
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FoldConstants)
 
-  explicit FoldConstants(KernelJit jit) : jit(std::move(jit)) {}
+  explicit FoldConstants(KernelJit jit) : jit(jit) {}
   StringRef getArgument() const override { return "exec-fold-constants"; }
   StringRef getDescription() const override {
     return "Runs the launches that depend on no input";
+  }
+  void getDependentDialects(DialectRegistry &registry) const override {
+    jit.addDialects(registry);
   }
   void runOnOperation() override;
 
@@ -165,7 +168,7 @@ void FoldConstants::runOnOperation() {
                          kernels.size())
             .first->second);
   FailureOr<KernelRunner> run =
-      jit(llvm::to_vector(llvm::make_first_range(kernels)));
+      jit.compile(llvm::to_vector(llvm::make_first_range(kernels)));
   if (failed(run))
     return signalPassFailure();
 
@@ -191,7 +194,7 @@ void FoldConstants::runOnOperation() {
 }
 
 std::unique_ptr<Pass> createFoldConstants(KernelJit jit) {
-  return std::make_unique<FoldConstants>(std::move(jit));
+  return std::make_unique<FoldConstants>(jit);
 }
 
 } // namespace lapidary

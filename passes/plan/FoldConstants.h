@@ -13,9 +13,11 @@ namespace lapidary {
 /// that it met an index out of range.
 using KernelRunner =
     std::function<bool(size_t kernel, ArrayRef<void *> buffers)>;
-/// Compiles kernels that use no symbols, for running in this process.
-using KernelJit =
-    std::function<FailureOr<KernelRunner>(ArrayRef<exec::KernelOp>)>;
+/// A back end that compiles kernels with no symbols, to run in this process.
+struct KernelJit {
+  void (*addDialects)(DialectRegistry &);
+  FailureOr<KernelRunner> (*compile)(ArrayRef<exec::KernelOp>);
+};
 
 /// `exec-fold-constants` runs now each launch that depends on no input, and
 /// puts the results among the weights. So no op has a folder of its own, and

@@ -86,6 +86,10 @@ void Placements::claim(OpOperand &use, Placement placement) {
 Placements::Placements(func::FuncOp function) {
   int symbols = 0;
   for (Operation &op : function.front()) {
+    // Claims look through one reshape only.
+    if (auto alias = dyn_cast<ReshapeOp>(op))
+      if (auto earlier = alias.getSource().getDefiningOp<ReshapeOp>())
+        alias.setOperand(earlier.getSource());
     symbolsBefore[&op] = symbols;
     symbols += isa<ReadSizeOp, DefineSizeOp>(op) ? 1 : 0;
   }
