@@ -73,8 +73,8 @@ class Tidy:
 
     def arguments(self, file: Path) -> list[str]:
         if file.suffix == ".c":
-            folders = (ROOT, ROOT / "runtime" / "include", self.build / "demo")
-            return [f"--checks={C_CHECKS}", "--", "-std=c11", *(f"-I{f}" for f in folders)]
+            folders = [f"-I{ROOT}", f"-I{ROOT}/runtime/include", f"-isystem{self.build}/demo"]
+            return [f"--checks={C_CHECKS}", "--", "-std=c11", *folders]
         unit = self.units[file]
         arguments = ["--", *unit.flags, *self.system_flags]
         if unit.precompiled:
