@@ -2,6 +2,7 @@
 // element for each lane, as the offset's stride across the lanes allows.
 
 #include "codegen_x86/FormulaEmitter.h"
+#include "dialects/nn/Formula.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -141,6 +142,14 @@ Value FormulaEmitter::emitLoad(nn::LoadOp load, Point &point) {
   bool guardsVary = llvm::any_of(guards, [&](const Expr &guard) {
     return getLaneStride(guard, point) != 0;
   });
+  // Lanes that share an element may all be masked, and the element past the
+  // end.
+  if (stride == 0 && point.mask &&
+      llvm::any_of(llvm::seq(point.index.size()), [&](size_t loop) {
+        return nn::usesLoop(load, loop) &&
+               getLaneStride(point.index[loop], point) != 0;
+      }))
+    stride = std::nullopt;
   bool allLanes = !point.mask && !guardsVary;
 
   Value stored;

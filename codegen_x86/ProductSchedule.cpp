@@ -70,7 +70,11 @@ void Product::chooseTile() {
     constexpr int64_t cachedBytes = 512 << 10;
     bool wideFits = depth.estimate() * 4 * lanes * elementSize <= cachedBytes;
     vectors = std::min<int64_t>(wideFits ? 4 : 2, needed);
-    tileRows = std::array{0, 12, 12, 8, 6}[vectors];
+    tileRows = std::min<int64_t>(24 / vectors, 12);
+  }
+  if (needed == 1) {
+    vectors = 1;
+    tileRows = 10;
   }
   // With few rows, only more columns can hide the latency.
   if (std::optional<int64_t> known = rows.getConstant()) {

@@ -5,6 +5,8 @@ namespace lapidary::x86 {
 
 /// About how many elements make one task.
 constexpr int64_t taskSize = 2048;
+/// The columns of a task that transposes, whose cache lines its rows share.
+constexpr int64_t transposedBlock = 32;
 
 /// The values that are equal along a row and that the rest of the formula uses.
 static SmallVector<Value> findRowValues(exec::KernelOp kernel) {
@@ -15,6 +17,15 @@ static SmallVector<Value> findRowValues(exec::KernelOp kernel) {
         !nn::getLoopsUsed(op.getResult(0)).test(column))
       values.push_back(op.getResult(0));
   return values;
+}
+
+/// Whether a load runs along memory from row to row, and not along a row.
+static bool readsAcross(exec::KernelOp kernel) {
+  unsigned column = kernel.getExtents().size() - 1;
+  return llvm::any_of(nn::collect<nn::LoadOp>(kernel), [&](nn::LoadOp load) {
+    const Expr &offset = load.getIndices()[0];
+    return offset.getStride(column - 1) == 1 && offset.usesLoop(column);
+  });
 }
 
 /// Whether the lanes are better spent along a reduction than along the row.
@@ -59,11 +70,17 @@ void scheduleRows(FormulaEmitter &e) {
   // A task is some rows, or a piece of a long one.
   Expr length = extents.pop_back_val(), tiles = ceilDiv(length, width);
   int64_t budget = std::max<int64_t>(taskSize / (work * width), 1);
+  bool transposes =
+      reductions.empty() && !reducesRows && column > 0 && readsAcross(e.kernel);
+  if (transposes)
+    budget = llvm::divideCeil(transposedBlock, width);
   Expr tilesPerTask = reducesRows || isAtMost(tiles, budget) ? tiles : budget;
   Expr pieces = tilesPerTask == tiles ? 1 : ceilDiv(tiles, budget);
   Expr rows = extents.empty() ? 1 : extents.pop_back_val();
   int64_t rowsPerTask =
       std::max<int64_t>(budget / std::max<int64_t>(tiles.estimate(), 1), 1);
+  if (transposes)
+    rowsPerTask = 2 * transposedBlock;
   extents.append({ceilDiv(rows, rowsPerTask), pieces});
 
   e.forEachTask(extents, [&](Index task) {

@@ -17,8 +17,12 @@ static nn::ReduceOp findWindow(exec::KernelOp kernel) {
         std::optional<Expr> step = offset.getStride(rank - 2);
         std::optional<Expr> tap =
             offset.getStride(rank + reduce.getExtents().size() - 1);
-        return offset.getStride(rank - 1) == 1 && step && tap && step != 0 &&
-               tap != 0;
+        bool padsChannels =
+            llvm::any_of(load.getGuards(), [&](const Expr &guard) {
+              return guard.usesLoop(rank - 1);
+            });
+        return offset.getStride(rank - 1) == 1 && !padsChannels && step &&
+               tap && step != 0 && tap != 0;
       });
   return slides && countGathers(reduce, rank - 1) == 0 ? reduce : nullptr;
 }

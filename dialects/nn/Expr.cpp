@@ -139,6 +139,14 @@ bool Expr::contains(function_ref<bool(const Atom &)> predicate) const {
   return false;
 }
 
+int64_t Expr::getComplexity() const {
+  int64_t count = 0;
+  for (const Term &term : getTerms())
+    for (const Atom &atom : term.factors)
+      count += 1 + atom.lhs.getComplexity() + atom.rhs.getComplexity();
+  return count;
+}
+
 bool Expr::usesLoop(unsigned id) const {
   return contains([&](const Atom &atom) {
     return atom.kind == Atom::Loop && atom.id == id;

@@ -56,6 +56,9 @@ public:
 
   /// Whether `predicate` holds for any atom, at any depth.
   bool contains(function_ref<bool(const Atom &)> predicate) const;
+  /// The number of atoms, at any depth. Whoever nests expressions without limit
+  /// must watch it, since each use of an operand copies its whole tree.
+  int64_t getComplexity() const;
   bool usesLoop(unsigned id) const;
   bool usesSymbols() const;
   /// Whether no loop index is under a division, a minimum or a maximum.

@@ -228,9 +228,14 @@ Expr floorDiv(const Expr &lhs, const Expr &rhs, ArrayRef<Expr> extents) {
         isBelow(rest - high * Expr(common), Expr(common), extents))
       return whole + floorDiv(high, divideTerms(rhs, common), extents);
   }
-  if (const Atom *inner = rest.getAtom();
-      inner && inner->kind == Atom::Div && isAtMost(0, inner->rhs))
-    return whole + floorDiv(inner->lhs, inner->rhs * rhs, extents);
+  // (a / b + c) / d is (a + b * c) / (b * d).
+  Expr nested = rest - rest.getOffset();
+  if (const Atom *inner = nested.getAtom();
+      inner && inner->kind == Atom::Div && isAtMost(0, inner->rhs) &&
+      getLeadingTerm(inner->rhs).coefficient < INT32_MAX &&
+      divisor.coefficient < INT32_MAX)
+    return whole + floorDiv(inner->lhs + inner->rhs * rest.getOffset(),
+                            inner->rhs * rhs, extents);
   return whole + Expr(Atom{Atom::Div, 0, rest, rhs});
 }
 

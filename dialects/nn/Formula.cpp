@@ -113,6 +113,10 @@ bool usesLoop(LoadOp load, unsigned loop) {
   return used;
 }
 
+bool hasLinearIndices(LoadOp load) {
+  return llvm::all_of(load.getIndices(), std::mem_fn(&Expr::isLinear));
+}
+
 DenseSet<Value> findConstants(Operation *function) {
   DenseSet<Value> constants;
   for (Operation &op : function->getRegion(0).front()) {

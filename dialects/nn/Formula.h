@@ -50,6 +50,9 @@ std::optional<unsigned> getColumnLoop(Operation *owner);
 /// Whether the indices or guards of `load` use a loop.
 bool usesLoop(LoadOp load, unsigned loop);
 
+/// Whether `load` finds its element with no division, minimum or maximum.
+bool hasLinearIndices(LoadOp load);
+
 /// The tensors of `function` that depend on no input and no symbol.
 DenseSet<Value> findConstants(Operation *function);
 

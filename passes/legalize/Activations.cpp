@@ -14,6 +14,12 @@ static Scalar hardSigmoid(Scalar x, double alpha, double beta) {
   return min(max(x * alpha + beta, 0), 1);
 }
 
+static Scalar softplus(Scalar x) {
+  // The quotient undoes the rounding of `1 + small`.
+  Scalar small = exp(-abs(x)), sum = 1 + small;
+  return max(x, 0) + select(sum == 1, small, log(sum) * small / (sum - 1));
+}
+
 static Tensor lowerGelu(Node &n, onnx::GeluOp op) {
   using namespace std::numbers;
   StringRef form = op.getApproximate();
@@ -58,6 +64,7 @@ void addActivations(Registry &ops) {
   });
   ops.elementwise<HardSwishOp>(
       [](Scalar x) { return x * hardSigmoid(x, 1.0 / 6, 0.5); });
+  ops.elementwise<SoftplusOp>(softplus);
   ops.elementwise<SoftsignOp>([](Scalar x) { return x / (abs(x) + 1); });
   ops.elementwise<TanhOp>([](Scalar x) { return tanh(x); });
   ops.add<GeluOp>(lowerGelu);

@@ -152,12 +152,17 @@ std::optional<double> Node::number(Tensor x, int64_t position) {
 Expr Node::dimension(const Expr &size) {
   require(size, "a size of the result would be below the least possible", size,
           0);
-  if (!size.contains([](const Atom &atom) { return atom.kind == Atom::Value; }))
+  // A name keeps the expressions that follow short, but hides what it stands
+  // for.
+  constexpr int64_t longestUnnamed = 8;
+  if (size.getComplexity() <= longestUnnamed &&
+      !size.contains([](const Atom &atom) { return atom.kind == Atom::Value; }))
     return size;
-  // A name keeps the expressions that follow short.
+  if (auto found = graph.named.find(size); found != graph.named.end())
+    return found->second;
   require(maxSize - 1 - size, "a size of the result would be above the limit",
           size, maxSize - 1);
-  Expr symbol = Expr::size(addSymbol());
+  Expr symbol = graph.named[size] = Expr::size(addSymbol());
   nn::DefineSizeOp::create(*this, symbol, size);
   return symbol;
 }
@@ -184,7 +189,7 @@ Expr Node::broadcastSizes(const Expr &lhs, const Expr &rhs) {
     if (size != result && size != 1)
       require(max(isEqual(size, 1), isEqual(size, result)) - 1, message, lhs,
               rhs);
-  return result;
+  return result == lhs || result == rhs ? result : dimension(result);
 }
 
 Shape Node::broadcastShapes(ArrayRef<Expr> lhs, ArrayRef<Expr> rhs) {

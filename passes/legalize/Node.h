@@ -6,6 +6,7 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
+#include <map>
 #include <set>
 #include <stdexcept>
 
@@ -26,6 +27,8 @@ struct Graph {
   Evaluator evaluator;
   /// What users call each size symbol.
   SmallVector<std::string> symbols;
+  /// The symbol that stands for each long expression.
+  std::map<Expr, Expr, ExprOrder> named;
   /// The expressions that the program has already checked not to be negative.
   std::set<Expr, ExprOrder> required;
 };

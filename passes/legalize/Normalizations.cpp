@@ -34,6 +34,23 @@ static std::pair<Tensor, Tensor> getMoments(const Reduction &over, Tensor x) {
           })};
 }
 
+/// Gives the scaled result, the mean and the inverse of the standard deviation.
+static Results standardize(Node &n, const Reduction &over, Tensor x,
+                           Tensor scale, std::optional<Tensor> bias,
+                           const APFloat &epsilon) {
+  auto [mean, variance] = getMoments(over, x);
+  Tensor inverse = over.map([&](const Index &i) {
+    return 1 / sqrt(variance(i) + epsilon.convertToDouble());
+  });
+  Tensor y = n.map(x.shape(), [&](const Index &i) {
+    Index row = over.project(i);
+    Scalar scaled =
+        (x(i) - mean(row)) * inverse(row) * n.broadcastLoad(scale, i);
+    return bias ? scaled + n.broadcastLoad(*bias, i) : scaled;
+  });
+  return {y, mean, inverse};
+}
+
 static Results lowerLayerNormalization(Node &n, onnx::LayerNormalizationOp op) {
   Tensor x = n.input(op.getX()), scale = n.input(op.getScale());
   std::optional<Tensor> bias = n.optionalInput(op.getB());
@@ -44,17 +61,7 @@ static Results lowerLayerNormalization(Node &n, onnx::LayerNormalizationOp op) {
   Reduction over(
       n, x.shape(),
       llvm::to_vector(llvm::seq(n.axis(op.getAxis(), x.rank()), x.rank())));
-  auto [mean, variance] = getMoments(over, x);
-  Tensor inverse = n.map(variance.shape(), [&](const Index &i) {
-    return 1 / sqrt(variance(i) + op.getEpsilon().convertToDouble());
-  });
-  Tensor y = n.map(x.shape(), [&](const Index &i) {
-    Index row = over.project(i);
-    Scalar scaled =
-        (x(i) - mean(row)) * inverse(row) * n.broadcastLoad(scale, i);
-    return bias ? scaled + n.broadcastLoad(*bias, i) : scaled;
-  });
-  return {y, mean, inverse};
+  return standardize(n, over, x, scale, bias, op.getEpsilon());
 }
 
 static Results lowerBatchNormalization(Node &n, onnx::BatchNormalizationOp op) {
@@ -102,10 +109,53 @@ static Results lowerBatchNormalization(Node &n, onnx::BatchNormalizationOp op) {
   return running;
 }
 
+static Tensor
+lowerMeanVarianceNormalization(Node &n, onnx::MeanVarianceNormalizationOp op) {
+  Tensor x = n.input(op.getX());
+  Reduction over(n, x.shape(), n.axes(op.getAxes(), x.rank()));
+  auto [mean, variance] = getMoments(over, x);
+  return n.map(x.shape(), [&](const Index &i) {
+    return (x(i) - mean(over.project(i))) /
+           (sqrt(variance(over.project(i))) + 1e-9);
+  });
+}
+
+static Tensor lowerGroupNormalization(Node &n, onnx::GroupNormalizationOp op) {
+  Tensor given = n.input(op.getX());
+  n.requireRank(given, 2, INT64_MAX, "X");
+  int64_t groups = op.getNumGroups();
+  if (groups < 1)
+    n.reject("'num_groups' is {0}, but must be positive", groups);
+  n.require(-mod(given.dim(1), groups),
+            "the channels do not divide into the groups", given.dim(1), groups);
+  Shape shape(given.shape());
+  Expr width = shape[1] = floorDiv(given.dim(1), groups);
+  shape.insert(shape.begin() + 1, Expr(groups));
+  Tensor x = n.reshape(given, shape);
+
+  // Until opset 21 a parameter has an element for each group, not each channel.
+  auto parameter = [&](Value value, StringRef name) {
+    Tensor vector = n.input(value);
+    Shape grouped = {groups, vector.count() == groups ? 1 : width};
+    n.requireEqual(vector.count(), product(grouped),
+                   "'" + name + "' and 'X' differ in their channels");
+    grouped.resize(shape.size() - 1, 1);
+    return n.reshape(vector, grouped);
+  };
+  Tensor scale = parameter(op.getScale(), "scale"),
+         bias = parameter(op.getBias(), "bias");
+  Reduction over(n, shape, llvm::to_vector(llvm::seq<int64_t>(2, x.rank())));
+  return n.reshape(
+      standardize(n, over, x, scale, bias, op.getEpsilon()).front(),
+      given.shape());
+}
+
 void addNormalizations(Registry &ops) {
   ops.add<onnx::SoftmaxOp>(lowerSoftmax<onnx::SoftmaxOp>);
   ops.add<onnx::LogSoftmaxOp>(lowerSoftmax<onnx::LogSoftmaxOp>);
   ops.add<onnx::LayerNormalizationOp>(lowerLayerNormalization);
+  ops.add<onnx::GroupNormalizationOp>(lowerGroupNormalization);
+  ops.add<onnx::MeanVarianceNormalizationOp>(lowerMeanVarianceNormalization);
   ops.add<onnx::BatchNormalizationOp>(lowerBatchNormalization);
 }
 

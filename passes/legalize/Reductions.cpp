@@ -15,7 +15,7 @@ Reduction::Reduction(Node &n, ArrayRef<Expr> shape, ArrayRef<int64_t> reduced)
 
 Tensor Reduction::reduce(Combiner combiner,
                          TensorBuilder::Formula formula) const {
-  return n.map(kept, [&](Index i) {
+  return map([&](Index i) {
     return n.reduce(combiner, extents, [&](const Index &inner) {
       for (auto [axis, k] : llvm::zip_equal(axes, inner))
         i[axis] = k;
@@ -31,7 +31,7 @@ Tensor Reduction::mean(TensorBuilder::Formula formula) const {
       return x;
     return x.to(x.isUnsigned() ? n.getIntegerType(64, false) : n.getI64Type());
   });
-  return n.map(kept, [&](const Index &i) {
+  return map([&](const Index &i) {
     return sums(i) / n.scalar(product(extents)).to(sums.getElementType());
   });
 }
@@ -70,6 +70,30 @@ static auto reduceWith(Combiner combiner) {
       [=](const Reduction &over, Tensor x) { return over.reduce(combiner, x); };
 }
 
+/// A float as it is, and an integer as a double.
+static Scalar toReal(Scalar x) {
+  return x.isFloat() ? x : x.to(x.getBuilder().getF64Type());
+}
+
+static Tensor reduceL2(const Reduction &over, Tensor x) {
+  Tensor squares = over.reduce(Combiner::Add, [&](const Index &i) {
+    return toReal(x(i)) * toReal(x(i));
+  });
+  return over.map([&](const Index &i) { return sqrt(squares(i)); });
+}
+
+static Tensor reduceLogSumExp(const Reduction &over, Tensor x) {
+  Tensor highest = over.reduce(Combiner::Max, x);
+  auto shift = [&](const Index &i) {
+    Scalar value = toReal(highest(i));
+    return select(abs(value) < INFINITY, value, value.like(0));
+  };
+  Tensor sums = over.reduce(Combiner::Add, [&](const Index &i) {
+    return exp(toReal(x(i)) - shift(over.project(i)));
+  });
+  return over.map([&](const Index &i) { return log(sums(i)) + shift(i); });
+}
+
 template <typename OpT, Combiner combiner>
 static Tensor lowerArgReduce(Node &n, OpT op) {
   Tensor x = n.input(op.getData());
@@ -95,6 +119,8 @@ void addReductions(Registry &ops) {
   addReduce<ReduceMinOp>(ops, reduceWith(Combiner::Min));
   addReduce<ReduceMeanOp>(
       ops, [](const Reduction &over, Tensor x) { return over.mean(x); });
+  addReduce<ReduceL2Op>(ops, reduceL2);
+  addReduce<ReduceLogSumExpOp>(ops, reduceLogSumExp);
   ops.add<ArgMaxOp>(lowerArgReduce<ArgMaxOp, Combiner::Max>);
   ops.add<ArgMinOp>(lowerArgReduce<ArgMinOp, Combiner::Min>);
 }

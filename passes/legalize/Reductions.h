@@ -14,6 +14,10 @@ public:
   /// Joins `formula`, which is given an index into the whole shape.
   Tensor reduce(nn::Combiner combiner, TensorBuilder::Formula formula) const;
   Tensor mean(TensorBuilder::Formula formula) const;
+  /// A tensor of the results' shape.
+  Tensor map(TensorBuilder::Formula formula) const {
+    return n.map(kept, formula);
+  }
   /// `result` without the reduced axes.
   Tensor dropAxes(Tensor result) const;
   /// Where an index into the whole shape falls in a result.

@@ -38,7 +38,7 @@ Window::Window(Node &n, Tensor x, ArrayRef<Expr> kernel,
     const Expr &stride = strides[axis];
     Expr span = (kernel[axis] - 1) * dilations[axis] + 1;
     if (mode.starts_with("SAME")) {
-      positions.push_back(ceilDiv(size, stride));
+      positions.push_back(n.dimension(ceilDiv(size, stride)));
       Expr total = max((positions.back() - 1) * stride + span - size, 0);
       before[axis] =
           mode == "SAME_UPPER" ? floorDiv(total, 2) : ceilDiv(total, 2);
@@ -53,7 +53,7 @@ Window::Window(Node &n, Tensor x, ArrayRef<Expr> kernel,
           min(ceilDiv(room, stride) + 1, ceilDiv(size + before[axis], stride));
     n.require(count, "the padded input is smaller than the window", room + span,
               span);
-    positions.push_back(count);
+    positions.push_back(n.dimension(count));
   }
 }
 

@@ -60,7 +60,7 @@ static bool canBeEpilogue(MapOp producer, MapOp user, LoadOp site) {
   constexpr int64_t widestTile = 64;
   if (hasReduction(user) ||
       product(user.getShape()) != product(producer.getShape()) ||
-      !llvm::all_of(site.getIndices(), std::mem_fn(&Expr::isLinear)))
+      !hasLinearIndices(site))
     return false;
   std::optional<unsigned> from = getColumnLoop(producer),
                           to = getColumnLoop(user);
@@ -86,6 +86,10 @@ static bool shouldFuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
       return false;
     if (!readsNothing &&
         !isAtMost(countEvaluations(site), product(producer.getShape())))
+      return false;
+    // Indices that are not linear would multiply each other's length.
+    if (!hasLinearIndices(site) &&
+        !llvm::all_of(collect<LoadOp>(producer), hasLinearIndices))
       return false;
     LoadOp first = sites.front();
     oneIndex &=

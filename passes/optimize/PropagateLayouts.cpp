@@ -77,12 +77,17 @@ static bool foldSource(LoadOp load) {
     LoadOp view = getViewLoad(map);
     // A reduction reads each element often, so a copy beats dividing each time.
     if (!view ||
-        (isa<ReduceOp>(load->getParentOp()) &&
-         !llvm::all_of(view.getIndices(), std::mem_fn(&Expr::isLinear))))
+        (isa<ReduceOp>(load->getParentOp()) && !hasLinearIndices(view)))
       return false;
     source = view.getSource();
     for (const Expr &i : view.getIndices())
       index.push_back(i.at(load.getIndices(), extents));
+    // Views that are not linear would multiply each other's length.
+    constexpr int64_t longestIndex = 48;
+    if (llvm::any_of(index, [](const Expr &i) {
+          return i.getComplexity() > longestIndex;
+        }))
+      return false;
   } else {
     return false;
   }

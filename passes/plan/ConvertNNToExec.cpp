@@ -190,24 +190,23 @@ void ProgramWriter::write() {
                               function.getArgAttrOfType<ElementsAttr>(
                                   index, nn::NNDialect::defaultAttrName));
   }
-  // A check goes as early as its symbols allow. A tensor that is computed in
-  // place may rely on one that the model states only after it.
-  Operation *lastCheck = nullptr;
+  // Checks and definitions of sizes go as early as the data allows. A tensor
+  // that is computed in place may rely on one that the model states only after
+  // it.
+  Operation *lastOnSizes = nullptr;
   for (Operation &op : function.front()) {
     host.setLoc(op.getLoc());
     if (auto map = dyn_cast<nn::MapOp>(op)) {
       launch(map);
     } else if (auto read = dyn_cast<nn::ReadSizeOp>(op)) {
-      lastCheck = nn::ReadSizeOp::create(host, read.getSymbol(),
-                                         getBuffer(read.getSource()),
-                                         read.getPosition());
-    } else if (isa<nn::DefineSizeOp>(op)) {
-      lastCheck = host.clone(op);
-    } else if (isa<nn::RequireOp>(op)) {
+      lastOnSizes = nn::ReadSizeOp::create(host, read.getSymbol(),
+                                           getBuffer(read.getSource()),
+                                           read.getPosition());
+    } else if (isa<nn::DefineSizeOp, nn::RequireOp>(op)) {
       OpBuilder early = OpBuilder::atBlockBegin(program.getBody());
-      if (lastCheck)
-        early.setInsertionPointAfter(lastCheck);
-      lastCheck = early.clone(op);
+      if (lastOnSizes)
+        early.setInsertionPointAfter(lastOnSizes);
+      lastOnSizes = early.clone(op);
     }
   }
 }

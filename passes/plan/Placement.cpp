@@ -91,7 +91,7 @@ Placements::Placements(func::FuncOp function) {
       if (auto earlier = alias.getSource().getDefiningOp<ReshapeOp>())
         alias.setOperand(earlier.getSource());
     symbolsBefore[&op] = symbols;
-    symbols += isa<ReadSizeOp, DefineSizeOp>(op) ? 1 : 0;
+    symbols += isa<ReadSizeOp>(op) ? 1 : 0;
   }
   for (OpOperand &use : function.front().getTerminator()->getOpOperands()) {
     claim(use, {use.get(), 0, getDenseStrides(getShape(use.get()))});

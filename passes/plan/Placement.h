@@ -37,7 +37,7 @@ private:
 
   DenseMap<Value, Placement> claimed;
   DenseMap<Value, unsigned> outputs;
-  /// For each op, how many symbols are defined before it.
+  /// For each op, how many symbols are read from data before it.
   DenseMap<Operation *, int> symbolsBefore;
 };
 

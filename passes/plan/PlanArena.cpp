@@ -101,7 +101,7 @@ static void placeInArena(MutableArrayRef<Buffer> buffers, int64_t index) {
 void PlanArena::runOnOperation() {
   std::vector<Buffer> buffers;
   DenseMap<Value, size_t> numbers;
-  // A size may use a symbol only after its definition, so a new arena starts
+  // A size may use a symbol only once it has been read, so a new arena starts
   // there.
   SmallVector<size_t> arenaStarts = {0};
   for (auto [position, op] :
@@ -116,8 +116,7 @@ void PlanArena::runOnOperation() {
       if (auto found = numbers.find(exec::getRoot(operand));
           found != numbers.end())
         buffers[found->second].last = now;
-    if (isa<nn::ReadSizeOp, nn::DefineSizeOp>(op) &&
-        arenaStarts.back() != buffers.size())
+    if (isa<nn::ReadSizeOp>(op) && arenaStarts.back() != buffers.size())
       arenaStarts.push_back(buffers.size());
   }
   if (arenaStarts.back() != buffers.size())
