@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from tuned import layers
-from tuned.graphs import BOOL, INT64, Graph, as_size, each_run, product
+from tuned.graphs import BOOL, FLOAT, INT64, Graph, as_size, each_run, product
 
 SIZES = [1, 1, 2, 2, 3, 4, 4, 5, 6, 7, 8, 9, 12, 16, 17, 24, 32, 33, 64, 70]
 MOST_ELEMENTS = 60_000
@@ -82,6 +82,16 @@ class Generator:
             else:
                 groups.append(group)
         return self.g.reshape(x, *groups)
+
+    def hide_shape(self, x):
+        """Returns `x` under a shape that the compiler has to read at run time."""
+        g = self.g
+        sizes = g.Cast(g.Floor(g.Cast(g.Shape(x), to=FLOAT)), to=INT64)
+        return g.Reshape(x, sizes, sizes=x.sizes)
+
+    def constant(self, x):
+        """Starts a chain for constant folding, which may join that of `x`."""
+        return self.g.weights(*x.sizes) if all(isinstance(size, int) for size in x.sizes) else None
 
     def flatten(self, x):
         return self.g.Flatten(x, axis=self.between(0, x.rank))
@@ -212,7 +222,8 @@ class Generator:
     def step(self):
         """Extends the graph, mostly at its end, unless the result is empty or too large."""
         steps = [self.flatten, self.unsqueeze, self.split, self.pad, self.repeat, self.resize]
-        steps += [self.gather, *[self.slice, self.reduce, self.normalize, self.pool] * 2]
+        steps += [self.gather, self.hide_shape]
+        steps += [self.slice, self.reduce, self.normalize, self.pool, self.constant] * 2
         steps += [self.unary, self.binary, self.transpose, self.reshape, self.concat] * 3
         steps += [self.matmul, self.conv] * 4
         x = self.tensors[-1] if self.chance(0.75) else self.pick(self.tensors)

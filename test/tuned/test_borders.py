@@ -1,0 +1,35 @@
+"""Empty tensors, and vectors that lie partly or wholly outside their tensor."""
+
+import numpy as np
+
+from tuned.graphs import Graph
+from tuned.layers import conv, same_conv
+
+
+def test_empty_axes(check):
+    g = Graph()
+    size = (0, 4, 1)
+    x = g.input(3, size)
+    g.output(g.Sub(x, g.Slice(x, [0], [1], [1])), g.ReduceSum(x, [1]), g.Tile(x, [2, 3]))
+    g.output(g.Add(g.MatMul(x, g.input(size, 9)), 1.0))
+    g.output(same_conv(g, g.Pad(g.Unsqueeze(x, [0]), [2, 2], None, [2]), 2))
+    check(g)
+
+
+def test_padding_wider_than_the_image(check):
+    g = Graph()
+    g.output(conv(g, g.input(1, 3, 2, (3, 1, 30)), 3, [2, 2], group=3, pads=[3, 15, 3, 15]))
+    check(g)
+
+
+def test_masked_vector_of_one_repeated_element(check):
+    g = Graph()
+    wide = g.Resize(
+        g.input(1, 1, 2, (1, 2, 5)),
+        None,
+        np.array([1.0, 1, 1, 16]),
+        coordinate_transformation_mode="asymmetric",
+        nearest_mode="floor",
+    )
+    g.output(g.Add(wide, g.MatMul(g.weights(2, 2), g.Tanh(wide))))
+    check(g)

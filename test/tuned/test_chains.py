@@ -1,0 +1,23 @@
+"""Long chains, whose sizes and indices would double at each op if they were only composed."""
+
+import pytest
+
+from harness import LEVELS
+from tuned import compare
+from tuned.graphs import Graph
+
+LINKS = {
+    "slice": lambda g, x: g.Slice(x, [1], [-1], [0]),
+    "reflect": lambda g, x: g.Pad(x, [1, 1], None, [0], mode="reflect"),
+    "shared": lambda g, x: g.Add(g.Tanh(x), x),
+}
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_chain(link):
+    g = Graph()
+    x = g.input((50, 49, 77), 5)
+    for _ in range(24):
+        x = LINKS[link](g, x)
+    g.output(x)
+    compare.check(g, LEVELS[0], dynamic=True)
