@@ -84,7 +84,7 @@ Value FormulaEmitter::loadOrZero(nn::LoadOp load, Type type, const Expr &offset,
         return guard.usesLoop(last);
       })) {
     inner = atLane(*stride * point.index[last], point, 0);
-    int64_t room = (zeroBytes - cpu.getVectorBits()) / getStorageSize(element);
+    int64_t room = zeroBytes / getStorageSize(element) - point.lanes;
     if (!isAtMost(0, inner, getExtents()) ||
         !isAtMost(inner, room, getExtents()))
       inner = 0;

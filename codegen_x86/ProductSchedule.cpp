@@ -91,7 +91,9 @@ void Product::chooseTile() {
 void Product::chooseRowBlocks() {
   constexpr int64_t blockBytes = 128 << 10, fewestRows = 144;
   int64_t rowBytes =
-      4 * (dot.getExtents().back().estimate() + length.estimate()) + 1;
+      getStorageSize(dot.getType()) *
+          (dot.getExtents().back().estimate() + length.estimate()) +
+      1;
   int64_t most =
       llvm::divideCeil(std::max(fewestRows, blockBytes / rowBytes), tileRows);
   tilesPerBlock =

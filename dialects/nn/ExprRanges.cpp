@@ -145,7 +145,11 @@ bool Prover::eliminate(const Expr &rest, const Term &scale, const Atom &atom) {
   case Atom::Broadcast:
     return holdsAt(atom.lhs) && holdsAt(atom.rhs);
   default: {
-    // `b * div(a, b)` lies in `(a - b, a]`.
+    // `b * div(a, b)` lies in `(a - b, a]`, unless `b` is 0. Within loops it is
+    // not: indices are divided only by the sizes of tensors that are being
+    // read.
+    if (extents.empty() && rises && bound(atom.rhs).low < 1)
+      return false;
     Term divisor = getLeadingTerm(atom.rhs);
     std::optional<Term> times = divideTerm(scale, divisor);
     if (!times || Expr(divisor) != atom.rhs || bound(atom.rhs).low < 0)

@@ -54,6 +54,31 @@ static bool isCheap(MapOp map) {
   return operations <= 2 && streams <= 1;
 }
 
+/// Whether `map` is a cheap formula of its indices alone, which every user may
+/// compute for itself.
+static bool readsNothing(MapOp map) {
+  return collect<LoadOp>(map).empty() && isCheap(map);
+}
+
+static size_t countOps(MapOp map) { return collect<Operation *>(map).size(); }
+
+/// Whether what `producer` reduces once for each row would still be reduced
+/// only that often at `site`. It would not in a transposing or packing copy.
+static bool keepsRows(MapOp producer, MapOp user, LoadOp site) {
+  std::optional<unsigned> from = getColumnLoop(producer),
+                          to = getColumnLoop(user);
+  if (!from || !to ||
+      llvm::all_of(producer.getOps<ReduceOp>(), [&](ReduceOp reduce) {
+        return getLoopsUsed(reduce).test(*from);
+      }))
+    return true;
+  for (auto [dim, i] : llvm::enumerate(site.getIndices()))
+    if (dim != *from && i.usesLoop(*to))
+      return false;
+  return isAtMost(product(user.getShape().take_front(*to)),
+                  product(producer.getShape().take_front(*from)));
+}
+
 /// Whether `user` can be the epilogue of the `dot` in `producer`: it must read
 /// each element once, and in rows that still fill the register tiles.
 static bool canBeEpilogue(MapOp producer, MapOp user, LoadOp site) {
@@ -73,19 +98,18 @@ static bool canBeEpilogue(MapOp producer, MapOp user, LoadOp site) {
 
 /// Whether to compute `producer` at `sites`, which are all its uses in `user`.
 static bool shouldFuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
-  if (producer.getBody()->getOperations().size() +
-          user.getBody()->getOperations().size() >
-      maxFormulaSize)
+  if (countOps(producer) + countOps(user) > maxFormulaSize)
     return false;
-  bool readsNothing = collect<LoadOp>(producer).empty() && isCheap(producer);
   bool oneIndex = true;
   for (LoadOp site : sites) {
     auto reduce = dyn_cast<ReduceOp>(site->getParentOp());
     if (site.getNumOperands() > 1 || (reduce && reduce.isDot()) ||
         (hasReduction(producer) && (variesInReduction(site) || findDot(user))))
       return false;
-    if (!readsNothing &&
+    if (!readsNothing(producer) &&
         !isAtMost(countEvaluations(site), product(producer.getShape())))
+      return false;
+    if (!keepsRows(producer, user, site))
       return false;
     // Indices that are not linear would multiply each other's length.
     if (!hasLinearIndices(site) &&
@@ -133,14 +157,14 @@ static void fuseFunction(func::FuncOp function) {
       auto load = dyn_cast<LoadOp>(user);
       users[load ? getFormulaOwner(load) : nullptr].push_back(load);
     }
-    bool readsNothing = collect<LoadOp>(producer).empty() && isCheap(producer);
-    if (users.size() != 1 && !readsNothing)
+    bool isFree = readsNothing(producer);
+    if (users.size() != 1 && !isFree)
       continue;
     for (auto &[op, sites] : users) {
       auto user = cast_if_present<MapOp>(op);
       // What is constant is better computed once, at compile time.
       if (user &&
-          (readsNothing || !constants.contains(producer) ||
+          (isFree || !constants.contains(producer) ||
            constants.contains(user)) &&
           shouldFuse(producer, user, sites))
         fuse(producer, user, sites);

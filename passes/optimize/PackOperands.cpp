@@ -105,19 +105,19 @@ static void padInMemory(MapOp map, LoadOp load) {
     shifted.push_back(i - lowest.back());
     shape.push_back(max(shifted.back().at(last) + 1, 0));
   }
-  // The copy pads where the source ends. A slice's guards end sooner.
+  // Each guard bounds one index, and becomes a guard of the copy.
   TensorBuilder b(map);
   Tensor source = b.tensor(load.getSource());
   Index guards;
-  for (const Expr &guard : load.getGuards()) {
+  for (auto [done, guard] : llvm::enumerate(load.getGuards())) {
     for (auto [dim, i] : llvm::enumerate(shifted))
       for (int64_t sign : {1, -1})
         if (Expr rest = guard - sign * i;
             !i.getConstant() && rest == rest.at(first))
           guards.push_back(rest + sign * Expr::loop(dim));
+    if (guards.size() != done + 1)
+      return;
   }
-  if (guards.size() != load.getGuards().size())
-    return;
   Tensor padded = b.map(shape, [&](const Index &i) {
     Index at, bounds;
     for (auto [k, offset] : llvm::zip_equal(i, lowest))

@@ -13,18 +13,17 @@ from ops.numerics import DTYPES, Tolerance
 LOWERED = """
     Abs Add And ArgMax ArgMin AveragePool BatchNormalization Cast CastLike Ceil Clip Concat Constant
     ConstantOfShape Conv Cos Div Dropout Equal Erf Exp Expand Flatten Floor Gather GatherElements
-    GatherND Gelu Gemm GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual HardSigmoid HardSwish
-    Identity IsInf IsNaN LayerNormalization LeakyRelu Less LessOrEqual Log LogSoftmax MatMul Max
-    MaxPool Mean Min Mod Mul Neg Not Or Pad Pow PRelu Range Reciprocal ReduceMax ReduceMean
-    ReduceMin ReduceProd ReduceSum Relu Reshape Resize Round Shape Sigmoid Sign Sin Size Slice
-    Softmax Softsign Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Trilu Unsqueeze Upsample Where
-    Xor
+    GatherND Gelu Gemm GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GroupNormalization
+    HardSigmoid HardSwish Identity IsInf IsNaN LayerNormalization LeakyRelu Less LessOrEqual Log
+    LogSoftmax MatMul Max MaxPool Mean MeanVarianceNormalization Min Mod Mul Neg Not Or Pad Pow
+    PRelu Range Reciprocal ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd
+    ReduceSum Relu Reshape Resize Round Shape Sigmoid Sign Sin Size Slice Softmax Softplus Softsign
+    Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Trilu Unsqueeze Upsample Where Xor
 """
 EXPANDED = """
-    Attention BlackmanWindow Celu CenterCropPad Elu GroupNormalization HammingWindow HannWindow
-    MeanVarianceNormalization Mish NegativeLogLikelihoodLoss ReduceL1 ReduceL2 ReduceLogSum
-    ReduceLogSumExp ReduceSumSquare RMSNormalization Selu Shrink
-    SoftmaxCrossEntropyLoss Softplus Swish ThresholdedRelu
+    Attention BlackmanWindow Celu CenterCropPad Elu HammingWindow HannWindow Mish
+    NegativeLogLikelihoodLoss ReduceL1 ReduceLogSum ReduceSumSquare RMSNormalization Selu Shrink
+    SoftmaxCrossEntropyLoss Swish ThresholdedRelu
 """
 OPERATORS = set(f"{LOWERED} {EXPANDED}".split())
 
