@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 from onnx import helper
+
 from tensors import Array, Tensors
 
 PARAMETERS: dict[str, list[type]] = {

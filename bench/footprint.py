@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import models
 import numpy as np
 import onnx
+
+import models
 import tensors
 import toolchain
 from models import Model

@@ -34,100 +34,100 @@ enum {
 };
 
 typedef struct {
-  const Vector *Data;
-  size_t StreamLength;
+  const Vector *data;
+  size_t streamLength;
   // Volatile, so that the compiler can neither fold nor drop the work.
-  volatile float Seed;
-  volatile float Result;
+  volatile float seed;
+  volatile float result;
 } Task;
 
-static void keep(Task *T, Vector Value) {
-  for (int Lane = 0; Lane < LANES; ++Lane)
-    T->Result += Value[Lane];
+static void keep(Task *t, Vector value) {
+  for (int lane = 0; lane < LANES; ++lane)
+    t->result += value[lane];
 }
 
-static void *multiplyAndAdd(void *Argument) {
-  Task *T = Argument;
-  Vector Factor = (Vector){0} + T->Seed, Sums[Chains], Total = {0};
+static void *multiplyAndAdd(void *argument) {
+  Task *t = argument;
+  Vector factor = (Vector){0} + t->seed, sums[Chains], total = {0};
 #pragma GCC unroll 16
-  for (int C = 0; C < Chains; ++C)
-    Sums[C] = Factor + (float)C;
-  for (int Step = 0; Step < Steps; ++Step) {
+  for (int c = 0; c < Chains; ++c)
+    sums[c] = factor + (float)c;
+  for (int step = 0; step < Steps; ++step) {
 #pragma GCC unroll 16
-    for (int C = 0; C < Chains; ++C)
-      Sums[C] = Sums[C] * Factor + Factor;
+    for (int c = 0; c < Chains; ++c)
+      sums[c] = sums[c] * factor + factor;
   }
 #pragma GCC unroll 16
-  for (int C = 0; C < Chains; ++C)
-    Total += Sums[C];
-  keep(T, Total);
+  for (int c = 0; c < Chains; ++c)
+    total += sums[c];
+  keep(t, total);
   return NULL;
 }
 
-static void *readMemory(void *Argument) {
-  Task *T = Argument;
-  Vector Sums[Streams] = {{0}};
-  for (size_t I = 0; I < T->StreamLength; ++I) {
+static void *readMemory(void *argument) {
+  Task *t = argument;
+  Vector sums[Streams] = {{0}};
+  for (size_t i = 0; i < t->streamLength; ++i) {
 #pragma GCC unroll 16
-    for (int S = 0; S < Streams; ++S)
-      Sums[S] += T->Data[S * T->StreamLength + I];
+    for (int s = 0; s < Streams; ++s)
+      sums[s] += t->data[s * t->streamLength + i];
   }
 #pragma GCC unroll 16
-  for (int S = 0; S < Streams; ++S)
-    keep(T, Sums[S]);
+  for (int s = 0; s < Streams; ++s)
+    keep(t, sums[s]);
   return NULL;
 }
 
 static double now(void) {
-  struct timespec Time;
-  clock_gettime(CLOCK_MONOTONIC, &Time);
-  return (double)Time.tv_sec + 1e-9 * (double)Time.tv_nsec;
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-static _Noreturn void fail(const char *Message) {
-  fprintf(stderr, "%s\n", Message);
+static _Noreturn void fail(const char *message) {
+  fprintf(stderr, "%s\n", message);
   exit(1);
 }
 
 /// The shortest time in which the threads all finish their tasks.
-static double bestSeconds(void *(*Work)(void *), Task *Tasks, int Count) {
-  double Best = 0;
-  for (int Trial = 0; Trial < Trials; ++Trial) {
-    pthread_t Threads[MaxThreads];
-    double Start = now();
-    for (int I = 0; I < Count; ++I)
-      if (pthread_create(&Threads[I], NULL, Work, &Tasks[I]) != 0)
+static double bestSeconds(void *(*work)(void *), Task *tasks, int count) {
+  double best = 0;
+  for (int trial = 0; trial < Trials; ++trial) {
+    pthread_t threads[MaxThreads];
+    double start = now();
+    for (int i = 0; i < count; ++i)
+      if (pthread_create(&threads[i], NULL, work, &tasks[i]) != 0)
         fail("cannot start a thread");
-    for (int I = 0; I < Count; ++I)
-      pthread_join(Threads[I], NULL);
-    double Seconds = now() - Start;
-    if (Trial == 0 || Seconds < Best)
-      Best = Seconds;
+    for (int i = 0; i < count; ++i)
+      pthread_join(threads[i], NULL);
+    double seconds = now() - start;
+    if (trial == 0 || seconds < best)
+      best = seconds;
   }
-  return Best;
+  return best;
 }
 
 int main(int argc, char **argv) {
-  long Count = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
-  if (Count < 1 || Count > MaxThreads)
+  long count = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
+  if (count < 1 || count > MaxThreads)
     fail("usage: machine THREADS");
 
-  Vector *Buffer = aligned_alloc(sizeof(Vector), BufferBytes);
-  if (!Buffer)
+  Vector *buffer = aligned_alloc(sizeof(Vector), BufferBytes);
+  if (!buffer)
     fail("out of memory");
   // Untouched pages would all map to one cached page of zeros.
-  memset(Buffer, 0x3c, BufferBytes);
+  memset(buffer, 0x3c, BufferBytes);
 
-  static Task Tasks[MaxThreads];
+  static Task tasks[MaxThreads];
   // Odd, so that the streams do not compete for the same cache sets.
-  size_t Length = (BufferBytes / sizeof(Vector) / Count / Streams - 1024) | 1;
-  for (int I = 0; I < Count; ++I)
-    Tasks[I] = (Task){Buffer + Length * Streams * I, Length, 0.5f, 0};
+  size_t length = (BufferBytes / sizeof(Vector) / count / Streams - 1024) | 1;
+  for (int i = 0; i < count; ++i)
+    tasks[i] = (Task){buffer + length * Streams * i, length, 0.5f, 0};
 
-  double Flops = 2.0 * LANES * Chains * Steps * (double)Count;
-  double Bytes = (double)(sizeof(Vector) * Length * Streams * Count);
-  printf("%.6g %.6g\n", Flops / bestSeconds(multiplyAndAdd, Tasks, (int)Count),
-         Bytes / bestSeconds(readMemory, Tasks, (int)Count));
-  free(Buffer);
+  double flops = 2.0 * LANES * Chains * Steps * (double)count;
+  double bytes = (double)(sizeof(Vector) * length * Streams * count);
+  printf("%.6g %.6g\n", flops / bestSeconds(multiplyAndAdd, tasks, (int)count),
+         bytes / bestSeconds(readMemory, tasks, (int)count));
+  free(buffer);
   return 0;
 }

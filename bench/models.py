@@ -89,8 +89,9 @@ def parse_names(text: str) -> list[str]:
 
 
 def download_minilm(path: Path) -> Tensors:
-    import samples
     from huggingface_hub import hf_hub_download
+
+    import samples
 
     shutil.copyfile(hf_hub_download(MINILM_REPOSITORY, "onnx/model.onnx"), path)
     return samples.encoder_inputs(MINILM_REPOSITORY, 1, 128)

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import samples
 import torch
-from tensors import Array, Tensors
 from torch import nn
+
+import samples
+from tensors import Array, Tensors
 
 TOKENS = 128
 

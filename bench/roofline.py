@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
+from onnx import helper
+
 import toolchain
 from engines import onnxruntime_session
 from models import Model
-from onnx import helper
 
 
 @dataclass(frozen=True)

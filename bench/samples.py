@@ -2,8 +2,9 @@
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from tensors import Array, Tensors
 from tokenizers import Tokenizer
+
+from tensors import Array, Tensors
 
 PROSE = (
     "A lapidary cuts a rough stone in stages. She first studies it under a lamp, looking for "

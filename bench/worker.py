@@ -49,7 +49,7 @@ def serve(pipe: Connection, name: str, file: Path, inputs: Tensors, threads: int
                     pipe.send(engine.outputs(names))
                 case ("time", seconds):
                     pipe.send(time_burst(engine, seconds))
-    except Exception as error:  # noqa: BLE001 (the peers' exceptions have no other common base)
+    except Exception as error:  # The peers' exceptions have no other common base.
         pipe.send(WorkerError(f"{name}: {error}"))
 
 

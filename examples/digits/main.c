@@ -17,37 +17,37 @@ static const char *const Sheet[Side] = {
     ".######.  ..####..  ....##..  ...#....  ..####..  ..####..",
 };
 
-static int fail(lapidary_session *Session) {
+static int fail(lapidary_session *session) {
   fprintf(stderr, "error: %s\n", lapidary_last_error());
-  lapidary_session_destroy(Session);
+  lapidary_session_destroy(session);
   return 1;
 }
 
 int main(void) {
-  lapidary_session *Session = NULL;
-  if (lapidary_session_create(digits_model(), NULL, &Session) != 0)
+  lapidary_session *session = NULL;
+  if (lapidary_session_create(digits_model(), NULL, &session) != 0)
     return fail(NULL);
 
-  for (int Y = 0; Y < Side; ++Y)
-    puts(Sheet[Y]);
+  for (int y = 0; y < Side; ++y)
+    puts(Sheet[y]);
 
-  for (int Drawing = 0; Drawing < Drawings; ++Drawing) {
-    float Image[Side * Side], Probabilities[Classes];
-    for (int Y = 0; Y < Side; ++Y)
-      for (int X = 0; X < Side; ++X)
-        Image[Y * Side + X] = Sheet[Y][Drawing * (Side + 2) + X] == '#';
+  for (int drawing = 0; drawing < Drawings; ++drawing) {
+    float image[Side * Side], probabilities[Classes];
+    for (int y = 0; y < Side; ++y)
+      for (int x = 0; x < Side; ++x)
+        image[y * Side + x] = Sheet[y][drawing * (Side + 2) + x] == '#';
 
-    if (digits_run(Session, Image, Probabilities) != 0)
-      return fail(Session);
+    if (digits_run(session, image, probabilities) != 0)
+      return fail(session);
 
-    int Best = 0;
-    for (int Digit = 1; Digit < Classes; ++Digit)
-      if (Probabilities[Digit] > Probabilities[Best])
-        Best = Digit;
-    printf("%d (%3.0f%%)%s", Best, 100 * Probabilities[Best],
-           Drawing + 1 < Drawings ? "  " : "\n");
+    int best = 0;
+    for (int digit = 1; digit < Classes; ++digit)
+      if (probabilities[digit] > probabilities[best])
+        best = digit;
+    printf("%d (%3.0f%%)%s", best, 100 * probabilities[best],
+           drawing + 1 < Drawings ? "  " : "\n");
   }
 
-  lapidary_session_destroy(Session);
+  lapidary_session_destroy(session);
   return 0;
 }

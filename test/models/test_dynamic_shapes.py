@@ -1,8 +1,9 @@
 """One portable library serves every batch size and length, unless they are fixed."""
 
-import models
 import numpy as np
 import pytest
+
+import models
 import samples
 import tensors
 import toolchain

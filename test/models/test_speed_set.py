@@ -2,8 +2,9 @@
 
 import functools
 
-import models
 import pytest
+
+import models
 import tensors
 import toolchain
 from engines import Reference
