@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from harness import LEVELS
 from ops.cases import check
 
 
@@ -30,3 +31,14 @@ def check_shapes(dynamic):
 def check_everywhere(level, dynamic):
     """Checks cases with static and with dynamic shapes, at each CPU level."""
     return partial(check, options=level.options, dynamic=dynamic)
+
+
+@pytest.fixture(params=[*LEVELS, "dynamic"], ids=str)
+def check_levels(request):
+    """Checks cases with static shapes at each CPU level, and with dynamic ones on this machine's.
+
+    This is for large kernels in many types, where `check_everywhere` would take minutes.
+    """
+    if request.param == "dynamic":
+        return partial(check, dynamic=True)
+    return partial(check, options=request.param.options)

@@ -43,12 +43,12 @@ def gather_nd(x, indices, batch_dims=0):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_each_type(dtype, check_everywhere):
+def test_each_type(dtype, check_levels):
     x = np.resize(np.concatenate([specials(dtype), sample(dtype, 30)]), (2, 3, 19))
     value = specials(dtype)[1:2]
     rows, columns = np.array([[2, -3], [0, 1]]), sample(np.int64, 2, 3, 19)
     points = np.array([[[1], [-1]], [[0], [2]]])
-    check_everywhere(
+    check_levels(
         [
             node("Concat", [x, x[:, :1]], np.concatenate([x, x[:, :1]], 1), axis=1),
             node("Constant", [], x, value=x),

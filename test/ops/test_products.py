@@ -24,8 +24,8 @@ def gemm(dtype, bias, alpha=1.0, beta=1.0, transposed=(0, 0), kind=Input):
 
 
 @pytest.mark.parametrize("dtype", [dtype for dtype in DTYPES if allows("MatMul", dtype)], ids=str)
-def test_each_type(dtype, check_everywhere):
-    check_everywhere(
+def test_each_type(dtype, check_levels):
+    check_levels(
         [
             matmul(dtype, (7, 21), (21, 19)),
             matmul(dtype, (2, 7, 21), (21, 35), constant=True),

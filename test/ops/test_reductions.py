@@ -60,7 +60,7 @@ REDUCTIONS = ["ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"]
 
 
 @pytest.mark.parametrize("dtype", [d for d in DTYPES if allows("ArgMax", d) or d == BOOL], ids=str)
-def test_each_type(dtype, check_everywhere):
+def test_each_type(dtype, check_levels):
     x = sample(dtype, 3, 5, 37)
     # Without the NaN, and with each extreme twice.
     extremes = np.tile(specials(dtype)[: -1 if dtype in FLOATS else None], (2, 2))
@@ -77,7 +77,7 @@ def test_each_type(dtype, check_everywhere):
             arg_reduction("ArgMin", extremes, 1, last=1),
         ]
         cases += [arg_reduction("ArgMin", x, 1, keepdims=0), arg_reduction("ArgMax", x, 0, last=1)]
-    check_everywhere(cases)
+    check_levels(cases)
 
 
 def test_axes(check_everywhere):
@@ -102,11 +102,11 @@ def test_no_elements_give_the_identity(dtype, check_shapes):
 
 
 @each_float
-def test_nan_wins_wherever_it_is(dtype, check_everywhere):
+def test_nan_wins_wherever_it_is(dtype, check_levels):
     x = sample(dtype, 38, 37)
     np.fill_diagonal(x, np.nan)
     cases = [reduction(op, x, [axis]) for op in ("ReduceMax", "ReduceMin") for axis in (0, 1)]
-    check_everywhere([*cases, arg_reduction("ArgMax", x, 1), arg_reduction("ArgMin", x, 0)])
+    check_levels([*cases, arg_reduction("ArgMax", x, 1), arg_reduction("ArgMin", x, 0)])
 
 
 def test_sums_are_wide_enough(check_everywhere):
@@ -136,13 +136,13 @@ def softmaxes(x, axis):
 
 
 @each_float
-def test_softmax(dtype, check_everywhere):
+def test_softmax(dtype, check_levels):
     x = sample(dtype, 3, 5, 37)
     hard = [[1e4, 1e4, 0], [-1e4, -1e4, -1e4], [0, -np.inf, 1], [-np.inf] * 3, [1, np.nan, 2]]
     operands = [(x, -1), (x, 1), (narrow(hard, dtype), 1)]
     if dtype == np.float32:
         operands += [(x, 0), (x[..., :1], 2), (x[:0], 1), (x[..., :0], 2), (sample(dtype, 1000), 0)]
-    check_everywhere(case for operand in operands for case in softmaxes(*operand))
+    check_levels(case for operand in operands for case in softmaxes(*operand))
 
 
 def layer_normalization(x, scale, bias, axis=-1, statistics=False, tolerance=SUMMED):
@@ -183,7 +183,7 @@ def test_variance_is_taken_of_centred_values(check_everywhere):
 
 
 @each_float
-def test_batch_normalization(dtype, check_everywhere):
+def test_batch_normalization(dtype, check_levels):
     cases = []
     for shape, kind, other in [
         ((2, 19, 3, 5), Const, dtype),
@@ -199,4 +199,4 @@ def test_batch_normalization(dtype, check_everywhere):
         y = narrow((widen(x) - centre) / np.sqrt(variance + 0.25) * scale + bias, dtype)
         operands = [Input(x, (0, *range(2, x.ndim))), *map(kind, parameters)]
         cases.append(node("BatchNormalization", operands, y, SUMMED, epsilon=0.25))
-    check_everywhere(cases)
+    check_levels(cases)

@@ -101,7 +101,7 @@ GEOMETRIES = [
 
 
 @pytest.mark.parametrize("dtype", [dtype for dtype in DTYPES if allows("MaxPool", dtype)], ids=str)
-def test_each_type(dtype, check_everywhere):
+def test_each_type(dtype, check_levels):
     x = sample(dtype, 2, 5, 7, 9)
     geometry = {"kernel_shape": [3, 2], "pads": [1, 1, 1, 0], "strides": [2, 1]}
     cases = [max_pool(x, **geometry), max_pool(x, storage_order=0, **geometry)]
@@ -109,7 +109,7 @@ def test_each_type(dtype, check_everywhere):
         cases += [average_pool(x, **geometry), *global_pools(x)]
         cases.append(conv((1, 5, 6, 7), 18, (3, 3), dtype, pads=[1] * 4))
         cases.append(conv((1, 18, 6, 7), 18, (3, 3), dtype, group=18))
-    check_everywhere(cases)
+    check_levels(cases)
 
 
 def test_conv_geometry(check_everywhere):
