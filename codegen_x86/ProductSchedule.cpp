@@ -19,6 +19,7 @@ public:
   void emit();
 
 private:
+  void emitTasks();
   void chooseTile();
   void chooseRowBlocks();
   Index locate(ArrayRef<Expr> batch, const Expr &row);
@@ -50,8 +51,6 @@ Product::Product(FormulaEmitter &e, nn::ReduceOp dot, nn::LoadOp columnOperand)
     (nn::usesLoop(columnOperand, loop) ? batchExtents : rowExtents)
         .push_back(extent);
   rows = product(rowExtents);
-  chooseTile();
-  chooseRowBlocks();
 }
 
 /// The accumulators, a row of the column operand and a broadcast must all fit
@@ -145,14 +144,12 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
   auto emitRows = [&](const Expr &tile, int64_t count,
                       function_ref<Expr(const Expr &)> row) {
     auto fetchNext = [&](ArrayRef<Expr> taps) {
-      if (count == 1)
-        prefetch(batch, columns, 0, 1, taps);
-      else
-        prefetch(batch, columns, tile - begin, min(tilesPerBlock, rowTiles),
-                 taps);
+      prefetch(batch, columns, tile - begin, min(tilesPerBlock, rowTiles),
+               taps);
     };
     ReductionOptions options{.unroll = unroll};
-    if (streams)
+    // With few rows there is no time to fill, and the hardware fetches better.
+    if (streams && count > 2)
       options.onIteration = fetchNext;
     emitTile(
         e, dot, count, [&](const Expr &i) { return locate(batch, row(i)); },
@@ -174,18 +171,28 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
            });
     return;
   }
-  // The last tile repeats the last row, unless it has only that one.
+  // The last tile repeats the last row.
   e.loop(begin, end, rowTiles, [&](const Expr &tile) {
-    Expr first = tile * tileRows;
-    auto clamped = [&](const Expr &i) {
-      return e.bind(e.evaluate(min(first + i, rows - 1)), rows);
-    };
-    e.when(rows - first - 2, [&] { emitRows(tile, tileRows, clamped); });
-    e.when(first + 1 - rows, [&] { emitRows(tile, 1, clamped); });
+    emitRows(tile, tileRows, [&](const Expr &i) {
+      return e.bind(e.evaluate(min(tile * tileRows + i, rows - 1)), rows);
+    });
   });
 }
 
 void Product::emit() {
+  if (rows.getConstant())
+    return emitTasks();
+  // One row, as in decoding, is bound by memory, and wants a tile of its own.
+  e.when(rows - 2, [&] { emitTasks(); });
+  e.when({rows - 1, 1 - rows}, [&] {
+    rows = 1;
+    emitTasks();
+  });
+}
+
+void Product::emitTasks() {
+  chooseTile();
+  chooseRowBlocks();
   Shape tasks = batchExtents;
   tasks.append(
       {ceilDiv(rowTiles, tilesPerBlock), ceilDiv(length, tileColumns)});

@@ -108,8 +108,13 @@ void scheduleRows(FormulaEmitter &e) {
           e.loop(firstTile, min(endTile, whole, e.getExtents()), whole,
                  [&](const Expr &tile) { emitColumns({tile * width, width}); });
           e.when({rest - 1, endTile - tiles}, [&] {
-            emitColumns({whole * width, rest.getConstant().value_or(width),
-                         !rest.getConstant()});
+            if (rest.getConstant())
+              return emitColumns({whole * width, rest.getOffset()});
+            e.loop(width == lanes ? 1 : ceilDiv(rest, lanes),
+                   [&](const Expr &vector) {
+                     emitColumns({whole * width + vector * lanes, lanes,
+                                  /*masked=*/true});
+                   });
           });
         });
   });

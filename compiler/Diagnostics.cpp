@@ -66,7 +66,7 @@ static void printLine(StringRef text, raw_ostream &os) {
   os << '\n';
 }
 
-static json::Value toJsonString(StringRef text) {
+json::Value lapidary::toJsonString(StringRef text) {
   return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
 }
 

@@ -24,6 +24,9 @@ enum class ValueRole : uint8_t { Input, Initializer, Output };
 mlir::Location getValueLoc(mlir::MLIRContext *context, ValueRole role,
                            llvm::StringRef name);
 
+/// A model's text as a JSON string, whatever bytes it holds.
+llvm::json::Value toJsonString(llvm::StringRef text);
+
 /// Collects a context's diagnostics while it is alive, and presents them in
 /// terms of the model instead of the IR:
 ///

@@ -35,21 +35,17 @@ static void printSignature(StringRef path, const Signature &signature) {
 }
 
 /// JSON has only Unicode, and a name may be any bytes.
-static json::Value toJson(StringRef text) {
-  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-}
-
 static json::Value toJson(const Dimension &dimension) {
   if (dimension.size >= 0)
     return dimension.size;
-  return dimension.name.empty() ? nullptr : toJson(dimension.name);
+  return dimension.name.empty() ? nullptr : toJsonString(dimension.name);
 }
 
 static json::Object toJson(const Port &port) {
   json::Array shape;
   for (const Dimension &dimension : port.shape)
     shape.push_back(toJson(dimension));
-  return json::Object{{"name", toJson(port.name)},
+  return json::Object{{"name", toJsonString(port.name)},
                       {"dtype", dtypeOf(port).name},
                       {"shape", std::move(shape)}};
 }
@@ -82,7 +78,7 @@ static Error check(const Arguments &arguments) {
   if (arguments.has(OPT_Json) &&
       (accepted || signature.errorIsA<RejectedError>())) {
     json::Object result = accepted ? toJson(*signature) : json::Object();
-    result["model"] = toJson(path);
+    result["model"] = toJsonString(path);
     result["ok"] = accepted;
     result["diagnostics"] = report.toJson();
     outs() << formatv("{0:2}\n", json::Value(std::move(result)));

@@ -2,10 +2,8 @@
 
 #include "dialects/nn/Storage.h"
 
-namespace lapidary::exec {
-using nn::parseExpr;
-using nn::printExpr;
-} // namespace lapidary::exec
+// The generated parsers and printers use the `custom<Expr>` directive of `nn`.
+using namespace lapidary::nn;
 
 #include "dialects/exec/ExecDialect.cpp.inc"
 
@@ -57,9 +55,9 @@ LogicalResult ProgramOp::verifyRegions() {
   return success();
 }
 
-LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
   auto kernel =
-      symbols.lookupNearestSymbolFrom<KernelOp>(*this, getKernelAttr());
+      symbolTable.lookupNearestSymbolFrom<KernelOp>(*this, getKernelAttr());
   if (!kernel)
     return emitOpError() << "launches " << getKernelAttr()
                          << ", which is no kernel";

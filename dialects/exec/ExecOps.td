@@ -45,7 +45,7 @@ def Exec_KernelOp : Exec_Op<"kernel", [IsolatedFromAbove, SingleBlock, Symbol]> 
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, NN_ExprListAttr:$extents);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$sym_name $extents $region attr-dict";
+  let assemblyFormat = "$sym_name `` $extents $region attr-dict";
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     StoreOp getStore();
@@ -93,7 +93,7 @@ def Exec_OutputOp : Exec_HostOp<"output"> {
   let summary = "memory for one of the model's outputs";
   let arguments = (ins I64Attr:$index, NN_ExprListAttr:$shape);
   let results = (outs AnyMemRef:$result);
-  let assemblyFormat = "$index $shape attr-dict `:` type($result)";
+  let assemblyFormat = "$index `` $shape attr-dict `:` type($result)";
 }
 
 def Exec_ConstantOp : Exec_HostOp<"constant", [Pure]> {

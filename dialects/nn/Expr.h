@@ -89,7 +89,7 @@ public:
   }
 
 private:
-  Expr(std::vector<Term> terms, int64_t offset);
+  Expr(std::vector<Term> unsorted, int64_t constant);
 
   /// Sorted by their factors, which differ. Null if there are none.
   std::shared_ptr<const std::vector<Term>> terms;

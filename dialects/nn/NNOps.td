@@ -213,7 +213,7 @@ def NN_ReduceOp : NN_Op<"reduce", [Pure, SingleBlock]> {
   let results = (outs AnyType:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat =
-      "$combiner $extents `->` type($result) $region attr-dict";
+      "$combiner `` $extents `->` type($result) $region attr-dict";
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     bool isDot() { return getCombiner() == Combiner::Dot; }

@@ -64,12 +64,12 @@ public:
 
   // These build the inside of a formula.
 
-  Scalar reduce(nn::Combiner combiner, ArrayRef<Expr> extents, Formula formula);
-  Scalar sum(ArrayRef<Expr> extents, Formula formula) {
-    return reduce(nn::Combiner::Add, extents, formula);
+  Scalar reduce(nn::Combiner combiner, ArrayRef<Expr> loops, Formula formula);
+  Scalar sum(ArrayRef<Expr> loops, Formula formula) {
+    return reduce(nn::Combiner::Add, loops, formula);
   }
   /// The sum of the products of two formulas.
-  Scalar dot(ArrayRef<Expr> extents, Formula lhs, Formula rhs);
+  Scalar dot(ArrayRef<Expr> loops, Formula lhs, Formula rhs);
   /// `expr` as an int64.
   Scalar scalar(const Expr &expr);
   /// An index computed from data. The run fails if it is not in `[0, size)`.

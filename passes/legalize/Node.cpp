@@ -179,7 +179,7 @@ Expr Node::broadcastSizes(const Expr &lhs, const Expr &rhs) {
   const char *message = "the sizes of the inputs do not broadcast";
   // A table of positions that is cut to the sequence's length has 1 row only
   // when the sequence has.
-  for (auto [size, cut] : {std::pair(lhs, rhs), std::pair(rhs, lhs)})
+  for (const auto &[size, cut] : {std::pair(lhs, rhs), std::pair(rhs, lhs)})
     if (const Atom *atom = cut.getAtom(); atom && atom->kind == Atom::Min &&
                                           atom->lhs == size &&
                                           isAtMost(2, atom->rhs))

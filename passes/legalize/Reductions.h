@@ -9,7 +9,7 @@ namespace lapidary {
 /// size 1, so that they broadcast back.
 class Reduction {
 public:
-  Reduction(Node &n, ArrayRef<Expr> shape, ArrayRef<int64_t> axes);
+  Reduction(Node &n, ArrayRef<Expr> shape, ArrayRef<int64_t> reduced);
 
   /// Joins `formula`, which is given an index into the whole shape.
   Tensor reduce(nn::Combiner combiner, TensorBuilder::Formula formula) const;

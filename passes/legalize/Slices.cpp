@@ -138,7 +138,8 @@ static Tensor lowerPad(Node &n, onnx::PadOp op) {
   }
   return n.map(shape, [&](Index i) {
     for (auto [axis, before] : llvm::zip(axes, pads)) {
-      Expr size = kept[axis], at = i[axis] - max(before, 0);
+      const Expr &size = kept[axis];
+      Expr at = i[axis] - max(before, 0);
       if (mode == "edge") {
         at = min(max(at, 0), size - 1);
       } else if (mode == "wrap") {
