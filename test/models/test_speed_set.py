@@ -27,15 +27,18 @@ def class_scores(outputs):
     return {"scores": detections[:, 4:]}
 
 
-@pytest.mark.parametrize("cpu", LEVELS)
+def is_emulated(cpu):
+    return not LEVELS[cpu] <= set(cpu_info("flags").split())
+
+
+@pytest.mark.parametrize("cpu", LEVELS, ids=lambda cpu: cpu + "-emulated" * is_emulated(cpu))
 @pytest.mark.parametrize("model", models.select(models.NAMES), ids=str)
 def test_matches_onnxruntime(model, cpu, scratch):
-    if missing := LEVELS[cpu] - set(cpu_info("flags").split()):
-        pytest.skip(f"this CPU cannot run {cpu} code: it lacks {', '.join(sorted(missing))}")
     compiler = toolchain.lapidary()
     model.fetch()
     directories = "--inputs", model.data_set, "--outputs", scratch
-    toolchain.run(compiler, "run", model.path, *directories, "--cpu", cpu)
+    emulation = ["--emulate-cpu"] if is_emulated(cpu) else []
+    toolchain.run(compiler, "run", model.path, *directories, "--cpu", cpu, *emulation)
 
     actual, expected = tensors.load(scratch, "output"), expected_outputs(model)
     assert tensors.mismatches(actual, expected) == []
