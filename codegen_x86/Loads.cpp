@@ -61,8 +61,8 @@ Index FormulaEmitter::getOpenGuards(nn::LoadOp load, const Point &point) {
 }
 
 Value FormulaEmitter::read(Value address, Type type) {
-  // Constants that are folded may lie at any byte of a model's file. No kernel
-  // writes an element that it reads.
+  // A vector may start at any element. No kernel writes an element that it
+  // reads.
   auto load = LLVM::LoadOp::create(*this, type, address, /*alignment=*/1);
   load.setInvariant(true);
   return load;
