@@ -86,7 +86,7 @@ static double now(void) {
 
 static _Noreturn void fail(const char *message) {
   fprintf(stderr, "%s\n", message);
-  exit(1);
+  _Exit(1);
 }
 
 /// The shortest time in which the threads all finish their tasks.
