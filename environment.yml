@@ -14,6 +14,13 @@ dependencies:
   # ONNX
   - libonnx=1.22.0
   - libprotobuf
+  # CUDA: libdevice, ptxas, and the driver's headers for a test. None of it needs a GPU.
+  - cuda-version=13.0
+  - cuda-nvcc-tools
+  - cuda-nvvm-tools
+  - cuda-cudart-dev
+  - cuda-crt
+  - libcublas-dev
   # Build
   - clangxx=21.1.8
   - gxx_linux-64=15.*

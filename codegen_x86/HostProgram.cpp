@@ -30,6 +30,7 @@ private:
   /// Goes on only if `succeeded`; else runs `onFailure` and returns.
   void continueIf(Value succeeded, function_ref<void()> onFailure = {});
   Value callForMemory(size_t offset, ValueRange arguments);
+  void callForStatus(size_t offset, ValueRange arguments);
   /// An array of `values`, which lasts until the next one is made.
   Value makeArray(ArrayRef<Value> values);
 
@@ -88,6 +89,10 @@ Value ProgramEmitter::callForMemory(size_t offset, ValueRange arguments) {
   return memory;
 }
 
+void ProgramEmitter::callForStatus(size_t offset, ValueRange arguments) {
+  continueIf(Scalar(*this, call(offset, getI32Type(), arguments)) == 0);
+}
+
 Value ProgramEmitter::makeArray(ArrayRef<Value> values) {
   scratchSize = std::max(scratchSize, std::ssize(values));
   scratch.getArraySize().getDefiningOp<arith::ConstantOp>().setValueAttr(
@@ -135,11 +140,9 @@ Value ProgramEmitter::getBuffer(Operation *op) {
 void ProgramEmitter::launch(exec::LaunchOp op) {
   auto operands = llvm::map_to_vector(
       op.getBuffers(), [&](Value buffer) { return buffers[buffer]; });
-  Scalar status(*this,
-                call(offsetof(lapidary_host, launch), getI32Type(),
-                     {number(steps++), makeArray(operands),
-                      evaluate(op.getFlops()), evaluate(op.getBytes())}));
-  continueIf(status == 0);
+  callForStatus(offsetof(lapidary_host, launch),
+                {number(steps++), makeArray(operands), evaluate(op.getFlops()),
+                 evaluate(op.getBytes())});
 }
 
 void ProgramEmitter::require(nn::RequireOp op) {
@@ -171,8 +174,8 @@ void ProgramEmitter::emit(Operation *op) {
       .Case([&](nn::ReadSizeOp read) {
         Value address = advance(buffers[read.getSource()], getI64Type(),
                                 static_cast<int64_t>(read.getPosition()));
-        define(read.getSymbol(),
-               LLVM::LoadOp::create(*this, getI64Type(), address));
+        callForStatus(offsetof(lapidary_host, readSize),
+                      {number(read.getSymbol().getAtom()->id), address});
       })
       .Default([&](Operation *) {
         Value address = getBuffer(op);

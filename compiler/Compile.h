@@ -11,10 +11,24 @@
 
 namespace lapidary {
 
+enum class CublasUse : uint8_t { Off, Auto, Required };
+
+struct CudaOptions {
+  /// The architectures to add cubins for: 90 for sm_90. None is below 75.
+  std::vector<int> gpus;
+  /// The assembler of the cubins; empty to look for one.
+  std::string ptxas;
+  CublasUse cublas = CublasUse::Auto;
+  /// Lets float32 products round their factors to TF32, for the tensor cores.
+  bool tf32 = false;
+};
+
 struct CompileOptions {
   ImportOptions model;
   /// A C identifier: the prefix of the library's symbols.
   std::string name;
+  /// Without this, the target is x86-64.
+  std::optional<CudaOptions> cuda;
   /// "portable", "native", an x86-64 level or an LLVM CPU name.
   std::string cpu = "portable";
   /// Lays the kernels out for `cpu`, but encodes them in this machine's

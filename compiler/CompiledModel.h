@@ -1,6 +1,8 @@
 #ifndef LAPIDARY_COMPILER_COMPILEDMODEL_H
 #define LAPIDARY_COMPILER_COMPILEDMODEL_H
 
+#include "runtime/cuda/program.h"
+
 #include "mlir/IR/AsmState.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -34,6 +36,13 @@ struct Port {
   std::vector<int64_t> defaultShape;
 };
 
+/// A node of a CUDA model that the host computes.
+struct HostNode {
+  std::string name;
+  /// Whether the host first waits for the device, since data decides a size.
+  bool waits = false;
+};
+
 /// What a model takes and gives, and the memory that it needs.
 struct Signature {
   /// Required inputs come first.
@@ -42,11 +51,15 @@ struct Signature {
   int64_t weightBytes = 0;
   /// The size of the arenas, unless it depends on the inputs.
   std::optional<int64_t> arenaBytes;
+  /// For CUDA, what does not run on the device.
+  std::vector<HostNode> hostNodes;
+  /// For CUDA, how many steps cuBLASLt may compute.
+  int64_t cublasSteps = 0;
 };
 
 /// One kernel launch of the host program.
 struct Step {
-  /// An index into each variant's table of kernels.
+  /// An index into each variant's table of kernels, or into the device's.
   int64_t kernel = 0;
   /// The names of the nodes that the launch computes.
   std::string nodes;
@@ -60,6 +73,31 @@ struct Variant {
   int level = 0;
   /// The symbol of an array of `lapidary_kernel`.
   std::string tableSymbol;
+};
+
+/// The kernels of a CUDA model. See runtime/cuda/program.h.
+struct DeviceCode {
+  struct Image {
+    int64_t architecture = 0;
+    bool isPtx = false;
+    /// PTX comes without its closing zero byte.
+    std::string bytes;
+  };
+  struct Kernel {
+    std::string name;
+    int64_t threads = 0;
+  };
+
+  /// PTX and then cubins, each in rising order of architecture. It is empty if
+  /// there are no kernels.
+  std::vector<Image> images;
+  std::vector<Kernel> kernels;
+  /// One for each of the model's steps.
+  std::vector<lapidary_cuda_step> steps;
+  /// Whether a session fails without cuBLASLt, if a step has a product.
+  bool requiresCublas = false;
+  /// Whether cuBLASLt may compute float32 products in TF32.
+  bool allowsTf32 = false;
 };
 
 /// A constant, and its place in the weights. Gaps between them are zero.
@@ -80,6 +118,8 @@ struct CompiledModel {
   std::string programSymbol;
   /// In rising order of level.
   std::vector<Variant> variants;
+  /// A CUDA model has this, and no variants.
+  std::optional<DeviceCode> device;
   /// Position-independent ELF objects.
   std::vector<std::unique_ptr<llvm::MemoryBuffer>> objects;
   /// In rising order of offset.

@@ -21,7 +21,7 @@ struct lapidary_host {
   /// Each input's elements. An unset input points at its default.
   const void *const *inputs;
   /// The value of each size symbol. The runtime fills in those that the inputs'
-  /// shapes decide; the program writes those that it reads from data.
+  /// shapes decide; the program has the others written.
   int64_t *sizes;
   /// Returns arena `index`, grown to hold `bytes` and aligned to 64. The
   /// program asks once a run for each. NULL means that the run has failed.
@@ -30,10 +30,13 @@ struct lapidary_host {
   /// overlaps no input. NULL means that the run has failed.
   void *(*output)(lapidary_host *host, int64_t index, const int64_t *shape);
   /// Runs every share of the kernel of step `index`, and returns when all are
-  /// done. `flops` and `bytes` estimate the work. Non-zero means that the run
-  /// has failed.
-  int32_t (*launch)(lapidary_host *host, int64_t index, void *const *buffers,
+  /// done. `arguments` starts with its buffers. `flops` and `bytes` estimate
+  /// the work. Non-zero means that the run has failed.
+  int32_t (*launch)(lapidary_host *host, int64_t index, void *const *arguments,
                     int64_t flops, int64_t bytes);
+  /// Gives the size symbol `slot` the int64 at `address`, as the launches so
+  /// far have left it. Non-zero means that the run has failed.
+  int32_t (*readSize)(lapidary_host *host, int64_t slot, const void *address);
   /// Fails the run because the sizes `lhs` and `rhs` break the rule `message`.
   void (*reject)(lapidary_host *host, const char *message, int64_t lhs,
                  int64_t rhs);

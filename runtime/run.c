@@ -58,6 +58,12 @@ static int32_t launchTimed(lapidary_host *host, int64_t index,
   return status;
 }
 
+static int32_t readSize(lapidary_host *host, int64_t slot,
+                        const void *address) {
+  host->sizes[slot] = *(const int64_t *)address;
+  return LAPIDARY_OK;
+}
+
 static void reject(lapidary_host *host, const char *message, int64_t lhs,
                    int64_t rhs) {
   Run *run = (Run *)host;
@@ -81,6 +87,7 @@ int32_t runSession(lapidary_session *session, Error *error) {
                       .arena = provideArena,
                       .output = provideOutput,
                       .launch = session->profile ? launchTimed : launch,
+                      .readSize = readSize,
                       .reject = reject},
              .session = session,
              .error = error};

@@ -1,0 +1,71 @@
+// What runtime/program.h means for a model that runs on CUDA. Every field is
+// pointer-sized.
+//
+// Each address that the host program is given, or passes on, is the device's.
+// The weights, inputs, outputs and arenas are aligned to 64 bytes there.
+//
+// The `arguments` of a launch are, in order:
+//   - the step's buffers, of which the last is written;
+//   - the step's sizes;
+//   - the number of blocks, along x; 0 means that there is nothing to do;
+//   - a `lapidary_product`, if the step has one.
+
+#ifndef LAPIDARY_RUNTIME_CUDA_PROGRAM_H
+#define LAPIDARY_RUNTIME_CUDA_PROGRAM_H
+
+#include <stdint.h>
+
+/// A module that holds every kernel. The kernels of all images are launched
+/// alike.
+typedef struct {
+  /// 75 for sm_75.
+  int64_t architecture;
+  /// 1 for PTX, which ends in a zero byte; 0 for a cubin.
+  int64_t isPtx;
+  const char *bytes;
+} lapidary_cuda_image;
+
+/// A kernel's parameters take 8 bytes each: the step's buffers, its sizes and,
+/// if it has a `failure` message, the address of a 32-bit flag. The kernel sets
+/// that to 1 if it meets an index out of range. It needs no dynamic shared
+/// memory.
+typedef struct {
+  const char *name;
+  /// The size of a block, along x.
+  int64_t threads;
+} lapidary_cuda_kernel;
+
+/// What goes with the `lapidary_step` of the same number.
+typedef struct {
+  int64_t bufferCount;
+  int64_t sizeCount;
+  /// 1 if cuBLASLt's product may take the place of the step's kernel.
+  int64_t hasProduct;
+  /// A kernel that must then follow it, with the same parameters; or -1.
+  int64_t epilogue;
+} lapidary_cuda_step;
+
+/// Matrices within one of the step's buffers. The numbers count elements. The
+/// stride of a dimension whose size is 1 may be anything.
+typedef struct {
+  int64_t buffer;
+  int64_t offset;
+  int64_t batchStride;
+  int64_t rowStride;
+  int64_t columnStride;
+} lapidary_matrix;
+
+/// `result = lhs * rhs + bias`, summed in float32 or float64 and rounded once.
+/// In `lhs` and `rhs` the rows or the columns are adjacent, and in `result` the
+/// columns are. Any size may be 0.
+typedef struct {
+  /// ONNX's code for the type of all four.
+  int64_t dtype;
+  int64_t batches, rows, columns, depth;
+  lapidary_matrix lhs, rhs, result;
+  /// One row for all, with adjacent columns. Its buffer is -1 if there is none.
+  lapidary_matrix bias;
+  int64_t epilogueBlocks;
+} lapidary_product;
+
+#endif // LAPIDARY_RUNTIME_CUDA_PROGRAM_H
