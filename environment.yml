@@ -19,7 +19,7 @@ dependencies:
   - cuda-nvcc-tools
   - cuda-nvvm-tools
   - cuda-cudart-dev
-  - cuda-crt
+  - cuda-crt-dev_linux-64
   - libcublas-dev
   # Build
   - clangxx=21.1.8
