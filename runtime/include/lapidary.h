@@ -34,10 +34,13 @@ typedef struct lapidary_session lapidary_session;
 #define LAPIDARY_ERROR_DATA 4
 /// A call that came too early, such as a run with an input unset.
 #define LAPIDARY_ERROR_STATE 5
-/// Memory ran out.
+/// Memory ran out, or would exceed the option `memory_limit`.
 #define LAPIDARY_ERROR_MEMORY 6
-/// The model cannot run on this CPU, or is older than the function.
+/// The machine lacks the CPU, GPU, driver or library that the model needs, or
+/// the model lacks the function.
 #define LAPIDARY_ERROR_UNSUPPORTED 7
+/// The CUDA driver or cuBLASLt reported a failure.
+#define LAPIDARY_ERROR_DEVICE 8
 
 // Element types have ONNX's codes. A bool is a byte that holds 0 or 1.
 #define LAPIDARY_FLOAT32 1
@@ -93,6 +96,13 @@ int32_t lapidary_find_output(const lapidary_model *model, const char *name,
 ///                   the physical cores that the process may use
 ///   cpu=x86-64-vN   use no code above this level: v2, v3 or v4
 ///   profile=1       time each step, for lapidary_get_step_profile()
+///
+/// A CUDA model has no use for `threads` and `cpu`, and it alone takes these:
+///
+///   device=N        the GPU, as CUDA numbers them; by default 0
+///   memory_limit=N  the most device memory to use, in bytes, or with K, M or G
+///   graphs=0        launch each kernel, and replay no CUDA graph
+///   cublas=0        use the model's own kernels, and do not load cuBLASLt
 int32_t lapidary_session_create(const lapidary_model *model,
                                 const char *options,
                                 lapidary_session **session);
@@ -101,7 +111,7 @@ int32_t lapidary_session_create(const lapidary_model *model,
 void lapidary_session_destroy(lapidary_session *session);
 
 /// Returns the x86-64 level of the code that the session picked: 2, 3 or 4.
-/// Returns -1 for a null session.
+/// Returns 0 for a CUDA model, and -1 for a null session.
 int32_t lapidary_session_cpu_level(const lapidary_session *session);
 
 /// Returns the number of threads that a run may use, or -1 for a null session.
@@ -136,6 +146,49 @@ int32_t lapidary_run(lapidary_session *session);
 int32_t lapidary_get_output(lapidary_session *session, int32_t index,
                             const int64_t **shape, int32_t *rank,
                             const void **data);
+
+// CUDA. The calls above take and give host memory on every target. These take
+// and give the memory of the session's device, and the two mix freely. For any
+// other model they return LAPIDARY_ERROR_UNSUPPORTED.
+
+/// Returns the number of the session's GPU, or -1 if it has none.
+int32_t lapidary_session_device(const lapidary_session *session);
+
+/// A line for people that names the GPU, the code that the session picked and
+/// the cuBLASLt that it uses. It lasts as long as the session.
+int32_t lapidary_describe_device(const lapidary_session *session,
+                                 const char **description);
+
+/// As lapidary_set_input(). Each run copies `data` first, on the device, unless
+/// it is aligned to 64 bytes.
+int32_t lapidary_set_device_input(lapidary_session *session, int32_t index,
+                                  int32_t dtype, const int64_t *shape,
+                                  int32_t rank, const void *data,
+                                  int64_t bytes);
+
+/// Has every later run leave an output on the device: in `data`, which holds
+/// `bytes`, or if that is NULL, in the session's own memory.
+/// lapidary_set_output() brings it back to the host.
+int32_t lapidary_set_device_output(lapidary_session *session, int32_t index,
+                                   void *data, int64_t bytes);
+
+/// As lapidary_get_output(). Every output is on the device, even one that the
+/// run has copied to the host.
+int32_t lapidary_get_device_output(lapidary_session *session, int32_t index,
+                                   const int64_t **shape, int32_t *rank,
+                                   const void **data);
+
+/// Has every later run put its work on `stream`, a CUstream or cudaStream_t of
+/// the device's primary context. NULL is CUDA's legacy default stream. A run
+/// that leaves all its outputs on the device then returns without waiting.
+int32_t lapidary_set_stream(lapidary_session *session, void *stream);
+
+/// Goes back to the session's own stream, on which every run waits.
+int32_t lapidary_reset_stream(lapidary_session *session);
+
+/// Waits for the runs that returned without waiting, and reports how they
+/// ended: with LAPIDARY_ERROR_DATA, say, for an index out of range.
+int32_t lapidary_synchronize(lapidary_session *session);
 
 // Profiling. A step is one kernel, and computes one or more of the nodes.
 
