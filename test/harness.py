@@ -4,8 +4,6 @@ A model is a `ModelProto`, ONNX text, or the path of a file. The compiler is the
 the environment variable LAPIDARY names, or else build/bin/lapidary.
 """
 
-import ctypes
-import math
 import os
 import subprocess
 import tempfile
@@ -16,6 +14,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+
+from binding import LapidaryError, LoadedLibrary
 
 ROOT = Path(__file__).resolve().parents[1]
 LAPIDARY = Path(os.environ.get("LAPIDARY", ROOT / "build" / "bin" / "lapidary"))
@@ -47,15 +47,6 @@ LEVELS = [
 ]
 
 
-class LapidaryError(AssertionError):
-    """A command or a call of the C API failed. `status` is its exit status or its code."""
-
-    def __init__(self, status, message):
-        super().__init__(f"status {status}: {message}")
-        self.status = status
-        self.message = message
-
-
 def parse(text, opset=21):
     """Parses ONNX text, which gets a header for `opset` unless it has one."""
     if not text.lstrip().startswith("<"):
@@ -81,8 +72,8 @@ def save(model, directory, name="model"):
 
 
 @contextmanager
-def scratch_directory():
-    with tempfile.TemporaryDirectory(prefix="lapidary-test-") as directory:
+def scratch_directory(parent=None):
+    with tempfile.TemporaryDirectory(prefix="lapidary-test-", dir=parent) as directory:
         yield Path(directory)
 
 
@@ -122,51 +113,16 @@ def rejection(model, *options):
         return process.stderr
 
 
-class Library:
+def compile_shared(model, directory, *options):
+    """Returns the path of a shared library for `LoadedLibrary`, which it writes to `directory`."""
+    path = save(model, directory)
+    lapidary("compile", path, "-o", directory, "--name", "m", "--emit", "shared", *options)
+    return directory / "libm.so"
+
+
+class Library(LoadedLibrary):
     """A model that is compiled once and loaded, to be run at many shapes and levels."""
 
     def __init__(self, model, *options):
         with scratch_directory() as directory:
-            path = save(model, directory)
-            lapidary("compile", path, "-o", directory, "--name", "m", "--emit", "shared", *options)
-            self.api = ctypes.CDLL(str(directory / "libm.so"))
-        self.api.m_model.restype = ctypes.c_void_p
-        self.api.lapidary_last_error.restype = ctypes.c_char_p
-        self.model = ctypes.c_void_p(self.api.m_model())
-
-    def call(self, function, *arguments):
-        """Calls `lapidary_<function>`, and raises the error that it returns."""
-        if status := getattr(self.api, f"lapidary_{function}")(*arguments):
-            raise LapidaryError(status, self.api.lapidary_last_error().decode(errors="replace"))
-
-    def run(self, inputs, **options):
-        """Runs a session of its own, with `options` such as cpu="x86-64-v2" or threads=2."""
-        text = ";".join(f"{key}={value}" for key, value in options.items())
-        arrays = [np.asarray(array, order="C") for array in inputs]
-        session = ctypes.c_void_p()
-        self.call("session_create", self.model, text.encode(), ctypes.byref(session))
-        try:
-            for index, array in enumerate(arrays):
-                self._set_input(session, index, array)
-            self.call("run", session)
-            count = self.api.lapidary_output_count(self.model)
-            return [self._get_output(session, index) for index in range(count)]
-        finally:
-            self.api.lapidary_session_destroy(session)
-
-    def _set_input(self, session, index, array):
-        shape = (ctypes.c_int64 * array.ndim)(*array.shape)
-        data, size = ctypes.c_void_p(array.ctypes.data), ctypes.c_int64(array.nbytes)
-        self.call(
-            "set_input", session, index, type_code(array.dtype), shape, array.ndim, data, size
-        )
-
-    def _get_output(self, session, index):
-        code, rank, data = ctypes.c_int32(), ctypes.c_int32(), ctypes.c_void_p()
-        sizes = ctypes.POINTER(ctypes.c_int64)()
-        self.call("output_info", self.model, index, None, ctypes.byref(code), None, None)
-        self.call("get_output", session, index, *map(ctypes.byref, (sizes, rank, data)))
-        dtype = helper.tensor_dtype_to_np_dtype(code.value)
-        shape = sizes[: rank.value]
-        raw = ctypes.string_at(data, math.prod(shape) * dtype.itemsize)
-        return np.frombuffer(raw, dtype).reshape(shape)
+            super().__init__(compile_shared(model, directory, *options))

@@ -123,16 +123,16 @@ def join(cases, dynamic):
     return harness.make_model(joined, cases[0].opset)
 
 
-def find_faults(cases, options, dynamic):
+def find_faults(cases, target, options, dynamic):
     arrays = [item.array for case in cases for item in case.inputs]
     try:
-        outputs = iter(harness.run(join(cases, dynamic), arrays, *options))
+        outputs = iter(target.run(join(cases, dynamic), arrays, *options))
     except harness.LapidaryError as error:
         if len(cases) == 1:
             return [f"{cases[0].label}: {str(error).strip()[:600]}"]
         # Find the cases that are to blame, and still judge the others.
         halves = cases[: len(cases) // 2], cases[len(cases) // 2 :]
-        faults = [fault for half in halves for fault in find_faults(half, options, dynamic)]
+        faults = [fault for half in halves for fault in find_faults(half, target, options, dynamic)]
         return faults or [f"{len(cases)} cases fail only together: {error}"]
 
     faults = []
@@ -144,12 +144,12 @@ def find_faults(cases, options, dynamic):
     return faults
 
 
-def check(cases, options=("--cpu", "native"), dynamic=False):
+def check(cases, target, options=(), dynamic=False):
     """Runs `cases`, and fails with a line for each that is wrong."""
     cases = sorted(cases, key=lambda case: case.opset)
     assert cases
     faults = []
     for _, group in groupby(cases, key=lambda case: case.opset):
-        faults += find_faults(list(group), options, dynamic)
+        faults += find_faults(list(group), target, options, dynamic)
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from harness import LEVELS
-from ops.cases import check
+from ops import cases
+from targets import BEST_LEVEL, Cpu
 
 
 @pytest.fixture(autouse=True)
@@ -22,23 +22,33 @@ def dynamic(request):
 
 
 @pytest.fixture
-def check_shapes(dynamic):
-    """Checks cases with static and with dynamic shapes, on this machine's CPU."""
-    return partial(check, dynamic=dynamic)
+def check_shapes(back_end, dynamic):
+    """Checks cases with static and with dynamic shapes, on this machine's CPU and on CUDA."""
+    return partial(cases.check, target=back_end, dynamic=dynamic)
 
 
 @pytest.fixture
-def check_everywhere(level, dynamic):
-    """Checks cases with static and with dynamic shapes, at each CPU level."""
-    return partial(check, options=level.options, dynamic=dynamic)
+def check_everywhere(target, dynamic):
+    """Checks cases with static and with dynamic shapes, on each target."""
+    return partial(cases.check, target=target, dynamic=dynamic)
 
 
-@pytest.fixture(params=[*LEVELS, "dynamic"], ids=str)
-def check_levels(request):
-    """Checks cases with static shapes at each CPU level, and with dynamic ones on this machine's.
+@pytest.fixture
+def check_levels(target, dynamic):
+    """As `check_everywhere`, but only the best CPU level that this machine has gets dynamic shapes.
 
     This is for large kernels in many types, where `check_everywhere` would take minutes.
     """
-    if request.param == "dynamic":
-        return partial(check, dynamic=True)
-    return partial(check, options=request.param.options)
+    return partial(cases.check, target=target, dynamic=dynamic)
+
+
+def pytest_collection_modifyitems(items):
+    """Drops what `check_levels` leaves out."""
+
+    def is_left_out(item):
+        if "check_levels" not in item.fixturenames:
+            return False
+        target, shapes = (item.callspec.params[name] for name in ("target", "dynamic"))
+        return shapes == "dynamic" and isinstance(target, Cpu) and target != BEST_LEVEL
+
+    items[:] = [item for item in items if not is_left_out(item)]

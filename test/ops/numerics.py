@@ -1,16 +1,13 @@
 """The 13 plain types: sample values, correct rounding, and the comparison of results."""
 
-from dataclasses import dataclass
-
 import ml_dtypes
 import numpy as np
 from onnx import TensorProto, defs
 
 from harness import type_code
+from pack.recorder import RECORDER
+from tolerance import EXACT, FLOATS, HALVES, Tolerance, widen
 
-BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
-HALVES = [np.dtype("float16"), BFLOAT16]
-FLOATS = [*HALVES, np.dtype("float32"), np.dtype("float64")]
 SIGNED = [np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)]
 UNSIGNED = [np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)]
 INTEGERS = SIGNED + UNSIGNED
@@ -22,12 +19,6 @@ def allows(op, dtype, position=0):
     """Whether the newest schema of `op` accepts `dtype` for an input."""
     name = TensorProto.DataType.Name(type_code(dtype)).lower()
     return f"tensor({name})" in defs.get_schema(op).inputs[position].types
-
-
-def widen(array):
-    """Returns floats as float64, and leaves other types as they are."""
-    array = np.asarray(array)
-    return array.astype(np.float64) if array.dtype in FLOATS else array
 
 
 def narrow(values, dtype):
@@ -76,46 +67,6 @@ def every_value(dtype):
     return np.arange(1 << 16, dtype=np.uint16).view(dtype)
 
 
-def ulp_distance(actual, expected):
-    """Counts the representable values between two arrays of floats, with -0 equal to 0."""
-    unsigned = np.dtype(f"uint{8 * actual.itemsize}")
-    sign = unsigned.type(1 << (8 * actual.itemsize - 1))
-
-    def rank(array):
-        bits = array.view(unsigned)
-        return np.where(bits >= sign, sign - (bits - sign), sign + bits)
-
-    return np.maximum(rank(actual), rank(expected)) - np.minimum(rank(actual), rank(expected))
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    """How far a finite float may be from the expected one. Any one bound is enough."""
-
-    ulps: int = 0
-    # In units of the compute type's epsilon, times the largest finite value expected.
-    noise: float = 0
-    absolute: float = 0
-    relative: float = 0
-    signed_zeros: bool = False
-
-    def accepts(self, actual, expected):
-        if expected.dtype not in FLOATS:
-            return actual == expected
-        got, want = widen(actual), widen(expected)
-        epsilon = np.finfo(np.float64 if expected.itemsize == 8 else np.float32).eps
-        scale = np.max(abs(want), where=np.isfinite(want), initial=0)
-        bound = self.noise * epsilon * scale + self.absolute + self.relative * abs(want)
-        near = (ulp_distance(actual, expected) <= self.ulps) | (abs(got - want) <= bound)
-        if self.signed_zeros:
-            near &= (got != 0) | (want != 0) | (np.signbit(got) == np.signbit(want))
-        return np.where(np.isfinite(want), near & ~np.isnan(got), got == want) | (
-            np.isnan(got) & np.isnan(want)
-        )
-
-
-# The same bits, but for the payload of a NaN.
-EXACT = Tolerance(signed_zeros=True)
 # Also leaves the sign of a zero open, as Max(0, -0) does.
 EQUAL = Tolerance()
 # A sum in any order, in at least float32, that is then rounded once.
@@ -128,16 +79,8 @@ def transcendental(dtype):
 
 def describe_difference(actual, expected, tolerance, inputs=()):
     """Returns what is wrong with `actual`, or None."""
-    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
-        return f"got {actual.dtype}{actual.shape}, expected {expected.dtype}{expected.shape}"
-    wrong = np.argwhere(~np.asarray(tolerance.accepts(actual, expected)))
-    if len(wrong) == 0:
-        return None
-    places = []
-    for index in map(tuple, wrong[:3].tolist()):
-        operands = [str(array[index]) for array in inputs if array.shape == actual.shape]
-        places.append(f"{index} [{', '.join(operands)}]: {actual[index]} != {expected[index]}")
-    return f"{len(wrong)} of {actual.size} differ; at " + "; at ".join(places)
+    RECORDER.note_comparison(actual, expected, tolerance)
+    return tolerance.describe_difference(actual, expected, inputs)
 
 
 def assert_close(actual, expected, tolerance=EXACT):

@@ -26,6 +26,7 @@ EXPANDED = """
     SoftmaxCrossEntropyLoss Swish ThresholdedRelu
 """
 OPERATORS = set(f"{LOWERED} {EXPANDED}".split())
+PRODUCTS = {"Attention", "Conv", "Gemm", "MatMul"}
 
 SUITE = Path(onnx.__file__).parent / "backend" / "test" / "data"
 GROUPS = ["node", "pytorch-converted", "pytorch-operator", "simple"]
@@ -53,15 +54,20 @@ def is_wanted(name, graph):
 
 
 def find_batches():
-    """Returns the folders of the cases, in lists that share an opset."""
-    by_opset = defaultdict(list)
+    """Returns the folders of the cases, in lists that share an opset. Products are kept apart."""
+    by_kind = defaultdict(list)
     for path in sorted(path for group in GROUPS for path in (SUITE / group).glob("*/model.onnx")):
         model = onnx.load(path)
         if is_wanted(path.parent.name, model.graph):
-            by_opset[model.opset_import[0].version].append(path.parent)
+            has_products = any(node.op_type in PRODUCTS for node in model.graph.node)
+            by_kind[model.opset_import[0].version, has_products].append(path.parent)
     return [
-        pytest.param(folders[start : start + CASES_IN_A_MODEL], id=f"{opset}-{folders[start].name}")
-        for opset, folders in sorted(by_opset.items())
+        pytest.param(
+            folders[start : start + CASES_IN_A_MODEL],
+            id=f"{opset}-{folders[start].name}",
+            marks=[pytest.mark.products] if has_products else [],
+        )
+        for (opset, has_products), folders in sorted(by_kind.items())
         for start in range(0, len(folders), CASES_IN_A_MODEL)
     ]
 
@@ -105,5 +111,5 @@ def load_case(folder):
 
 
 @pytest.mark.parametrize("folders", find_batches())
-def test_backend_cases(folders):
-    check(map(load_case, folders))
+def test_backend_cases(folders, back_end):
+    check(map(load_case, folders), back_end)

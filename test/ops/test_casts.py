@@ -70,27 +70,27 @@ def hard_values(dtype):
 @pytest.mark.parametrize("source", DTYPES, ids=str)
 def test_every_pair(source, check_everywhere):
     x = hard_values(source)
-    check_everywhere(node("Cast", [x], cast(x, target), to=type_code(target)) for target in DTYPES)
+    check_everywhere(node("Cast", [x], cast(x, dtype), to=type_code(dtype)) for dtype in DTYPES)
 
 
 @pytest.mark.parametrize("source", HALVES, ids=str)
-def test_every_16_bit_value(source, level):
+def test_every_16_bit_value(source, target):
     x = every_value(source)
-    targets = [*FLOATS, np.dtype("int32"), np.dtype("uint8")]
-    cases = [node("Cast", [x], cast(x, target), to=type_code(target)) for target in targets]
-    check(cases, level.options)
+    dtypes = [*FLOATS, np.dtype("int32"), np.dtype("uint8")]
+    cases = [node("Cast", [x], cast(x, dtype), to=type_code(dtype)) for dtype in dtypes]
+    check(cases, target)
 
 
-@pytest.mark.parametrize("target", HALVES, ids=str)
-def test_every_16_bit_tie(target, level):
-    values = np.unique(widen(every_value(target)))
+@pytest.mark.parametrize("dtype", HALVES, ids=str)
+def test_every_16_bit_tie(dtype, target):
+    values = np.unique(widen(every_value(dtype)))
     values = values[np.isfinite(values)]
     cases = []
     for source in FLOATS[2:]:
         ties = ((values[:-1] + values[1:]) / 2).astype(source)
         x = np.concatenate([np.nextafter(ties, -np.inf), ties, np.nextafter(ties, np.inf)])
-        cases.append(node("Cast", [x], cast(x, target), to=type_code(target)))
-    check(cases, level.options)
+        cases.append(node("Cast", [x], cast(x, dtype), to=type_code(dtype)))
+    check(cases, target)
 
 
 def test_cast_like(check_shapes):
@@ -103,7 +103,7 @@ def test_cast_like(check_shapes):
 
 
 @pytest.mark.parametrize("rounding", ["strict", "wide"])
-def test_a_round_trip_keeps_its_rounding(rounding):
+def test_a_round_trip_keeps_its_rounding(rounding, back_end):
     x = hard_values(np.dtype("float64"))
     cases = [
         graph(
@@ -113,4 +113,4 @@ def test_a_round_trip_keeps_its_rounding(rounding):
         )
         for dtype in DTYPES
     ]
-    check(cases, ["--cpu", "native", "--rounding", rounding])
+    check(cases, back_end, ["--rounding", rounding])

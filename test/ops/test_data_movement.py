@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import LapidaryError, Library
+from harness import LapidaryError
 from ops.cases import Const, Input, check, graph, node
 from ops.numerics import BOOL, DTYPES, SUMMED, allows, narrow, sample, specials
 
@@ -189,10 +189,9 @@ def test_gathers(check_shapes):
 
 
 @pytest.mark.parametrize("op", ["Gather", "GatherElements", "GatherND"])
-def test_an_index_out_of_range_is_an_error(op, level):
-    library = Library(
-        f"g (float[4, 1] x, int64[N, 1] i) => (float[] y) {{ [lookup] y = {op} (x, i) }}",
-        *level.options,
+def test_an_index_out_of_range_is_an_error(op, target):
+    library = target.load(
+        f"g (float[4, 1] x, int64[N, 1] i) => (float[] y) {{ [lookup] y = {op} (x, i) }}"
     )
     x = np.float32([[1], [2], [3], [4]])
     for index in (4, -5, 2**32, INT64.min):
@@ -226,7 +225,7 @@ def test_trilu(check_shapes):
 
 
 @pytest.mark.parametrize("kind", [Const, Input], ids=["constant", "at-run-time"])
-def test_range(kind):
+def test_range(kind, back_end):
     cases = []
     for dtype in DTYPES:
         if dtype == BOOL or not allows("Range", dtype):
@@ -237,7 +236,7 @@ def test_range(kind):
             cases.append(node("Range", operands, narrow(np.arange(*triple), dtype), SUMMED))
     large = [2**60 + 1, 2**60 + 9, 3]
     cases.append(node("Range", [kind(np.array(value)) for value in large], np.array(range(*large))))
-    check(cases)
+    check(cases, back_end)
 
 
 def test_shapes_that_arrive_at_run_time(check_shapes):
@@ -254,12 +253,13 @@ def test_shapes_that_arrive_at_run_time(check_shapes):
     )
 
 
-def test_the_spellings_of_constant():
+def test_the_spellings_of_constant(back_end):
     check(
         [
             node("Constant", [], np.array(-3), value_int=-3),
             node("Constant", [], np.arange(100), value_ints=list(range(100))),
             node("Constant", [], np.float32(1.5), value_float=1.5),
             node("Constant", [], np.float32([1.5, -2]), value_floats=[1.5, -2.0]),
-        ]
+        ],
+        back_end,
     )

@@ -5,53 +5,53 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from harness import LapidaryError, Library, make_model, parse, run
-from ops.cases import check, declare, graph
+from harness import LapidaryError, make_model, parse
+from ops.cases import declare, graph
 from ops.numerics import DTYPES, SUMMED, assert_close, sample, specials, widen
+from targets import Cpu
 
-NATIVE = ["--cpu", "native"]
 X = np.float32([1, -2, 3])
 
 
-def test_outputs_that_no_node_computes():
+def test_outputs_that_no_node_computes(back_end):
     model = """
         g (float[3] x, float[3] unused) => (float[3] x, float[2] w, float[3] y, float[3] y)
         <float[2] w = {4, 5}>
         { y = Neg (x) }
     """
-    outputs = run(model, [X, X], *NATIVE)
+    outputs = back_end.run(model, [X, X])
     assert [array.tolist() for array in outputs] == [[1, -2, 3], [4, 5], [-1, 2, -3], [-1, 2, -3]]
 
 
-def test_unsorted_nodes_and_stale_hints():
+def test_unsorted_nodes_and_stale_hints(back_end):
     model = """
         g (float[3] x) => (float[7, 7] y) <int32[9] t>
         { y = Add (t, x)  dead = acme.Unknown (missing)  t = Abs (x) }
     """
-    assert run(model, [X], *NATIVE)[0].tolist() == [2, 0, 6]
+    assert back_end.run(model, [X])[0].tolist() == [2, 0, 6]
 
 
-def test_names_that_differ_only_in_punctuation():
+def test_names_that_differ_only_in_punctuation(back_end):
     names = ["a.b", "a_b", "a/b", "a b", 'a"b\n', "ä*/b"]
     nodes = [helper.make_node("Concat", names, ["a:b"], axis=0)]
     model = make_model(
         helper.make_graph(nodes, "g", [declare(name, X) for name in names], [declare("a:b", X)])
     )
     inputs = {name: X + index for index, name in reversed(list(enumerate(names)))}
-    assert_close(run(model, inputs, *NATIVE)[0], np.concatenate([X + i for i in range(6)]))
+    assert_close(back_end.run(model, inputs)[0], np.concatenate([X + i for i in range(6)]))
 
 
-def test_an_initializer_that_is_an_input_is_a_default():
+def test_an_initializer_that_is_an_input_is_a_default(back_end):
     model = (
         "g (float[3] w, float[3] x) => (float[3] y) <float[3] w = {10, 20, 30}> { y = Sub (x, w) }"
     )
-    library = Library(model, *NATIVE)
+    library = back_end.load(model)
     assert library.run([X])[0].tolist() == [-9, -22, -27]
     assert library.run([X, X])[0].tolist() == [0, 0, 0]
-    assert run(model, [X], "--freeze-initializers", *NATIVE)[0].tolist() == [-9, -22, -27]
+    assert back_end.run(model, [X], "--freeze-initializers")[0].tolist() == [-9, -22, -27]
 
 
-def test_nested_functions_with_attributes():
+def test_nested_functions_with_attributes(back_end):
     model = """
         <ir_version: 10, opset_import: ["" : 21, "my" : 1]>
         g (float[3] x) => (float[3] y, float[3] z) { y = my.Twice <by = 3.0> (x)  z = my.Twice (x) }
@@ -66,7 +66,7 @@ def test_nested_functions_with_attributes():
             y = Mul (x, t)
         }
     """
-    assert [array.tolist() for array in run(model, [X], *NATIVE)] == [[9, -18, 27], [4, -8, 12]]
+    assert [array.tolist() for array in back_end.run(model, [X])] == [[9, -18, 27], [4, -8, 12]]
 
 
 def model_of_weights(tensors):
@@ -79,7 +79,7 @@ def model_of_weights(tensors):
 
 @pytest.mark.parametrize("count", [25, 5001])
 @pytest.mark.parametrize("storage", ["raw", "typed", "external"])
-def test_weights_of_every_type(storage, count, tmp_path):
+def test_weights_of_every_type(storage, count, back_end, tmp_path):
     """In one external file, odd sizes leave most tensors misaligned."""
     arrays = [np.resize(specials(dtype), count) for dtype in reversed(DTYPES)]
     tensors = [numpy_helper.from_array(array, f"w{i}") for i, array in enumerate(arrays)]
@@ -91,19 +91,20 @@ def test_weights_of_every_type(storage, count, tmp_path):
     path = tmp_path / "model.onnx"
     external = storage == "external"
     onnx.save(model_of_weights(tensors), path, save_as_external_data=external, size_threshold=0)
-    for actual, array in zip(run(path, [np.arange(count)[::-1]], *NATIVE), arrays, strict=True):
+    for actual, array in zip(back_end.run(path, [np.arange(count)[::-1]]), arrays, strict=True):
         assert_close(actual, array[::-1])
 
 
 @pytest.mark.parametrize("indices", [[1, 5], [[0, 1], [1, 2]]], ids=["flat", "coordinates"])
-def test_a_sparse_initializer(indices):
+def test_a_sparse_initializer(indices, back_end):
     model = parse("g (float[3] x) => (float[2, 3] y) { y = Add (x, w) }")
     values = numpy_helper.from_array(np.float32([10, 20]), "w")
     sparse = helper.make_sparse_tensor(values, numpy_helper.from_array(np.array(indices)), [2, 3])
     model.graph.sparse_initializer.append(sparse)
-    assert run(model, [X], *NATIVE)[0].tolist() == [[1, 8, 3], [1, -2, 23]]
+    assert back_end.run(model, [X])[0].tolist() == [[1, 8, 3], [1, -2, 23]]
 
 
+@pytest.mark.products
 def test_a_transpose_beside_a_product(check_shapes):
     a, b = sample(np.float32, 6, 6), sample(np.float32, 6, 6, seed=1)
     check_shapes(
@@ -112,7 +113,7 @@ def test_a_transpose_beside_a_product(check_shapes):
     )
 
 
-def test_shape_arithmetic_is_that_of_int64():
+def test_shape_arithmetic_is_that_of_int64(check_shapes):
     """Sizes are computed on the host, by other code than tensors are."""
     x = np.zeros((7, 2), np.float32)
     sizes = np.array([-7, -2])
@@ -127,12 +128,11 @@ def test_shape_arithmetic_is_that_of_int64():
         "Cast <to = 2> (n)": sizes.astype(np.uint8),
         "Cast <to = 1> (n)": sizes.astype(np.float32),
     }
-    cases = [graph(f"{prefix}  y0 = {call}", [x], y) for call, y in expected.items()]
-    check(cases)
-    check(cases, dynamic=True)
+    check_shapes(graph(f"{prefix}  y0 = {call}", [x], y) for call, y in expected.items())
 
 
-def test_one_library_serves_many_shapes(level):
+@pytest.mark.products
+def test_one_library_serves_many_shapes(target):
     model = """
         g (float[B, S, 8] x, float[8, 8] w) => (float[B, S, 8] y, float[B, 8] z) {
             q = MatMul (x, w)
@@ -144,21 +144,22 @@ def test_one_library_serves_many_shapes(level):
             z = ReduceSum <keepdims = 0> (y, axes)
         }
     """
-    library = Library(model, *level.options)
+    library = target.load(model)
     w = sample(np.float32, 8, 8) / 8
     for batch, length in [(1, 1), (2, 17), (1, 64), (0, 5), (3, 0), (3, 7)]:
         x = sample(np.float32, batch, length, 8)
         powers = np.exp(widen(x) @ w @ x.swapaxes(1, 2))
         y = powers / powers.sum(-1, keepdims=True) @ x
-        outputs = library.run([x, w], threads=1)
+        outputs = library.run([x, w])
         assert_close(outputs[0], np.float32(y), SUMMED)
         assert_close(outputs[1], np.float32(y.sum(1)), SUMMED)
-        for threaded, alone in zip(library.run([x, w], threads=3), outputs, strict=True):
-            assert_close(threaded, alone)
+        for threads in (1, 3) if isinstance(target, Cpu) else ():
+            for actual, first in zip(library.run([x, w], threads=threads), outputs, strict=True):
+                assert_close(actual, first)
 
 
-def test_dynamic_sizes_broadcast_at_run_time():
-    library = Library("g (float[A, B] x, float[C, D] y) => (float[] z) { z = Sub (x, y) }", *NATIVE)
+def test_dynamic_sizes_broadcast_at_run_time(back_end):
+    library = back_end.load("g (float[A, B] x, float[C, D] y) => (float[] z) { z = Sub (x, y) }")
     for lhs, rhs in [((2, 19), (2, 19)), ((1, 19), (3, 1)), ((3, 1), (1, 1)), ((1, 5), (0, 5))]:
         x, y = sample(np.float32, *lhs), sample(np.float32, *rhs, seed=1)
         assert_close(library.run([x, y])[0], x - y)

@@ -1,6 +1,7 @@
 """Operators in the forms that they had in older opsets, which the importer rewrites."""
 
 import numpy as np
+import pytest
 
 from ops.cases import Const, Input, node
 from ops.numerics import SUMMED, sample, widen
@@ -36,6 +37,7 @@ def test_attributes_that_became_inputs(check_shapes):
     )
 
 
+@pytest.mark.products
 def test_broadcasting_along_an_axis(check_shapes):
     cases = []
     for shape, axis in [((), None), ((4, 5), None), ((3, 4), 1), ((2,), 0), ((5,), 3), ((1,), 1)]:

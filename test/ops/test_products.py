@@ -6,6 +6,8 @@ import pytest
 from ops.cases import Const, Input, node
 from ops.numerics import DTYPES, FLOATS, SUMMED, allows, narrow, sample, widen
 
+pytestmark = pytest.mark.products
+
 
 def matmul(dtype, lhs, rhs, constant=False):
     a, b = sample(dtype, *lhs), sample(dtype, *rhs, seed=1)

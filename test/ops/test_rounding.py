@@ -34,9 +34,9 @@ def test_strict_rounds_each_op(check_everywhere):
     check_everywhere(chain_case(dtype, dtype) for dtype in FLOATS)
 
 
-def test_wide_keeps_16_bit_intermediates_in_float32(level):
+def test_wide_keeps_16_bit_intermediates_in_float32(target):
     cases = [chain_case(dtype, np.float32 if dtype in HALVES else dtype) for dtype in FLOATS]
-    check(cases, [*level.options, "--rounding", "wide"])
+    check(cases, target, ["--rounding", "wide"])
 
 
 def test_one_portable_library_gives_the_same_bits_at_every_level():
@@ -51,7 +51,7 @@ def test_one_portable_library_gives_the_same_bits_at_every_level():
 
 @pytest.mark.parametrize(("rounding", "quotient"), [("strict", 49), ("wide", 48)])
 @pytest.mark.parametrize("optimize", [[], ["--no-optimize"]], ids=["optimized", "plain"])
-def test_floor_divide(rounding, quotient, optimize):
+def test_floor_divide(rounding, quotient, optimize, back_end):
     """7.75 / 0.1582 is 48.988, and the nearest float16 is 49."""
     a, b = np.full(5, 7.75, np.float16), np.full(5, 0.1582, np.float16)
     expected = np.full(5, quotient, np.float16)
@@ -73,29 +73,30 @@ def test_floor_divide(rounding, quotient, optimize):
             np.full(5, 49, np.float16),
         ),
     ]
-    check(cases, ["--cpu", "native", "--rounding", rounding, *optimize])
+    check(cases, back_end, ["--rounding", rounding, *optimize])
 
 
-def test_an_intermediate_overflows_only_when_strict():
+def test_an_intermediate_overflows_only_when_strict(back_end):
     x = np.full(3, 300, np.float16)
     body = "square = Mul (x0, x0)  y0 = Div (square, x0)"
-    check([graph(body, [x], np.full(3, np.inf, np.float16))])
-    check([graph(body, [x], x)], ["--cpu", "native", "--rounding", "wide"])
+    check([graph(body, [x], np.full(3, np.inf, np.float16))], back_end)
+    check([graph(body, [x], x)], back_end, ["--rounding", "wide"])
 
 
 @pytest.mark.parametrize("dtype", HALVES, ids=str)
-def test_a_fused_epilogue_sees_the_rounded_product(dtype, level):
+@pytest.mark.products
+def test_a_fused_epilogue_sees_the_rounded_product(dtype, target):
     """The products are small integers, so their sum is exact in float32 in any order."""
     a, b = (narrow(sample(np.int32, *shape) * 7, dtype) for shape in [(5, 24), (24, 18)])
     product = widen(a) @ widen(b)
     body = f"p = MatMul (x0, x1)  c = Cast <to = {type_code(np.float32)}> (p)  y0 = Sub (c, x2)"
     error = (widen(narrow(product, dtype)) - product).astype(np.float32)
     assert error.any()
-    check([graph(body, [a, b, product.astype(np.float32)], error)], level.options)
+    check([graph(body, [a, b, product.astype(np.float32)], error)], target)
 
 
 @pytest.mark.parametrize("dtype", HALVES, ids=str)
-def test_an_expanded_body_is_rounded_once(dtype):
+def test_an_expanded_body_is_rounded_once(dtype, back_end):
     """Step by step, exp(x) - 1 would lose all its digits near 0, and the squares would overflow."""
     x = narrow(-np.geomspace(1e-3, 4, 50), dtype)
     large = narrow(np.full((2, 4), 400), dtype)
@@ -104,12 +105,13 @@ def test_an_expanded_body_is_rounded_once(dtype):
         [
             node("Elu", [x], narrow(np.expm1(widen(x)), dtype), once),
             node("ReduceL2", [large, [1]], narrow(np.full((2, 1), 800), dtype), once),
-        ]
+        ],
+        back_end,
     )
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
-def test_constants_invite_no_inexact_rewrite(dtype):
+def test_constants_invite_no_inexact_rewrite(dtype, back_end):
     x = np.concatenate([sample(dtype, 200), narrow([0.0, -0.0, np.inf, np.nan], dtype)])
     w = widen(x)
     rewrites = [("Div", 3, w / 3), ("Add", 0, w + 0), ("Mul", 0, w * 0), ("Sub", 0, w - 0)]
@@ -117,4 +119,4 @@ def test_constants_invite_no_inexact_rewrite(dtype):
     cases.append(graph("y0 = Sub (x0, x0)", [x], narrow(w - w, dtype)))
     cases.append(graph("y0 = Equal (x0, x0)", [x], ~np.isnan(w)))
     cases.append(graph("n = Neg (x0)  l = Less (x0, n)  y0 = Not (l)", [x], ~(w < -w)))
-    check(cases)
+    check(cases, back_end)

@@ -1,7 +1,6 @@
 """Ops whose ONNX function bodies lose accuracy, on the values at which they would."""
 
 import numpy as np
-import pytest
 
 from ops.cases import Const, check, node
 from ops.numerics import FLOATS, SUMMED, Tolerance, narrow, sample, widen
@@ -16,8 +15,7 @@ def standardize(x, axes, epsilon=0.0):
     return centred / np.sqrt((centred**2).mean(axes, keepdims=True) + epsilon)
 
 
-@pytest.mark.parametrize("dynamic", [False, True])
-def test_norms_take_the_variance_of_centred_values(dynamic):
+def test_norms_take_the_variance_of_centred_values(check_shapes):
     single = np.dtype("float32")
     x = sample(single, 2, 6, 5, 7) + np.float32(LARGE_MEAN)
     groups = standardize(widen(x).reshape(2, 3, -1), 2, EPSILON).reshape(x.shape)
@@ -35,10 +33,10 @@ def test_norms_take_the_variance_of_centred_values(dynamic):
         expected = narrow(groups * each[0] + each[1], single)
         operands = [x, Const(scale), Const(bias)]
         cases.append(node("GroupNormalization", operands, expected, CENTRED, opset, num_groups=3))
-    check(cases, dynamic=dynamic)
+    check_shapes(cases)
 
 
-def test_softplus_neither_overflows_nor_vanishes():
+def test_softplus_neither_overflows_nor_vanishes(back_end):
     values = np.array([-np.inf, -80, -20, -1, 0, 0.5, 20, 100, 1e4, np.inf])
     check(
         [
@@ -49,11 +47,12 @@ def test_softplus_neither_overflows_nor_vanishes():
                 Tolerance(ulps=5),
             )
             for dtype in FLOATS
-        ]
+        ],
+        back_end,
     )
 
 
-def test_reductions_keep_their_range_and_precision():
+def test_reductions_keep_their_range_and_precision(back_end):
     close = np.array([[1 + 2.0**-40, 0]])
     large = np.array([[1000, 1000], [-np.inf, -np.inf], [np.inf, 0]])
     cases = [
@@ -63,4 +62,4 @@ def test_reductions_keep_their_range_and_precision():
     for dtype in FLOATS:
         expected = narrow(np.logaddexp.reduce(large, 1, keepdims=True), dtype)
         cases.append(node("ReduceLogSumExp", [narrow(large, dtype), [1]], expected, SUMMED))
-    check(cases)
+    check(cases, back_end)

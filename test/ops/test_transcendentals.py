@@ -53,14 +53,14 @@ def sweep(dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
-def test_accuracy(dtype, level):
+def test_accuracy(dtype, target):
     x = sweep(dtype)
     exact = widen(x).astype(np.longdouble)
     cases = [
         node(op, [x], narrow(function(exact), dtype), transcendental(dtype))
         for op, function in FUNCTIONS.items()
     ]
-    check(cases, level.options)
+    check(cases, target)
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
@@ -75,7 +75,7 @@ def test_short_and_dynamic_tensors(dtype, check_shapes):
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
-def test_correctly_rounded_functions(dtype, level):
+def test_correctly_rounded_functions(dtype, target):
     x = sweep(dtype)
     functions = {
         "Ceil": np.ceil,
@@ -85,11 +85,11 @@ def test_correctly_rounded_functions(dtype, level):
         "Sqrt": np.sqrt,
     }
     cases = [node(op, [x], narrow(f(widen(x)), dtype), EXACT) for op, f in functions.items()]
-    check(cases, level.options)
+    check(cases, target)
 
 
 @pytest.mark.parametrize("dtype", HALVES, ids=str)
-def test_formulas_are_rounded_once(dtype, level):
+def test_formulas_are_rounded_once(dtype, target):
     """In float32, 1 + erf(x) and 1 + tanh(x) are off by about its epsilon, times x."""
     x = every_value(dtype)
     x = x[abs(widen(x)) <= 1000]
@@ -105,4 +105,4 @@ def test_formulas_are_rounded_once(dtype, level):
         node("Softsign", [x], narrow(w / (1 + abs(w)), dtype), Tolerance(ulps=1)),
         node("HardSwish", [x], narrow(w * np.clip(w / 6 + 0.5, 0, 1), dtype), tolerance),
     ]
-    check(cases, level.options)
+    check(cases, target)

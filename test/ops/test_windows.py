@@ -100,7 +100,15 @@ GEOMETRIES = [
 ]
 
 
-@pytest.mark.parametrize("dtype", [dtype for dtype in DTYPES if allows("MaxPool", dtype)], ids=str)
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        pytest.param(dtype, marks=[pytest.mark.products] if dtype in FLOATS else [])
+        for dtype in DTYPES
+        if allows("MaxPool", dtype)
+    ],
+    ids=str,
+)
 def test_each_type(dtype, check_levels):
     x = sample(dtype, 2, 5, 7, 9)
     geometry = {"kernel_shape": [3, 2], "pads": [1, 1, 1, 0], "strides": [2, 1]}
@@ -112,16 +120,19 @@ def test_each_type(dtype, check_levels):
     check_levels(cases)
 
 
+@pytest.mark.products
 def test_conv_geometry(check_everywhere):
     check_everywhere(conv((2, 3, 10, 11), 5, (3, 2), **geometry) for geometry in GEOMETRIES)
 
 
+@pytest.mark.products
 def test_depthwise_conv_geometry(check_everywhere):
     check_everywhere(
         conv((1, 19, 10, 11), 19, (3, 2), group=19, **geometry) for geometry in GEOMETRIES
     )
 
 
+@pytest.mark.products
 def test_conv_channels(check_everywhere):
     same = {"pads": [1] * 4}
     check_everywhere(
@@ -139,6 +150,7 @@ def test_conv_channels(check_everywhere):
     )
 
 
+@pytest.mark.products
 def test_unusual_convs(check_shapes):
     check_shapes(
         [

@@ -1,4 +1,4 @@
-"""Compares a compiled graph with an oracle, and with itself on more threads."""
+"""Compares a compiled graph with an oracle, and with itself on more threads or in a later run."""
 
 import ctypes
 import mmap
@@ -9,7 +9,9 @@ import onnxruntime
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-import harness
+from ops.numerics import describe_difference
+from targets import Cpu
+from tolerance import HALVES, Tolerance
 from tuned.graphs import RUNS, convert
 
 # As a share of an output's largest value. The oracle of the 16-bit types computes in float32,
@@ -54,42 +56,45 @@ def fence(array, at_end):
     return copy
 
 
-def describe_difference(actual, expected, tolerance):
-    if actual.shape != expected.shape:
-        return f"the shape is {actual.shape}, not {expected.shape}"
-    actual, expected = actual.astype(np.float64), expected.astype(np.float64)
-    scale = np.abs(expected[np.isfinite(expected)]).max(initial=1)
-    wrong = ~np.isclose(actual, expected, rtol=0, atol=tolerance * scale, equal_nan=True)
-    if not wrong.any():
-        return None
-    first = tuple(np.argwhere(wrong)[0].tolist())
-    return (
-        f"{wrong.sum()} elements of {actual.shape} are wrong; "
-        f"at {first} is {actual[first]}, not {expected[first]}"
-    )
+def tolerance_for(expected, dtype):
+    scale = np.abs(expected[np.isfinite(expected)].astype(float)).max(initial=1)
+    return Tolerance(absolute=float(TOLERANCES[dtype] * scale), unrounded=dtype in HALVES)
 
 
-def find_faults(graph, options, dynamic, dtype=np.float32):
+def run_repeatedly(target, library, series):
+    """Returns, for each item of `series`, the outputs of several runs that must agree."""
+    if isinstance(target, Cpu):
+        return [
+            [
+                library.run([fence(x, at_end=threads != 2) for x in inputs], threads=threads)
+                for threads in (1, 2, 3)
+            ]
+            for inputs in series
+        ]
+    # At repeated shapes a session launches a CUDA graph, which must not outlive them.
+    results = library.run_series([inputs for inputs in series for _ in range(2)])
+    return list(zip(results[::2], results[1::2], strict=True))
+
+
+def find_faults(graph, target, dynamic, dtype):
     """Returns a description of each wrong output."""
-    library = harness.Library(graph.model(dtype, dynamic=dynamic), *options)
+    library = target.load(graph.model(dtype, dynamic=dynamic))
     oracle = make_oracle(graph, dtype)
+    series = [graph.data(run, dtype) for run in range(RUNS if dynamic else 1)]
     faults = {}
-    for run in range(RUNS if dynamic else 1):
-        inputs = graph.data(run, dtype)
-        alone, *shared = (
-            library.run([fence(x, at_end=threads != 2) for x in inputs], threads=threads)
-            for threads in (1, 2, 3)
-        )
-        for index, expected in enumerate(oracle(inputs)):
-            fault = describe_difference(alone[index], expected, TOLERANCES[dtype])
-            if any(outputs[index].tobytes() != alone[index].tobytes() for outputs in shared):
-                fault = "the result depends on the number of threads"
-            if fault:
-                faults.setdefault(graph.outputs[index], f"run {run}: {fault}")
+    for run, repeats in enumerate(run_repeatedly(target, library, series)):
+        for y, expected, *results in zip(graph.outputs, oracle(series[run]), *repeats, strict=True):
+            tolerance = tolerance_for(expected, dtype)
+            for actual in results:
+                fault = describe_difference(actual, expected, tolerance)
+                if actual.tobytes() != results[0].tobytes():
+                    fault = "the result changes with the number of threads, or from run to run"
+                if fault:
+                    faults.setdefault(y, f"run {run}: {fault}")
     return [f"{y.name}, {fault}\n{graph.describe(y)}" for y, fault in faults.items()]
 
 
-def check(graph, level, dynamic, dtype=np.float32):
-    """Fails unless all outputs of `graph` are right, and equal on 1, 2 and 3 threads."""
-    if faults := find_faults(graph, level.options, dynamic, dtype):
+def check(graph, target, dynamic, dtype=np.float32):
+    """Fails unless all outputs of `graph` are right, and equal when it is run again."""
+    if faults := find_faults(graph, target, dynamic, dtype):
         pytest.fail("\n".join(faults), pytrace=False)

@@ -8,6 +8,6 @@ from tuned import compare
 
 
 @pytest.fixture(params=[False, True], ids=["static", "dynamic"])
-def check(request, level):
-    """Checks a graph at each CPU level, with static and with dynamic shapes."""
-    return partial(compare.check, level=level, dynamic=request.param)
+def check(request, target):
+    """Checks a graph on each target, with static and with dynamic shapes."""
+    return partial(compare.check, target=target, dynamic=request.param)

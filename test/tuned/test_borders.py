@@ -1,11 +1,13 @@
 """Empty tensors, and vectors that lie partly or wholly outside their tensor."""
 
 import numpy as np
+import pytest
 
 from tuned.graphs import Graph
 from tuned.layers import conv, same_conv
 
 
+@pytest.mark.products
 def test_empty_axes(check):
     g = Graph()
     size = (0, 4, 1)
@@ -16,12 +18,14 @@ def test_empty_axes(check):
     check(g)
 
 
+@pytest.mark.products
 def test_padding_wider_than_the_image(check):
     g = Graph()
     g.output(conv(g, g.input(1, 3, 2, (3, 1, 30)), 3, [2, 2], group=3, pads=[3, 15, 3, 15]))
     check(g)
 
 
+@pytest.mark.products
 def test_masked_vector_of_one_repeated_element(check):
     g = Graph()
     wide = g.Resize(

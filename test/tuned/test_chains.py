@@ -2,7 +2,6 @@
 
 import pytest
 
-from harness import LEVELS
 from tuned import compare
 from tuned.graphs import Graph
 
@@ -14,10 +13,10 @@ LINKS = {
 
 
 @pytest.mark.parametrize("link", LINKS)
-def test_chain(link):
+def test_chain(link, back_end):
     g = Graph()
     x = g.input((50, 49, 77), 5)
     for _ in range(24):
         x = LINKS[link](g, x)
     g.output(x)
-    compare.check(g, LEVELS[0], dynamic=True)
+    compare.check(g, back_end, dynamic=True)

@@ -1,7 +1,11 @@
 """Convolutions and pools, whose tiles span lines of the image and meet its borders."""
 
+import pytest
+
 from tuned.graphs import Graph
 from tuned.layers import batch_norm, conv, same_conv, silu
+
+pytestmark = pytest.mark.products
 
 BATCH, HEIGHT, WIDTH = (2, 1, 1), (7, 5, 12), (17, 5, 30)
 

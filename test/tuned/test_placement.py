@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 
 import harness
+from targets import Cpu
 from tuned.graphs import Graph
 from tuned.layers import conv, linear
 
 BATCH, LENGTH = (2, 1, 3), (5, 1, 18)
+# The exit status of `lapidary run`, and the code of the C API.
+REJECTED, ERROR_TENSOR = 1, 3
 
 
+@pytest.mark.products
 def test_dense_block_and_channel_shuffle(check):
     g = Graph()
     x = conv(g, g.input(BATCH, 3, LENGTH), 6, [1])
@@ -39,6 +43,7 @@ def test_part_is_read_under_other_shapes(check):
     check(g)
 
 
+@pytest.mark.products
 def test_constant_parts(check):
     g = Graph()
     folded = g.Concat(g.Tanh(g.weights(2, 9)), g.Transpose(g.weights(9, 3)), axis=0)
@@ -49,7 +54,7 @@ def test_constant_parts(check):
 @pytest.mark.parametrize(
     "last", ["Reshape(r, s)", "Concat<axis = 0>(r, c)", "Squeeze(r, a)"], ids=lambda text: text[:6]
 )
-def test_wrong_size_is_refused_before_it_is_computed_in_place(last):
+def test_wrong_size_is_refused_before_it_is_computed_in_place(last, back_end):
     model = f"""
         g (float[1, n] x) => (float[] y)
             <int64[1] s = {{2}}, int64[1] a = {{1}}, float[1, 2] c = {{1, 2}}> {{
@@ -57,6 +62,6 @@ def test_wrong_size_is_refused_before_it_is_computed_in_place(last):
             y = {last}
         }}"""
     with pytest.raises(harness.LapidaryError) as error:
-        harness.run(model, [np.ones((1, 1 << 21), np.float32)], "--cpu", "native")
-    assert error.value.status == 1
+        back_end.run(model, [np.ones((1, 1 << 21), np.float32)])
+    assert error.value.status == (REJECTED if isinstance(back_end, Cpu) else ERROR_TENSOR)
     assert "node 'y'" in error.value.message

@@ -1,7 +1,11 @@
 """Matrix products, at sizes round the edges of the register tiles."""
 
+import pytest
+
 from tuned.graphs import BOOL, Graph
 from tuned.layers import attention, gelu, layer_norm, linear, split_heads
+
+pytestmark = pytest.mark.products
 
 
 def test_tile_edges(check):

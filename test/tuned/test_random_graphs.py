@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import LEVELS
+from targets import CPU_LEVELS, NATIVE
 from tuned import compare
 from tuned.random_graphs import random_graph
 
@@ -12,5 +12,7 @@ SEEDS = range(*map(int, os.environ.get("LAPIDARY_SEEDS", "0:18").split(":")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_graph(seed):
-    compare.check(random_graph(seed), LEVELS[seed % len(LEVELS)], dynamic=seed % 2 == 1)
+@pytest.mark.products
+def test_random_graph(seed, back_end):
+    target = CPU_LEVELS[seed % len(CPU_LEVELS)] if back_end is NATIVE else back_end
+    compare.check(random_graph(seed), target, dynamic=seed % 2 == 1)

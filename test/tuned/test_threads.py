@@ -1,9 +1,12 @@
 """Each schedule with enough work to be shared: the pool runs a short kernel on one thread."""
 
+import pytest
+
 from tuned.graphs import Graph
 from tuned.layers import conv, layer_norm, same_conv
 
 
+@pytest.mark.products
 def test_products_and_windows(check):
     g = Graph()
     x = conv(g, g.input((3, 1, 2), 19, (37, 90, 5), (43, 61, 400)), 37, [1, 1])

@@ -10,10 +10,11 @@ from tuned.layers import conv, layer_norm, linear, same_conv
 
 
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float64])
-def test_products_windows_and_rows(dtype, level):
+@pytest.mark.products
+def test_products_windows_and_rows(dtype, target):
     g = Graph()
     x = g.Relu(conv(g, g.input(1, 3, 4, (11, 1, 20)), 19, [2, 3], pads=[1, 1, 0, 1]))
     g.output(same_conv(g, x, 19, group=19))
     rows = g.input((7, 1, 13), 21)
     g.output(layer_norm(g, g.Add(linear(g, rows, 21), rows)))
-    compare.check(g, level, dynamic=True, dtype=dtype)
+    compare.check(g, target, dynamic=True, dtype=dtype)

@@ -1,0 +1,79 @@
+"""Runs CUDA libraries in a child process.
+
+A driver reads its environment once, and a fault in a kernel spoils the context for good. So each
+driver gets a process, which is kept while all goes well and replaced after any error.
+"""
+
+import functools
+import os
+import subprocess
+import sys
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+
+from binding import LapidaryError, LoadedLibrary
+
+
+class DeviceProcessError(Exception):
+    """The process died or hung. No test expects that, so it is not a `LapidaryError`."""
+
+
+class DeviceProcess:
+    """`environment` is added to this process's own. A series may take `timeout` seconds."""
+
+    def __init__(self, environment, timeout):
+        self.environment = environment
+        self.timeout = timeout
+        self.child = None
+
+    def run_series(self, library, series, options):
+        """Does what `LoadedLibrary(library).run_series` does."""
+        if self.child is None:
+            self._start()
+        try:
+            self.connection.send((library, series, options))
+            if not self.connection.poll(self.timeout):
+                self.child.kill()
+                self.stop()
+                raise DeviceProcessError(f"no answer within {self.timeout} s")
+            answer = self.connection.recv()
+        except (EOFError, ConnectionError):
+            raise DeviceProcessError(f"the process ended with status {self.stop()}") from None
+        if isinstance(answer, LapidaryError):
+            self.stop()
+            raise answer
+        return answer
+
+    def stop(self):
+        """Returns the exit status of the child, if there was one."""
+        child, self.child = self.child, None
+        if child is None:
+            return None
+        self.connection.close()
+        return child.wait()
+
+    def _start(self):
+        self.connection, theirs = Pipe()
+        with theirs:
+            self.child = subprocess.Popen(
+                [sys.executable, __file__, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                env=os.environ | self.environment,
+            )
+
+
+def serve(connection):
+    load = functools.cache(LoadedLibrary)
+    while True:
+        try:
+            library, series, options = connection.recv()
+        except EOFError:
+            return
+        try:
+            connection.send(load(library).run_series(series, **options))
+        except LapidaryError as error:
+            connection.send(error)
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])))
