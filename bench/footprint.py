@@ -17,8 +17,8 @@ import models
 import tensors
 import toolchain
 from models import Model
-from report import markdown_table
 from roofline import cpu_info, streamed_weight_bytes
+from tables import markdown_table
 
 Row = tuple[str, str, str]
 

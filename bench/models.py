@@ -1,7 +1,8 @@
 """Fetches or exports the benchmark models into the cache, and prints their paths.
 
 A model lies at $LAPIDARY_CACHE/models/NAME/EXPORTER/NAME.onnx, with its sample inputs beside it
-in test_data_set_0/. Delete a directory to have it made again.
+in test_data_set_0/. Its 16-bit versions are in EXPORTER-float16/ and EXPORTER-bfloat16/. Delete a
+directory to have it made again.
 """
 
 import argparse
@@ -11,9 +12,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import onnx
+
+import precision
 import tensors
 from tensors import Tensors
 
@@ -42,13 +46,23 @@ def cache_directory() -> Path:
 class Model:
     name: str
     exporter: str  # One of EXPORTERS, or "published".
+    dtype: str = "float32"
 
     def __str__(self) -> str:
-        return f"{self.name}-{self.exporter}"
+        return f"{self.name}-{self.version}"
+
+    @property
+    def version(self) -> str:
+        return self.exporter if self.dtype == "float32" else f"{self.exporter}-{self.dtype}"
+
+    @property
+    def original(self) -> "Model":
+        """The float32 model that this one is converted from."""
+        return replace(self, dtype="float32")
 
     @property
     def path(self) -> Path:
-        return cache_directory() / "models" / self.name / self.exporter / f"{self.name}.onnx"
+        return cache_directory() / "models" / self.name / self.version / f"{self.name}.onnx"
 
     @property
     def data_set(self) -> Path:
@@ -65,17 +79,20 @@ class Model:
         """Fills the cache if need be, in a child process so that PyTorch stays out of this one."""
         if not self.path.exists():
             exporter = [] if self.exporter == "published" else ["--exporter", self.exporter]
-            command = [sys.executable, __file__, self.name, *exporter]
+            command = [sys.executable, __file__, self.name, *exporter, "--dtype", self.dtype]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return self
 
 
-def select(names: Iterable[str], exporters: Sequence[str] = EXPORTERS) -> list[Model]:
-    """Each named model from each exporter. MiniLM comes only as published."""
+def select(
+    names: Iterable[str], exporters: Sequence[str] = EXPORTERS, dtypes: Sequence[str] = ("float32",)
+) -> list[Model]:
+    """Each named model from each exporter, in each type. MiniLM comes only as published."""
     return [
-        Model(name, exporter)
+        Model(name, exporter, dtype)
         for name in names
         for exporter in (["published"] if name == "minilm" else exporters)
+        for dtype in dtypes
     ]
 
 
@@ -97,6 +114,14 @@ def download_minilm(path: Path) -> Tensors:
     return samples.encoder_inputs(MINILM_REPOSITORY, 1, 128)
 
 
+def convert(model: Model, path: Path) -> Tensors:
+    original = model.original.fetch()
+    proto = onnx.load(original.path)
+    precision.convert(proto, model.dtype)
+    onnx.save(proto, path)
+    return {name: precision.narrow(x, model.dtype) for name, x in original.inputs().items()}
+
+
 def create(model: Model) -> None:
     """Writes the model's directory, which appears whole or not at all."""
     directory = model.path.parent
@@ -104,7 +129,9 @@ def create(model: Model) -> None:
     with tempfile.TemporaryDirectory(dir=directory.parent, prefix=".partial-") as scratch:
         staged = Path(scratch) / directory.name
         staged.mkdir()
-        if model.exporter == "published":
+        if model != model.original:
+            inputs = convert(model, staged / model.path.name)
+        elif model.exporter == "published":
             inputs = download_minilm(staged / model.path.name)
         else:
             import networks
@@ -125,9 +152,10 @@ def main() -> None:
         "names", nargs="*", type=parse_names, help=f"default: all of {', '.join(NAMES)}"
     )
     parser.add_argument("--exporter", choices=EXPORTERS, help="default: both")
+    parser.add_argument("--dtype", choices=precision.DTYPES, default="float32")
     args = parser.parse_args()
     names = [name for group in args.names for name in group] or NAMES
-    for model in select(names, [args.exporter] if args.exporter else EXPORTERS):
+    for model in select(names, [args.exporter] if args.exporter else EXPORTERS, [args.dtype]):
         if not model.path.exists():
             print(f"Preparing {model}", file=sys.stderr)
             create(model)

@@ -1,13 +1,13 @@
 """The results of a comparison, as Markdown and as JSON."""
 
 import statistics
-from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any
 
 from models import Model
 from roofline import Peaks, Work, cpu_info
+from tables import markdown_table
 
 PEERS = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 
@@ -33,14 +33,6 @@ class Result:
         if "lapidary" not in self.rounds:
             return None
         return self.work.limit(peaks)[0] / statistics.median(self.rounds["lapidary"])
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Pads the columns, so that the table reads well in a terminal too."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
 def row(result: Result, peaks: Peaks) -> list[str]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -62,17 +63,28 @@ class LoadedLibrary:
 
     def run_series(self, series, **options):
         """Returns the outputs for each list of inputs in `series`, all from one session."""
+        with self.session(**options) as session:
+            return [self.run_in(session, inputs) for inputs in series]
+
+    @contextmanager
+    def session(self, **options):
         text = ";".join(f"{key}={value}" for key, value in options.items())
-        series = [[np.asarray(array, order="C") for array in inputs] for inputs in series]
         session = ctypes.c_void_p()
         self.call("session_create", self.model, text.encode(), ctypes.byref(session))
         try:
-            return [self._run(session, inputs) for inputs in series]
+            yield session
         finally:
             self.api.lapidary_session_destroy(session)
 
-    def _run(self, session, inputs):
-        for index, array in enumerate(inputs):
+    def describe_device(self, session):
+        description = ctypes.c_char_p()
+        self.call("describe_device", session, ctypes.byref(description))
+        return description.value.decode()
+
+    def run_in(self, session, inputs):
+        # The library borrows these until the run ends.
+        arrays = [np.asarray(array, order="C") for array in inputs]
+        for index, array in enumerate(arrays):
             self._set_input(session, index, array)
         self.call("run", session)
         count = self.api.lapidary_output_count(self.model)

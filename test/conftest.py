@@ -63,19 +63,21 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(fixture, [*cpus, *metafunc.config.stash[GPUS]], ids=str)
 
 
-def is_wanted(item):
+def target_of(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    target = next((parameters[name] for name in TARGET_FIXTURES if name in parameters), None)
+    return next((parameters[name] for name in TARGET_FIXTURES if name in parameters), None)
+
+
+def is_wanted(item):
     prefixes = item.config.option.targets
-    return not prefixes or str(target).startswith(prefixes)
+    return not prefixes or str(target_of(item)).startswith(prefixes)
 
 
 def is_redundant(item):
     """Whether the test would run the same code as it does on another target."""
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    return not item.get_closest_marker("products") and any(
-        isinstance(value, targets.Gpu) and value.is_for_products for value in parameters.values()
-    )
+    target = target_of(item)
+    is_for_products = isinstance(target, targets.Gpu) and target.is_for_products
+    return is_for_products and not item.get_closest_marker("products")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -93,3 +95,7 @@ def pytest_runtest_call(item):
     if sessions and item.config.option.record:
         Records(item.config.option.record).write(item.nodeid, sessions)
     return result
+
+
+def pytest_runtest_teardown(item):
+    item.config.stash[GPUS][0].compiler.sweep()

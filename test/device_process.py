@@ -4,7 +4,6 @@ A driver reads its environment once, and a fault in a kernel spoils the context 
 driver gets a process, which is kept while all goes well and replaced after any error.
 """
 
-import functools
 import os
 import subprocess
 import sys
@@ -25,6 +24,8 @@ class DeviceProcess:
         self.environment = environment
         self.timeout = timeout
         self.child = None
+        # What the latest session said of its GPU, its code and its cuBLASLt.
+        self.description = None
 
     def run_series(self, library, series, options):
         """Does what `LoadedLibrary(library).run_series` does."""
@@ -42,7 +43,8 @@ class DeviceProcess:
         if isinstance(answer, LapidaryError):
             self.stop()
             raise answer
-        return answer
+        results, self.description = answer
+        return results
 
     def stop(self):
         """Returns the exit status of the child, if there was one."""
@@ -63,14 +65,16 @@ class DeviceProcess:
 
 
 def serve(connection):
-    load = functools.cache(LoadedLibrary)
     while True:
         try:
-            library, series, options = connection.recv()
+            path, series, options = connection.recv()
         except EOFError:
             return
         try:
-            connection.send(load(library).run_series(series, **options))
+            library = LoadedLibrary(path)
+            with library.session(**options) as session:
+                results = [library.run_in(session, inputs) for inputs in series]
+                connection.send((results, library.describe_device(session)))
         except LapidaryError as error:
             connection.send(error)
 

@@ -60,6 +60,13 @@ class CudaCompiler:
     def __init__(self, folder, assemble_every):
         self.folder = folder
         self.assemble_every = assemble_every
+        self.used = set()
+
+    def sweep(self):
+        """Deletes the libraries that were not asked for since the last sweep."""
+        for library in set(self.folder.iterdir()) - self.used:
+            library.unlink()
+        self.used.clear()
 
     def compile(self, model, options):
         with harness.scratch_directory(self.folder) as directory:
@@ -71,10 +78,14 @@ class CudaCompiler:
             if not library.exists():
                 options = ["--target", "cuda", *options]
                 # The cubins stay out of the library that runs: the stand-in executes only PTX.
-                if self.assemble_every and int(library.stem, 16) % self.assemble_every == 0:
+                if self._is_due_for_ptxas(library) and "--gpu" not in options:
                     harness.compile_shared(path, directory, *options, "--gpu", ARCHITECTURES)
                 harness.compile_shared(path, directory, *options).rename(library)
+        self.used.add(library)
         return library
+
+    def _is_due_for_ptxas(self, library):
+        return self.assemble_every and int(library.stem, 16) % self.assemble_every == 0
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,14 @@
-"""Each model, from each exporter, matches ONNX Runtime at each CPU level."""
+"""Each model, from each exporter and in each type, matches ONNX Runtime on each target."""
 
 import functools
 
 import pytest
 
 import models
-import tensors
-import toolchain
+import oracle
 from engines import Reference
-from roofline import cpu_info
 
-V2 = {"cx16", "lahf_lm", "popcnt", "pni", "sse4_1", "sse4_2", "ssse3"}
-V3 = V2 | {"abm", "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe", "xsave"}
-V4 = V3 | {"avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512vl"}
-LEVELS = {"x86-64-v2": V2, "x86-64-v3": V3, "x86-64-v4": V4}
+pytestmark = [pytest.mark.products, pytest.mark.full_size]
 
 
 @functools.cache
@@ -21,26 +16,23 @@ def expected_outputs(model):
     return Reference(model.path)(model.inputs())
 
 
-def class_scores(outputs):
-    """YOLO's scores share a tensor with boxes some 700 times larger, which would hide errors."""
-    [detections] = outputs.values()
-    return {"scores": detections[:, 4:]}
-
-
-def is_emulated(cpu):
-    return not LEVELS[cpu] <= set(cpu_info("flags").split())
-
-
-@pytest.mark.parametrize("cpu", LEVELS, ids=lambda cpu: cpu + "-emulated" * is_emulated(cpu))
-@pytest.mark.parametrize("model", models.select(models.NAMES), ids=str)
-def test_matches_onnxruntime(model, cpu, scratch):
-    compiler = toolchain.lapidary()
-    model.fetch()
-    directories = "--inputs", model.data_set, "--outputs", scratch
-    emulation = ["--emulate-cpu"] if is_emulated(cpu) else []
-    toolchain.run(compiler, "run", model.path, *directories, "--cpu", cpu, *emulation)
-
-    actual, expected = tensors.load(scratch, "output"), expected_outputs(model)
-    assert tensors.mismatches(actual, expected) == []
+def check(model, target):
+    outputs = target.run(model.fetch().path, list(model.inputs().values()))
+    expected = expected_outputs(model.original.fetch())
+    assert oracle.mismatches(model, outputs, expected) == []
     if model.name == "yolov8n":
-        assert tensors.mismatches(class_scores(actual), class_scores(expected)) == []
+        # The scores share a tensor with boxes some 700 times larger, which would hide errors.
+        [actual], [wanted] = outputs, expected.values()
+        assert oracle.mismatches(model, [actual[:, 4:]], {"scores": wanted[:, 4:]}) == []
+
+
+@pytest.mark.parametrize("model", models.select(models.NAMES), ids=str)
+def test_matches_onnxruntime(model, target):
+    check(model, target)
+
+
+@pytest.mark.parametrize(
+    "model", models.select(models.SPEED_SET, dtypes=["float16", "bfloat16"]), ids=str
+)
+def test_16_bit_versions(model, back_end):
+    check(model, back_end)

@@ -1,0 +1,59 @@
+"""What can be asked of real models on CUDA, in the time that emulation allows."""
+
+import re
+
+import onnx
+import pytest
+
+import models
+import oracle
+import precision
+import samples
+from engines import Reference
+from targets import ARCHITECTURES
+
+DTYPES = ["float32", "float16"]
+IMAGE_SIZE = 64
+# The header of a 64-bit ELF file whose machine is EM_CUDA, 190.
+CUBIN = re.compile(rb"\x7fELF\x02\x01.{12}\xbe\x00", re.DOTALL)
+
+
+def shrink(model, directory):
+    """Returns the path of a classifier for small images, which its global pool allows."""
+    proto = onnx.load(model.fetch().path)
+    for dimension in proto.graph.input[0].type.tensor_type.shape.dim[2:]:
+        dimension.dim_value = IMAGE_SIZE
+    path = directory / f"{model}.onnx"
+    onnx.save(proto, path)
+    return path
+
+
+@pytest.mark.products
+@pytest.mark.parametrize("model", models.select(["resnet18"], ["torchscript"], DTYPES), ids=str)
+def test_a_small_image(model, gpu, scratch):
+    image = samples.standardized_photographs(1, IMAGE_SIZE)
+    outputs = gpu.run(shrink(model, scratch), [precision.narrow(image, model.dtype)])
+    expected = Reference(shrink(model.original, scratch))({"input": image})
+    assert oracle.mismatches(model, outputs, expected) == []
+
+
+@pytest.mark.products
+@pytest.mark.parametrize("model", models.select(["minilm"], dtypes=DTYPES), ids=str)
+def test_short_sentences(model, gpu):
+    """One session of one library serves both shapes."""
+    series = [
+        samples.encoder_inputs(models.MINILM_REPOSITORY, *shape) for shape in [(2, 7), (1, 3)]
+    ]
+    library = gpu.load(model.fetch().path)
+    results = library.run_series([inputs.values() for inputs in series])
+    reference = Reference(model.original.fetch().path)
+    for inputs, outputs in zip(series, results, strict=True):
+        assert oracle.mismatches(model, outputs, reference(inputs)) == []
+
+
+@pytest.mark.parametrize(
+    "model", models.select(models.SPEED_SET, dtypes=list(precision.DTYPES)), ids=str
+)
+def test_compiles_and_assembles(model, gpu):
+    library = gpu.load(model.fetch().path, "--gpu", ARCHITECTURES)
+    assert len(CUBIN.findall(library.path.read_bytes())) == len(ARCHITECTURES.split(","))
