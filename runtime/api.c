@@ -21,7 +21,7 @@ static bool report(const char *message) {
   return false;
 }
 
-static bool canDispatch(const void *handle, size_t entryOffset) {
+static bool isInTable(const void *handle, size_t entryOffset) {
   if (!handle)
     return report("the model or the session is NULL");
   if (entryOffset >= dispatchOf(handle)->size)
@@ -29,11 +29,17 @@ static bool canDispatch(const void *handle, size_t entryOffset) {
   return true;
 }
 
+static bool suitsTarget(bool hasEntry) {
+  return hasEntry || report("the model runs on the CPU, and this function is "
+                            "for a GPU; compile it with --target cuda");
+}
+
 #define FIRST(first, ...) first
 
 /// Calls an entry of the table that its first argument points to.
 #define FORWARD(entry, otherwise, ...)                                         \
-  (canDispatch(FIRST(__VA_ARGS__, 0), offsetof(Dispatch, entry))               \
+  (isInTable(FIRST(__VA_ARGS__, 0), offsetof(Dispatch, entry)) &&              \
+           suitsTarget(dispatchOf(FIRST(__VA_ARGS__, 0))->entry != NULL)       \
        ? dispatchOf(FIRST(__VA_ARGS__, 0))->entry(__VA_ARGS__)                 \
        : (otherwise))
 
@@ -148,6 +154,46 @@ PUBLIC int32_t lapidary_get_output(lapidary_session *session, int32_t index,
                                    const int64_t **shape, int32_t *rank,
                                    const void **data) {
   return CALL(getOutput, session, index, shape, rank, data);
+}
+
+PUBLIC int32_t lapidary_session_device(const lapidary_session *session) {
+  return QUERY(sessionDevice, session);
+}
+
+PUBLIC int32_t lapidary_describe_device(const lapidary_session *session,
+                                        const char **description) {
+  return CALL(describeDevice, session, description);
+}
+
+PUBLIC int32_t lapidary_set_device_input(lapidary_session *session,
+                                         int32_t index, int32_t dtype,
+                                         const int64_t *shape, int32_t rank,
+                                         const void *data, int64_t bytes) {
+  return CALL(setDeviceInput, session, index, dtype, shape, rank, data, bytes);
+}
+
+PUBLIC int32_t lapidary_set_device_output(lapidary_session *session,
+                                          int32_t index, void *data,
+                                          int64_t bytes) {
+  return CALL(setDeviceOutput, session, index, data, bytes);
+}
+
+PUBLIC int32_t lapidary_get_device_output(lapidary_session *session,
+                                          int32_t index, const int64_t **shape,
+                                          int32_t *rank, const void **data) {
+  return CALL(getDeviceOutput, session, index, shape, rank, data);
+}
+
+PUBLIC int32_t lapidary_set_stream(lapidary_session *session, void *stream) {
+  return CALL(setStream, session, stream);
+}
+
+PUBLIC int32_t lapidary_reset_stream(lapidary_session *session) {
+  return CALL(resetStream, session);
+}
+
+PUBLIC int32_t lapidary_synchronize(lapidary_session *session) {
+  return CALL(synchronize, session);
 }
 
 PUBLIC int32_t lapidary_step_count(const lapidary_model *model) {

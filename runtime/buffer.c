@@ -1,16 +1,46 @@
 #include "runtime/buffer.h"
+#include "runtime/error.h"
 #include "runtime/os.h"
 
-void *reserve(Buffer *buffer, int64_t bytes) {
+#include <string.h>
+
+static void releaseOnHost(lapidary_session *session, Buffer *buffer) {
+  (void)session;
+  osFree(buffer->data);
+  *buffer = (Buffer){0};
+}
+
+static int32_t replaceOnHost(lapidary_session *session, Buffer *buffer,
+                             int64_t bytes, int64_t ample, Error *error) {
+  // Pages that are never touched cost nothing.
+  (void)bytes;
+  releaseOnHost(session, buffer);
+  void *data = osAllocate(ample);
+  if (!data)
+    return fail(error, LAPIDARY_ERROR_MEMORY, "out of memory");
+  *buffer = (Buffer){data, ample};
+  return LAPIDARY_OK;
+}
+
+const Allocator hostAllocator = {replaceOnHost, releaseOnHost};
+
+int32_t reserve(lapidary_session *session, const Allocator *allocator,
+                Buffer *buffer, int64_t bytes, Error *error) {
+  if (bytes < 0)
+    return fail(error, LAPIDARY_ERROR_MEMORY, "out of memory");
   if (buffer->data && bytes <= buffer->capacity)
-    return buffer->data;
+    return LAPIDARY_OK;
+  if (bytes == 0)
+    bytes = 1;
   // What has grown once, such as a KV cache, tends to grow again.
   int64_t ample = buffer->capacity + buffer->capacity / 2;
-  int64_t capacity = bytes > ample ? bytes : ample;
-  osFree(buffer->data);
-  buffer->data = osAllocate(capacity);
-  buffer->capacity = buffer->data ? capacity : 0;
-  return buffer->data;
+  return allocator->replace(session, buffer, bytes,
+                            bytes > ample ? bytes : ample, error);
+}
+
+void *allocateZeroed(size_t bytes) {
+  void *memory = osAllocate(bytes);
+  return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 bool overlap(const void *lhs, int64_t lhsBytes, const void *rhs,

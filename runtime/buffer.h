@@ -3,17 +3,38 @@
 #ifndef LAPIDARY_RUNTIME_BUFFER_H
 #define LAPIDARY_RUNTIME_BUFFER_H
 
+#include "runtime/dispatch.h"
+
 #include <stdbool.h>
-#include <stdint.h>
+
+/// No address is in both.
+typedef enum { Host, Device, SpaceCount } Space;
 
 typedef struct {
   void *data;
   int64_t capacity;
 } Buffer;
 
-/// Makes `buffer` hold at least `bytes`, and returns its memory. Growing loses
-/// the contents. Returns NULL, and leaves the buffer empty, if memory runs out.
-void *reserve(Buffer *buffer, int64_t bytes);
+/// A source of one kind of memory.
+typedef struct {
+  /// Gives `buffer` new memory of `bytes`, or of `ample` bytes if it can spare
+  /// them. If it fails, the message has only the cause, and `buffer` may be
+  /// left empty.
+  int32_t (*replace)(lapidary_session *session, Buffer *buffer, int64_t bytes,
+                     int64_t ample, Error *error);
+  /// Leaves `buffer` empty.
+  void (*release)(lapidary_session *session, Buffer *buffer);
+} Allocator;
+
+extern const Allocator hostAllocator;
+
+/// Makes `buffer` hold at least `bytes`, and not be NULL. Growing loses the
+/// contents. A negative size is one that has overflowed.
+int32_t reserve(lapidary_session *session, const Allocator *allocator,
+                Buffer *buffer, int64_t bytes, Error *error);
+
+/// Returns memory for `osFree`, or NULL.
+void *allocateZeroed(size_t bytes);
 
 /// Whether two ranges of memory have a byte in common.
 bool overlap(const void *lhs, int64_t lhsBytes, const void *rhs,

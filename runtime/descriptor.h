@@ -4,6 +4,7 @@
 #ifndef LAPIDARY_RUNTIME_DESCRIPTOR_H
 #define LAPIDARY_RUNTIME_DESCRIPTOR_H
 
+#include "runtime/cuda/program.h"
 #include "runtime/program.h"
 
 /// An input or an output. Each array has an element for each dimension.
@@ -23,7 +24,7 @@ typedef struct {
 
 /// One kernel launch of the host program.
 typedef struct {
-  /// An index into each variant's kernels.
+  /// An index into each variant's kernels, or into the device's.
   int64_t kernel;
   const char *nodes;
   /// The message for when the kernel meets an index out of range.
@@ -36,11 +37,24 @@ typedef struct {
   const lapidary_kernel *kernels;
 } lapidary_variant;
 
+/// The kernels of a CUDA model.
+typedef struct {
+  int64_t imageCount;
+  /// PTX and then cubins, each in rising order of architecture.
+  const lapidary_cuda_image *images;
+  int64_t kernelCount;
+  const lapidary_cuda_kernel *kernels;
+  const lapidary_cuda_step *steps;
+  int64_t requiresCublas;
+  int64_t allowsTf32;
+} lapidary_cuda_code;
+
 struct lapidary_model {
   /// First in every release.
   const struct Dispatch *dispatch;
   lapidary_program program;
   const char *weights;
+  int64_t weightBytes;
   int64_t sizeCount;
   int64_t arenaCount;
   int64_t inputCount;
@@ -52,6 +66,8 @@ struct lapidary_model {
   int64_t variantCount;
   /// In rising order of level.
   const lapidary_variant *variants;
+  /// A CUDA model has this, and no variants.
+  const lapidary_cuda_code *cuda;
 };
 
 #endif // LAPIDARY_RUNTIME_DESCRIPTOR_H

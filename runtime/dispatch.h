@@ -46,6 +46,19 @@ typedef struct Dispatch {
                        const void **, Error *);
   int32_t (*getStepProfile)(const lapidary_session *, int32_t, const char **,
                             int64_t *, int64_t *, int64_t *, Error *);
+  // These are NULL for a target that has no device.
+  int32_t (*sessionDevice)(const lapidary_session *);
+  int32_t (*describeDevice)(const lapidary_session *, const char **, Error *);
+  int32_t (*setDeviceInput)(lapidary_session *, int32_t, int32_t,
+                            const int64_t *, int32_t, const void *, int64_t,
+                            Error *);
+  int32_t (*setDeviceOutput)(lapidary_session *, int32_t, void *, int64_t,
+                             Error *);
+  int32_t (*getDeviceOutput)(lapidary_session *, int32_t, const int64_t **,
+                             int32_t *, const void **, Error *);
+  int32_t (*setStream)(lapidary_session *, void *, Error *);
+  int32_t (*resetStream)(lapidary_session *, Error *);
+  int32_t (*synchronize)(lapidary_session *, Error *);
 } Dispatch;
 
 #endif // LAPIDARY_RUNTIME_DISPATCH_H

@@ -23,6 +23,16 @@ int32_t fail(Error *error, int32_t status, const char *format, ...) {
   return status;
 }
 
+int32_t failWithin(Error *error, int32_t status, const char *format, ...) {
+  Error cause = *error;
+  va_list arguments;
+  va_start(arguments, format);
+  formatAt(error, 0, format, arguments);
+  va_end(arguments);
+  append(error, ": %s", cause.text);
+  return status;
+}
+
 void append(Error *error, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);

@@ -7,19 +7,20 @@
 #include "runtime/tensor.h"
 
 static void bindInput(lapidary_session *session, int32_t index,
-                      const int64_t *shape, const void *data) {
+                      const int64_t *shape, Space space, const void *data) {
   const lapidary_port *port = &session->model->inputs[index];
   Input *input = &session->inputs[index];
   for (int64_t axis = 0; axis < port->rank; ++axis)
     input->shape[axis] = shape[axis];
   input->bytes = tensorBytes(port, shape);
   input->isSet = true;
+  input->space = space;
   session->inputData[index] = data;
 }
 
-int32_t setInput(lapidary_session *session, int32_t index, int32_t dtype,
-                 const int64_t *shape, int32_t rank, const void *data,
-                 int64_t bytes, Error *error) {
+int32_t setInputIn(Space space, lapidary_session *session, int32_t index,
+                   int32_t dtype, const int64_t *shape, int32_t rank,
+                   const void *data, int64_t bytes, Error *error) {
   const lapidary_port *port = portAt(session->model, Inputs, index, error);
   if (!port)
     return LAPIDARY_ERROR_ARGUMENT;
@@ -40,11 +41,19 @@ int32_t setInput(lapidary_session *session, int32_t index, int32_t dtype,
                 "the data of input '%s' is NULL", port->name);
   if (bytes > 0 && (uintptr_t)data % elementBytes(port) != 0)
     return fail(error, LAPIDARY_ERROR_TENSOR,
-                "input '%s' is not aligned to %" PRId64
-                " bytes; copy it to lapidary_input_buffer()'s memory",
-                port->name, elementBytes(port));
-  bindInput(session, index, shape, data);
+                "input '%s' is not aligned to %" PRId64 " bytes; copy it to %s",
+                port->name, elementBytes(port),
+                space == Host ? "lapidary_input_buffer()'s memory"
+                              : "memory that is");
+  bindInput(session, index, shape, space, data);
   return LAPIDARY_OK;
+}
+
+int32_t setInput(lapidary_session *session, int32_t index, int32_t dtype,
+                 const int64_t *shape, int32_t rank, const void *data,
+                 int64_t bytes, Error *error) {
+  return setInputIn(Host, session, index, dtype, shape, rank, data, bytes,
+                    error);
 }
 
 int32_t inputBuffer(lapidary_session *session, int32_t index, int32_t dtype,
@@ -60,14 +69,16 @@ int32_t inputBuffer(lapidary_session *session, int32_t index, int32_t dtype,
     return status;
 
   int64_t bytes = tensorBytes(port, shape);
-  *data = reserve(&session->inputs[index].owned, bytes);
-  if (!*data) {
-    session->inputs[index].isSet = false;
-    return fail(error, LAPIDARY_ERROR_MEMORY,
-                "out of memory for the %" PRId64 " bytes of input '%s'", bytes,
-                port->name);
+  Input *input = &session->inputs[index];
+  status = reserve(session, &hostAllocator, &input->owned, bytes, error);
+  *data = input->owned.data;
+  if (status != LAPIDARY_OK) {
+    input->isSet = false;
+    return failWithin(error, status,
+                      "cannot allocate the %" PRId64 " bytes of input '%s'",
+                      bytes, port->name);
   }
-  bindInput(session, index, shape, *data);
+  bindInput(session, index, shape, Host, *data);
   return LAPIDARY_OK;
 }
 
@@ -77,7 +88,7 @@ int32_t resetInput(lapidary_session *session, int32_t index, Error *error) {
   if (!port)
     return LAPIDARY_ERROR_ARGUMENT;
   if (port->defaultOffset >= 0)
-    bindInput(session, index, port->defaultShape,
+    bindInput(session, index, port->defaultShape, Host,
               model->weights + port->defaultOffset);
   else
     session->inputs[index].isSet = false;

@@ -1,5 +1,4 @@
 #include "runtime/options.h"
-#include "runtime/cpu.h"
 #include "runtime/error.h"
 
 #include <string.h>
@@ -17,15 +16,28 @@ static bool equals(Span span, const char *text) {
          strncmp(span.start, text, span.length) == 0;
 }
 
-static bool parseThreads(Span value, Options *options) {
-  int32_t threads = 0;
+static bool parseNumber(Span value, int64_t least, int64_t most,
+                        int64_t *number) {
+  *number = 0;
   for (size_t i = 0; i < value.length; ++i) {
-    if (value.start[i] < '0' || value.start[i] > '9' || threads > MaxThreads)
+    int digit = value.start[i] - '0';
+    if (digit < 0 || digit > 9 || *number > (most - digit) / 10)
       return false;
-    threads = threads * 10 + (value.start[i] - '0');
+    *number = *number * 10 + digit;
   }
-  options->threads = threads;
-  return threads >= 1 && threads <= MaxThreads;
+  return value.length > 0 && *number >= least;
+}
+
+static bool parseSwitch(Span value, bool *isOn) {
+  *isOn = equals(value, "1");
+  return *isOn || equals(value, "0");
+}
+
+static bool parseThreads(Span value, Options *options) {
+  int64_t threads;
+  bool isValid = parseNumber(value, 1, MaxThreads, &threads);
+  options->threads = (int32_t)threads;
+  return isValid;
 }
 
 static bool parseCpu(Span value, Options *options) {
@@ -41,18 +53,50 @@ static bool parseCpu(Span value, Options *options) {
 }
 
 static bool parseProfile(Span value, Options *options) {
-  options->profile = equals(value, "1");
-  return options->profile || equals(value, "0");
+  return parseSwitch(value, &options->profile);
+}
+
+static bool parseDevice(Span value, Options *options) {
+  int64_t device;
+  bool isValid = parseNumber(value, 0, INT32_MAX, &device);
+  options->device = (int32_t)device;
+  return isValid;
+}
+
+static bool parseMemoryLimit(Span value, Options *options) {
+  int shift = 0;
+  for (int i = 0; i < 3 && value.length > 0; ++i)
+    if (value.start[value.length - 1] == "KMG"[i])
+      shift = 10 * (i + 1);
+  value.length -= shift != 0;
+  int64_t count;
+  bool isValid = parseNumber(value, 1, INT64_MAX >> shift, &count);
+  options->memoryLimit = count << shift;
+  return isValid;
+}
+
+static bool parseGraphs(Span value, Options *options) {
+  return parseSwitch(value, &options->graphs);
+}
+
+static bool parseCublas(Span value, Options *options) {
+  return parseSwitch(value, &options->cublas);
 }
 
 static const struct {
   const char *key;
   const char *values;
   bool (*parse)(Span value, Options *options);
+  bool needsDevice;
 } known[] = {
-    {"threads", "1 to 1024", parseThreads},
-    {"cpu", "x86-64-v2, x86-64-v3 or x86-64-v4", parseCpu},
-    {"profile", "0 or 1", parseProfile},
+    {"threads", "1 to 1024", parseThreads, false},
+    {"cpu", "x86-64-v2, x86-64-v3 or x86-64-v4", parseCpu, false},
+    {"profile", "0 or 1", parseProfile, false},
+    {"device", "a GPU's number, from 0", parseDevice, true},
+    {"memory_limit", "a number of bytes, which may end in K, M or G",
+     parseMemoryLimit, true},
+    {"graphs", "0 or 1", parseGraphs, true},
+    {"cublas", "0 or 1", parseCublas, true},
 };
 
 enum { KnownCount = sizeof known / sizeof *known };
@@ -71,6 +115,8 @@ static int32_t applyOption(Span key, Span value, Options *options,
   for (int i = 0; i < KnownCount; ++i) {
     if (!equals(key, known[i].key))
       continue;
+    if (known[i].needsDevice)
+      options->deviceKey = known[i].key;
     if (known[i].parse(value, options))
       return LAPIDARY_OK;
     return fail(error, LAPIDARY_ERROR_OPTION,
@@ -114,7 +160,8 @@ static bool takeValue(const char **cursor, Span *value) {
 }
 
 int32_t parseOptions(const char *text, Options *options, Error *error) {
-  *options = (Options){.highestLevel = HighestCpuLevel};
+  *options = (Options){
+      .highestLevel = HighestCpuLevel, .graphs = true, .cublas = true};
   while (text && !accept(&text, '\0')) {
     if (accept(&text, ';'))
       continue;

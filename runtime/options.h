@@ -7,11 +7,20 @@
 
 #include <stdbool.h>
 
+enum { HighestCpuLevel = 4 };
+
 typedef struct {
   /// 0 leaves the choice to the runtime.
   int32_t threads;
   int32_t highestLevel;
   bool profile;
+  int32_t device;
+  /// 0 for none.
+  int64_t memoryLimit;
+  bool graphs;
+  bool cublas;
+  /// The key of an option that was given and needs a GPU, or NULL.
+  const char *deviceKey;
 } Options;
 
 /// `text` is NULL or `key=value` pairs between semicolons. Space around either

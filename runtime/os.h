@@ -1,4 +1,5 @@
-// All that the runtime asks of the operating system.
+// All that the runtime asks of the operating system. Each part is a file of
+// its own, so that a library imports only what its target needs.
 
 #ifndef LAPIDARY_RUNTIME_OS_H
 #define LAPIDARY_RUNTIME_OS_H
@@ -8,12 +9,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Memory.
+
 enum { CacheLineBytes = 64 };
 
 /// Returns memory that is aligned to a cache line, or NULL. A large block is
 /// backed by huge pages where the system has them.
 void *osAllocate(size_t bytes);
 void osFree(void *memory);
+
+// Threads.
 
 /// Reads a clock that never goes back.
 int64_t osNanoseconds(void);
@@ -38,5 +43,24 @@ void osYield(void);
 /// Sleeps if `word` holds `value`, until it is woken. It may return early.
 void osSleepOn(atomic_uint *word, unsigned value);
 void osWakeAll(atomic_uint *word);
+
+// Libraries that are loaded at run time.
+
+/// Loads a library for good. Returns NULL, and a `reason` that lasts until the
+/// next call, if it cannot.
+void *osLoadLibrary(const char *name, const char **reason);
+
+typedef struct {
+  const char *name;
+  /// The function pointer that is to be set.
+  void *pointer;
+} Import;
+
+/// Sets every pointer. Returns NULL, or the name of a function that is missing.
+const char *osImport(void *library, const Import *imports, size_t count);
+
+/// The one lock over what the sessions of a process load and share.
+void osLockLoading(void);
+void osUnlockLoading(void);
 
 #endif // LAPIDARY_RUNTIME_OS_H

@@ -1,16 +1,13 @@
 // Where a session's outputs go. Kernels assume that an output overlaps no
 // input, yet a caller may feed a result back, or ask for one in place.
 
+#include "runtime/backend.h"
 #include "runtime/error.h"
 #include "runtime/model.h"
-#include "runtime/os.h"
-#include "runtime/session.h"
 #include "runtime/tensor.h"
 
-#include <string.h>
-
-int32_t setOutput(lapidary_session *session, int32_t index, void *data,
-                  int64_t bytes, Error *error) {
+int32_t setOutputIn(Space space, lapidary_session *session, int32_t index,
+                    void *data, int64_t bytes, Error *error) {
   const lapidary_port *port = portAt(session->model, Outputs, index, error);
   if (!port)
     return LAPIDARY_ERROR_ARGUMENT;
@@ -22,13 +19,14 @@ int32_t setOutput(lapidary_session *session, int32_t index, void *data,
                 "the buffer for output '%s' is not aligned to %" PRId64
                 " bytes",
                 port->name, elementBytes(port));
+  session->outputs[index].space = space;
   session->outputs[index].destination = (Buffer){data, data ? bytes : 0};
   return LAPIDARY_OK;
 }
 
-int32_t getOutput(lapidary_session *session, int32_t index,
-                  const int64_t **shape, int32_t *rank, const void **data,
-                  Error *error) {
+int32_t getOutputIn(Space space, lapidary_session *session, int32_t index,
+                    const int64_t **shape, int32_t *rank, const void **data,
+                    Error *error) {
   const lapidary_port *port = portAt(session->model, Outputs, index, error);
   if (!port)
     return LAPIDARY_ERROR_ARGUMENT;
@@ -36,17 +34,34 @@ int32_t getOutput(lapidary_session *session, int32_t index,
     return fail(error, LAPIDARY_ERROR_STATE,
                 "output '%s' has no value until lapidary_run() succeeds",
                 port->name);
+  if (data && !session->outputs[index].data[space])
+    return fail(error, LAPIDARY_ERROR_STATE,
+                "output '%s' was left on the device; call "
+                "lapidary_get_device_output(), or lapidary_set_output() before "
+                "the run",
+                port->name);
   if (shape)
     *shape = session->outputs[index].shape;
   if (rank)
     *rank = (int32_t)port->rank;
   if (data)
-    *data = session->outputs[index].data;
+    *data = session->outputs[index].data[space];
   return LAPIDARY_OK;
 }
 
-static bool overlapsInput(const lapidary_session *session, const void *data,
-                          int64_t bytes) {
+int32_t setOutput(lapidary_session *session, int32_t index, void *data,
+                  int64_t bytes, Error *error) {
+  return setOutputIn(Host, session, index, data, bytes, error);
+}
+
+int32_t getOutput(lapidary_session *session, int32_t index,
+                  const int64_t **shape, int32_t *rank, const void **data,
+                  Error *error) {
+  return getOutputIn(Host, session, index, shape, rank, data, error);
+}
+
+bool overlapsInput(const lapidary_session *session, const void *data,
+                   int64_t bytes) {
   for (int64_t i = 0; i < session->model->inputCount; ++i)
     if (overlap(data, bytes, session->inputData[i], session->inputs[i].bytes))
       return true;
@@ -57,15 +72,30 @@ static bool overlapsInput(const lapidary_session *session, const void *data,
 static OutputStore *findFreeStore(const lapidary_session *session,
                                   OutputStore *store) {
   while (overlapsInput(session, store->buffer.data, store->buffer.capacity)) {
-    if (!store->next) {
-      store->next = osAllocate(sizeof *store);
-      if (!store->next)
-        return NULL;
-      *store->next = (OutputStore){0};
-    }
+    if (!store->next)
+      store->next = allocateZeroed(sizeof *store);
     store = store->next;
+    if (!store)
+      return NULL;
   }
   return store;
+}
+
+/// Puts an output in the session's own memory in `space`.
+static int32_t useStore(lapidary_session *session, int64_t index, Space space,
+                        Error *error) {
+  Output *output = &session->outputs[index];
+  OutputStore *store = findFreeStore(session, &output->stores[space]);
+  if (!store)
+    return failToAllocateSession(error);
+  int32_t status = reserve(session, target.allocators[space], &store->buffer,
+                           output->bytes, error);
+  if (status != LAPIDARY_OK)
+    return failWithin(error, status,
+                      "cannot allocate the %" PRId64 " bytes of output '%s'",
+                      output->bytes, session->model->outputs[index].name);
+  output->data[space] = store->buffer.data;
+  return LAPIDARY_OK;
 }
 
 /// Checks that the caller's buffer holds the result, and holds no other.
@@ -106,29 +136,42 @@ int32_t placeOutput(lapidary_session *session, int64_t index,
     return LAPIDARY_ERROR_TENSOR;
   }
 
-  if (output->destination.data) {
-    int32_t status = checkDestination(session, index, error);
-    if (status != LAPIDARY_OK)
-      return status;
-    output->data = output->destination.data;
-    if (!overlapsInput(session, output->data, output->bytes))
-      return LAPIDARY_OK;
-  }
-
-  OutputStore *store = findFreeStore(session, &output->store);
-  output->data = store ? reserve(&store->buffer, output->bytes) : NULL;
-  if (!output->data)
-    return fail(error, LAPIDARY_ERROR_MEMORY,
-                "out of memory for the %" PRId64 " bytes of output '%s'",
-                output->bytes, port->name);
+  output->data[Host] = output->data[Device] = NULL;
+  void *wanted = output->destination.data;
+  if (!wanted)
+    return useStore(session, index, target.space, error);
+  int32_t status = checkDestination(session, index, error);
+  if (status != LAPIDARY_OK)
+    return status;
+  if (!suitsKernels(output->space, wanted) ||
+      overlapsInput(session, wanted, output->bytes))
+    return useStore(session, index, target.space, error);
+  output->data[target.space] = wanted;
   return LAPIDARY_OK;
 }
 
-void deliverOutputs(lapidary_session *session) {
-  for (int64_t i = 0; i < session->model->outputCount; ++i) {
-    Output *output = &session->outputs[i];
-    if (output->destination.data && output->data != output->destination.data)
-      output->data =
-          memmove(output->destination.data, output->data, output->bytes);
+static int32_t deliverOutput(lapidary_session *session, int64_t index,
+                             Error *error) {
+  Output *output = &session->outputs[index];
+  const void *computed = output->data[target.space];
+  if (output->destination.data) {
+    output->data[output->space] = output->destination.data;
+  } else if (output->space != target.space) {
+    int32_t status = useStore(session, index, output->space, error);
+    if (status != LAPIDARY_OK)
+      return status;
   }
+  void *wanted = output->data[output->space];
+  if (wanted == computed || output->bytes == 0)
+    return LAPIDARY_OK;
+  return copyOutput(session, output->space, wanted, computed, output->bytes,
+                    error);
+}
+
+int32_t deliverOutputs(lapidary_session *session, Error *error) {
+  int32_t status = LAPIDARY_OK;
+  for (int64_t i = 0; i < session->model->outputCount && status == LAPIDARY_OK;
+       ++i)
+    status = deliverOutput(session, i, error);
+  return status;
 }

@@ -1,30 +1,7 @@
 #include "runtime/session.h"
-#include "runtime/cpu.h"
+#include "runtime/backend.h"
 #include "runtime/error.h"
-#include "runtime/options.h"
 #include "runtime/os.h"
-
-#include <string.h>
-
-/// Returns the best variant that may run, or NULL with a message.
-static const lapidary_variant *
-pickVariant(const lapidary_model *model, const Options *options, Error *error) {
-  int32_t machine = cpuLevel();
-  for (int64_t i = model->variantCount - 1; i >= 0; --i) {
-    int64_t level = model->variants[i].level;
-    if (level <= machine && level <= options->highestLevel)
-      return &model->variants[i];
-  }
-  int64_t needed = model->variants[0].level;
-  bool isCapped = needed <= machine;
-  fail(error, LAPIDARY_ERROR_UNSUPPORTED,
-       "the model needs x86-64-v%" PRId64 ", but %s x86-64-v%d", needed,
-       isCapped ? "option 'cpu' allows only" : "this CPU has only",
-       isCapped ? options->highestLevel : machine);
-  if (needed > 2)
-    append(error, "; compile it with --cpu portable");
-  return NULL;
-}
 
 static size_t sumRanks(const lapidary_port *ports, int64_t count) {
   size_t sum = 0;
@@ -51,10 +28,9 @@ static lapidary_session *allocateSession(const lapidary_model *model,
                       sumRanks(model->outputs, model->outputCount);
   size_t total = sizeof(lapidary_session) + inputs + inputData + outputs +
                  arenas + sizes + steps + dimensions * sizeof(int64_t);
-  char *cursor = osAllocate(total);
+  char *cursor = allocateZeroed(total);
   if (!cursor)
     return NULL;
-  memset(cursor, 0, total);
 
   lapidary_session *session = carve(&cursor, sizeof *session);
   session->inputs = carve(&cursor, inputs);
@@ -72,6 +48,10 @@ static lapidary_session *allocateSession(const lapidary_model *model,
   return session;
 }
 
+int32_t failToAllocateSession(Error *error) {
+  return fail(error, LAPIDARY_ERROR_MEMORY, "out of memory for a session");
+}
+
 int32_t createSession(const lapidary_model *model, const char *optionText,
                       lapidary_session **result, Error *error) {
   if (!result)
@@ -80,55 +60,53 @@ int32_t createSession(const lapidary_model *model, const char *optionText,
   int32_t status = parseOptions(optionText, &options, error);
   if (status != LAPIDARY_OK)
     return status;
-  const lapidary_variant *variant = pickVariant(model, &options, error);
-  if (!variant)
-    return LAPIDARY_ERROR_UNSUPPORTED;
-
-  int32_t threads = options.threads ? options.threads : osCoreCount();
   lapidary_session *session = allocateSession(model, options.profile);
-  Pool *pool = session ? createPool(threads) : NULL;
-  if (!pool) {
-    osFree(session);
-    return fail(error, LAPIDARY_ERROR_MEMORY, "out of memory for a session");
-  }
+  if (!session)
+    return failToAllocateSession(error);
   session->dispatch = model->dispatch;
   session->model = model;
-  session->variant = variant;
-  session->threads = threads;
-  session->pool = pool;
   for (int32_t i = 0; i < model->inputCount; ++i)
     resetInput(session, i, error);
-  *result = session;
-  return LAPIDARY_OK;
+  status = openBackend(session, &options, error);
+  if (status == LAPIDARY_OK)
+    *result = session;
+  else
+    destroySession(session);
+  return status;
 }
 
-static void freeStores(OutputStore *first) {
-  osFree(first->buffer.data);
+void releaseBuffers(lapidary_session *session) {
+  const lapidary_model *model = session->model;
+  for (int64_t i = 0; i < model->arenaCount; ++i)
+    target.allocators[target.space]->release(session, &session->arenas[i]);
+  for (int64_t i = 0; i < model->outputCount; ++i)
+    for (Space space = 0; space <= target.space; ++space)
+      for (OutputStore *store = &session->outputs[i].stores[space]; store;
+           store = store->next)
+        if (!overlapsInput(session, store->buffer.data, store->buffer.capacity))
+          target.allocators[space]->release(session, &store->buffer);
+}
+
+static void freeAddedStores(const OutputStore *first) {
   for (OutputStore *store = first->next, *next; store; store = next) {
     next = store->next;
-    osFree(store->buffer.data);
     osFree(store);
   }
 }
 
 void destroySession(lapidary_session *session) {
   const lapidary_model *model = session->model;
-  destroyPool(session->pool);
+  // No input keeps a buffer from being released now.
+  for (int64_t i = 0; i < model->inputCount; ++i)
+    session->inputs[i].bytes = 0;
+  if (session->backend)
+    closeBackend(session);
   for (int64_t i = 0; i < model->inputCount; ++i)
     osFree(session->inputs[i].owned.data);
   for (int64_t i = 0; i < model->outputCount; ++i)
-    freeStores(&session->outputs[i].store);
-  for (int64_t i = 0; i < model->arenaCount; ++i)
-    osFree(session->arenas[i].data);
+    for (Space space = 0; space < SpaceCount; ++space)
+      freeAddedStores(&session->outputs[i].stores[space]);
   osFree(session);
-}
-
-int32_t sessionLevel(const lapidary_session *session) {
-  return (int32_t)session->variant->level;
-}
-
-int32_t sessionThreads(const lapidary_session *session) {
-  return session->threads;
 }
 
 int32_t getStepProfile(const lapidary_session *session, int32_t index,

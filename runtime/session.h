@@ -6,10 +6,11 @@
 #include "runtime/buffer.h"
 #include "runtime/descriptor.h"
 #include "runtime/dispatch.h"
-#include "runtime/pool.h"
 
 typedef struct {
   bool isSet;
+  /// Where the caller has the elements.
+  Space space;
   int64_t *shape;
   int64_t bytes;
   /// What `inputBuffer` hands out.
@@ -24,13 +25,15 @@ typedef struct OutputStore {
 } OutputStore;
 
 typedef struct {
-  /// The result of the latest run.
-  void *data;
+  /// The result of the latest run in each space; NULL where it is not.
+  void *data[SpaceCount];
   int64_t *shape;
   int64_t bytes;
-  /// Where the caller wants the result; its `data` is NULL for anywhere.
+  /// Where the caller wants the result; a `data` of NULL is anywhere in
+  /// `space`.
+  Space space;
   Buffer destination;
-  OutputStore store;
+  OutputStore stores[SpaceCount];
 } Output;
 
 typedef struct {
@@ -41,13 +44,11 @@ struct lapidary_session {
   /// First in every release.
   const Dispatch *dispatch;
   const lapidary_model *model;
-  const lapidary_variant *variant;
-  int32_t threads;
-  Pool *pool;
+  struct Backend *backend;
   /// Whether the latest run succeeded.
   bool hasResults;
   Input *inputs;
-  /// Each input's elements, in the form that the host program reads.
+  /// Each input's elements, as the caller gave them.
   const void **inputData;
   Output *outputs;
   Buffer *arenas;
@@ -60,15 +61,21 @@ struct lapidary_session {
 
 int32_t createSession(const lapidary_model *model, const char *optionText,
                       lapidary_session **result, Error *error);
+int32_t failToAllocateSession(Error *error);
 void destroySession(lapidary_session *session);
-int32_t sessionLevel(const lapidary_session *session);
-int32_t sessionThreads(const lapidary_session *session);
+
+/// Frees the arenas, and the outputs' memory that holds no input.
+void releaseBuffers(lapidary_session *session);
+
 int32_t getStepProfile(const lapidary_session *session, int32_t index,
                        const char **nodes, int64_t *nanoseconds, int64_t *flops,
                        int64_t *bytes, Error *error);
 
 // inputs.c
 
+int32_t setInputIn(Space space, lapidary_session *session, int32_t index,
+                   int32_t dtype, const int64_t *shape, int32_t rank,
+                   const void *data, int64_t bytes, Error *error);
 int32_t setInput(lapidary_session *session, int32_t index, int32_t dtype,
                  const int64_t *shape, int32_t rank, const void *data,
                  int64_t bytes, Error *error);
@@ -83,18 +90,26 @@ int32_t bindSizes(lapidary_session *session, Error *error);
 
 // outputs.c
 
+int32_t setOutputIn(Space space, lapidary_session *session, int32_t index,
+                    void *data, int64_t bytes, Error *error);
+int32_t getOutputIn(Space space, lapidary_session *session, int32_t index,
+                    const int64_t **shape, int32_t *rank, const void **data,
+                    Error *error);
 int32_t setOutput(lapidary_session *session, int32_t index, void *data,
                   int64_t bytes, Error *error);
 int32_t getOutput(lapidary_session *session, int32_t index,
                   const int64_t **shape, int32_t *rank, const void **data,
                   Error *error);
 
+bool overlapsInput(const lapidary_session *session, const void *data,
+                   int64_t bytes);
+
 /// Finds memory for an output of this run that overlaps no input.
 int32_t placeOutput(lapidary_session *session, int64_t index,
                     const int64_t *shape, Error *error);
 
 /// Copies the outputs that could not be computed where the caller wants them.
-void deliverOutputs(lapidary_session *session);
+int32_t deliverOutputs(lapidary_session *session, Error *error);
 
 // run.c
 

@@ -11,8 +11,10 @@ static const struct {
 #include "runtime/dtypes.def"
 };
 
+int64_t dtypeBytes(int64_t dtype) { return dtypes[dtype].bytes; }
+
 int64_t elementBytes(const lapidary_port *port) {
-  return dtypes[port->dtype].bytes;
+  return dtypeBytes(port->dtype);
 }
 
 int64_t tensorBytes(const lapidary_port *port, const int64_t *shape) {

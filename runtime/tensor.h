@@ -6,6 +6,7 @@
 #include "runtime/descriptor.h"
 #include "runtime/dispatch.h"
 
+int64_t dtypeBytes(int64_t dtype);
 int64_t elementBytes(const lapidary_port *port);
 
 /// The size of `port` when it has `shape`; -1 if a dimension is negative or the

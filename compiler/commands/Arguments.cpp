@@ -66,6 +66,16 @@ Error Arguments::invalid(OptionId option, const Twine &value,
                            " is '" + value + "', but must be " + expected);
 }
 
+Error Arguments::forbid(ArrayRef<OptionId> options,
+                        const Twine &purpose) const {
+  for (OptionId option : options)
+    if (has(option))
+      return createStringError(
+          optionTable().getOption(option).getPrefixedName() + " is only for " +
+          purpose);
+  return Error::success();
+}
+
 Expected<StringRef> Arguments::modelPath() const {
   std::vector<std::string> paths = list.getAllArgValues(OPT_INPUT);
   if (paths.empty())

@@ -56,6 +56,10 @@ public:
   llvm::Expected<std::map<std::string, std::string>>
   assignments(OptionId option) const;
 
+  /// Fails if any of `options` is given, since it is only for `purpose`.
+  llvm::Error forbid(llvm::ArrayRef<OptionId> options,
+                     const llvm::Twine &purpose) const;
+
   /// The error for a `value` of `option` that is not what is `expected`.
   static llvm::Error invalid(OptionId option, const llvm::Twine &value,
                              const llvm::Twine &expected);

@@ -69,8 +69,7 @@ static Error reportLatency(const LoadedModel &model, int32_t runs) {
     outs() << formatv("input '{0}': {1}[{2}]\n", printable(port.name),
                       dtypeOf(port).name, iterator_range(tensor.shape));
   }
-  outs() << formatv("code: x86-64-v{0}\nthreads: {1}\n", session->cpuLevel(),
-                    session->threads())
+  outs() << session->describe()
          << formatv("latency: {0} (median of {1} runs; fastest {2}, 90th "
                     "percentile {3})\n",
                     formatTime(percentile(times, 50)), times.size(),
@@ -146,6 +145,7 @@ const Command lapidary::benchCommand = {
     .summary = "Measure a model's latency, and where the time goes",
     .examples = R"(  lapidary bench resnet50.onnx --threads 1 --profile
   lapidary bench minilm.onnx --inputs sentence
+  lapidary bench resnet50.onnx --target cuda --session device=1
 
 An input that is not given gets seeded values, and 1 for each dynamic size.
 )",

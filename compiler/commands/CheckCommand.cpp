@@ -24,14 +24,35 @@ static void printPorts(StringRef noun, ArrayRef<Port> ports) {
                       isRequired(port) ? "" : ", optional");
 }
 
-static void printSignature(StringRef path, const Signature &signature) {
-  outs() << path << ": ok\n";
+static StringRef targetName(const CompileOptions &options) {
+  return options.cuda ? "cuda" : "x86-64";
+}
+
+static void printPlacement(const Signature &signature) {
+  outs() << "  cuBLASLt: "
+         << (signature.cublasSteps == 0
+                 ? "never loaded"
+                 : formatv("may compute {0} of the steps",
+                           signature.cublasSteps)
+                       .str())
+         << "\n  on the host:"
+         << (signature.hostNodes.empty() ? " no node" : "") << "\n";
+  for (const HostNode &node : signature.hostNodes)
+    outs() << formatv("    '{0}'{1}\n", printable(node.name),
+                      node.waits ? ", which waits for the device" : "");
+}
+
+static void printSignature(const CompileOptions &options,
+                           const Signature &signature) {
+  outs() << options.model.path << ": ok\n";
   printPorts("input", signature.inputs);
   printPorts("output", signature.outputs);
   outs() << "  weights: " << formatBytes(signature.weightBytes) << "\n  arena: "
          << (signature.arenaBytes ? formatBytes(*signature.arenaBytes)
                                   : "depends on the inputs")
-         << "\n";
+         << "\n  target: " << targetName(options) << "\n";
+  if (options.cuda)
+    printPlacement(signature);
 }
 
 /// JSON has only Unicode, and a name may be any bytes.
@@ -65,6 +86,15 @@ static json::Object toJson(const Signature &signature) {
                       {"arena_bytes", signature.arenaBytes}};
 }
 
+static void addPlacement(const Signature &signature, json::Object &result) {
+  json::Array nodes;
+  for (const HostNode &node : signature.hostNodes)
+    nodes.push_back(
+        json::Object{{"name", toJsonString(node.name)}, {"waits", node.waits}});
+  result["host_nodes"] = std::move(nodes);
+  result["cublas_steps"] = signature.cublasSteps;
+}
+
 static Error check(const Arguments &arguments) {
   Expected<CompileOptions> options = readCompileOptions(arguments);
   if (!options)
@@ -78,6 +108,10 @@ static Error check(const Arguments &arguments) {
   if (arguments.has(OPT_Json) &&
       (accepted || signature.errorIsA<RejectedError>())) {
     json::Object result = accepted ? toJson(*signature) : json::Object();
+    if (accepted)
+      result["target"] = targetName(*options);
+    if (accepted && options->cuda)
+      addPlacement(*signature, result);
     result["model"] = toJsonString(path);
     result["ok"] = accepted;
     result["diagnostics"] = report.toJson();
@@ -85,7 +119,7 @@ static Error check(const Arguments &arguments) {
   } else {
     report.print(errs());
     if (accepted)
-      printSignature(path, *signature);
+      printSignature(*options, *signature);
   }
   return signature.takeError();
 }
@@ -98,6 +132,7 @@ const Command lapidary::checkCommand = {
         "List a model's inputs, outputs and sizes, or why it is rejected",
     .examples = R"(  lapidary check yolo.onnx
   lapidary check bert.onnx --dim batch=1 --dim sequence=128 --json
+  lapidary check bert.onnx --target cuda
 )",
     .run = check,
 };

@@ -5,10 +5,15 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
+
+#include <set>
 
 using namespace lapidary;
 using namespace llvm;
+
+static constexpr int oldestGpu = 75;
 
 static bool parseSize(StringRef text, int64_t &size) {
   return to_integer(text, size, 10) && size >= 0;
@@ -53,13 +58,62 @@ static Expected<std::string> readName(const Arguments &arguments,
   return name;
 }
 
+static Expected<std::vector<int>> readGpus(const Arguments &arguments) {
+  std::set<int> gpus;
+  StringRef text = arguments.text(OPT_Gpu);
+  SmallVector<StringRef> names;
+  if (arguments.has(OPT_Gpu))
+    text.split(names, ',');
+  for (StringRef name : names) {
+    int architecture = 0;
+    if (!name.consume_front("sm_") || !to_integer(name, architecture, 10) ||
+        architecture < oldestGpu)
+      return Arguments::invalid(OPT_Gpu, text,
+                                "a list of GPUs from sm_" + Twine(oldestGpu) +
+                                    " on, as in sm_80,sm_90");
+    gpus.insert(architecture);
+  }
+  return std::vector(gpus.begin(), gpus.end());
+}
+
+static Error readCudaOptions(const Arguments &arguments, CudaOptions &options) {
+  StringRef cublas;
+  if (Error error = arguments.choice(OPT_Cublas, {"auto", "off", "required"})
+                        .moveInto(cublas))
+    return error;
+  options.cublas = StringSwitch<CublasUse>(cublas)
+                       .Case("off", CublasUse::Off)
+                       .Case("required", CublasUse::Required)
+                       .Default(CublasUse::Auto);
+  options.ptxas = arguments.text(OPT_Ptxas);
+  options.tf32 = arguments.has(OPT_Tf32);
+  return readGpus(arguments).moveInto(options.gpus);
+}
+
+static Error readTarget(const Arguments &arguments, CompileOptions &options) {
+  Expected<StringRef> target =
+      arguments.choice(OPT_Target, {"x86-64", "x86", "cuda"});
+  if (!target)
+    return target.takeError();
+  if (*target == "cuda") {
+    if (Error error =
+            arguments.forbid({OPT_Cpu, OPT_EmulateCpu}, "--target x86-64"))
+      return error;
+    return readCudaOptions(arguments, options.cuda.emplace());
+  }
+  options.cpu = arguments.text(OPT_Cpu, "portable");
+  options.emulateCpu = arguments.has(OPT_EmulateCpu);
+  return arguments.forbid({OPT_Gpu, OPT_Ptxas, OPT_Cublas, OPT_Tf32},
+                          "--target cuda");
+}
+
 Expected<CompileOptions>
 lapidary::readCompileOptions(const Arguments &arguments) {
   CompileOptions options;
   StringRef path, rounding;
   if (Error error = arguments.modelPath().moveInto(path))
     return error;
-  if (Error error = arguments.choice(OPT_Target, {"x86-64", "x86"}).takeError())
+  if (Error error = readTarget(arguments, options))
     return error;
   if (Error error =
           arguments.choice(OPT_Rounding, {"strict", "wide"}).moveInto(rounding))
@@ -72,8 +126,6 @@ lapidary::readCompileOptions(const Arguments &arguments) {
     return error;
   options.model.path = path;
   options.model.freezeInitializers = arguments.has(OPT_FreezeInitializers);
-  options.cpu = arguments.text(OPT_Cpu, "portable");
-  options.emulateCpu = arguments.has(OPT_EmulateCpu);
   options.wideRounding = rounding == "wide";
   options.optimize = !arguments.has(OPT_NoOptimize);
   options.dumpDirectory = arguments.text(OPT_DumpDir);

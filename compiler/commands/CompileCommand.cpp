@@ -32,6 +32,7 @@ const Command lapidary::compileCommand = {
   cc app.c -Iout out/libresnet50.a -lm -lpthread -ldl
 
   lapidary compile model.onnx -o out --name minilm --emit shared --dim batch=1
+  lapidary compile model.onnx -o out --target cuda --gpu sm_80,sm_90
 )",
     .run = compile,
 };

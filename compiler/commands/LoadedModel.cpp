@@ -53,6 +53,8 @@ Expected<LoadedModel> lapidary::loadModel(const Arguments &arguments) {
   LoadedModel model;
   if (*threads != 0)
     model.sessionOptions = formatv("threads={0};", *threads);
+  if (arguments.has(OPT_Session))
+    model.sessionOptions += arguments.text(OPT_Session).str() + ";";
   auto load = [&](CompiledModel compiled) {
     return linkAndLoad(std::move(compiled), model);
   };
@@ -72,7 +74,9 @@ Error Session::check(int32_t status) const {
   if (status == LAPIDARY_OK)
     return Error::success();
   const char *message = API(lapidary_last_error)();
-  if (status == LAPIDARY_ERROR_OPTION)
+  // These are no fault of the model or of its input.
+  if (status == LAPIDARY_ERROR_OPTION || status == LAPIDARY_ERROR_UNSUPPORTED ||
+      status == LAPIDARY_ERROR_DEVICE)
     return createStringError(Twine(message));
   return make_error<InputError>(message);
 }
@@ -98,12 +102,14 @@ Expected<Session> Session::create(const LoadedModel &model, bool profile) {
   return session;
 }
 
-int32_t Session::cpuLevel() const {
-  return API(lapidary_session_cpu_level)(handle.get());
-}
-
-int32_t Session::threads() const {
-  return API(lapidary_session_threads)(handle.get());
+std::string Session::describe() const {
+  const char *device = nullptr;
+  if (API(lapidary_describe_device)(handle.get(), &device) == LAPIDARY_OK)
+    return formatv("device {0}: {1}\n",
+                   API(lapidary_session_device)(handle.get()), device);
+  return formatv("code: x86-64-v{0}\nthreads: {1}\n",
+                 API(lapidary_session_cpu_level)(handle.get()),
+                 API(lapidary_session_threads)(handle.get()));
 }
 
 Error Session::run() { return check(runFunction(handle.get())); }

@@ -38,8 +38,8 @@ public:
   static llvm::Expected<Session> create(const LoadedModel &model,
                                         bool profile = false);
 
-  int32_t cpuLevel() const;
-  int32_t threads() const;
+  /// Lines that say what the session runs on.
+  std::string describe() const;
 
   llvm::Error run();
 

@@ -32,7 +32,8 @@ static void printOverview(raw_ostream &os) {
         "EXIT STATUS:\n"
         "  0  done\n"
         "  1  the model or its input was rejected\n"
-        "  2  wrong usage, or a file error\n";
+        "  2  wrong usage, a file error, or a machine that cannot run the "
+        "model\n";
 }
 
 static Error invoke(const Command &command, ArrayRef<const char *> words) {

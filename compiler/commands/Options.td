@@ -11,6 +11,7 @@ def ForBench : OptionVisibility;
 // The headings of --help, which lists them in alphabetical order.
 def CommandGroup : OptionGroup<"command">, HelpText<"COMMAND OPTIONS">;
 def CompilerGroup : OptionGroup<"compiler">, HelpText<"COMPILER OPTIONS">;
+def CudaGroup : OptionGroup<"cuda">, HelpText<"CUDA OPTIONS">;
 def DebugGroup : OptionGroup<"debug">, HelpText<"DEBUGGING OPTIONS">;
 
 class Switch<string name, string help> : Flag<["--"], name>, HelpText<help>;
@@ -40,6 +41,9 @@ let Group = CommandGroup in {
       "goes to it, and any other to input N">;
     defm Input : Valued<"input", "NAME=FILE", "Read one input from a .npy or .pb file">;
     defm Threads : Valued<"threads", "N", "Run on N threads; by default, one a physical core">;
+    defm Session : Valued<"session", "OPTIONS",
+      "The session's options, as the C API takes them, such\n"
+      "as \"device=1;graphs=0\"">;
   }
 
   let Visibility = [ForRun] in
@@ -58,7 +62,7 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForBench] in {
   }
 
   let Group = CompilerGroup in {
-    defm Target : Valued<"target", "TARGET", "The back end: x86-64 (the default), or x86 for short">;
+    defm Target : Valued<"target", "TARGET", "The back end: x86-64 (the default; x86 for short) or cuda">;
     defm Cpu : Valued<"cpu", "CPU",
       "portable (the default: v2, v3 and v4 code, picked at\n"
       "run time), native, x86-64-v2, x86-64-v3, x86-64-v4,\n"
@@ -70,6 +74,17 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForBench] in {
       "type; wide keeps 16-bit intermediates in float32">;
     def FreezeInitializers : Switch<"freeze-initializers",
       "Make constants of the inputs that have defaults">;
+  }
+
+  let Group = CudaGroup in {
+    defm Gpu : Valued<"gpu", "GPUS",
+      "Add cubins for these, as in sm_80,sm_90; PTX for every\n"
+      "GPU from sm_75 on is always embedded">;
+    defm Ptxas : Valued<"ptxas", "PATH", "The assembler of the cubins">;
+    defm Cublas : Valued<"cublas", "USE",
+      "auto (the default: cuBLASLt where it loads, else the\n"
+      "model's own kernels), off or required">;
+    def Tf32 : Switch<"tf32", "Let float32 products round their factors to TF32">;
   }
 
   let Group = DebugGroup in {

@@ -34,6 +34,30 @@ private:
     return record<lapidary_variant>(variant.level, symbol(variant.tableSymbol));
   }
 
+  Constant *describe(const DeviceCode &code) {
+    return record<lapidary_cuda_code>(
+        std::ssize(code.images), array(code.images), std::ssize(code.kernels),
+        array(code.kernels), array(code.steps), int64_t{code.requiresCublas},
+        int64_t{code.allowsTf32});
+  }
+
+  /// The driver reads the headers of a cubin in place, so it must be aligned.
+  Constant *describe(const DeviceCode::Image &image) {
+    return record<lapidary_cuda_image>(
+        image.architecture, int64_t{image.isPtx},
+        pointerTo(ConstantDataArray::getString(context, image.bytes),
+                  Align(16)));
+  }
+
+  Constant *describe(const DeviceCode::Kernel &kernel) {
+    return record<lapidary_cuda_kernel>(kernel.name, kernel.threads);
+  }
+
+  Constant *describe(const lapidary_cuda_step &step) {
+    return record<lapidary_cuda_step>(step.bufferCount, step.sizeCount,
+                                      step.hasProduct, step.epilogue);
+  }
+
   Constant *describe(int64_t number) {
     return ConstantInt::getSigned(Type::getInt64Ty(context), number);
   }
@@ -104,12 +128,14 @@ Constant *DescriptorBuilder::describe(const CompiledModel &model,
                                       StringRef weightsSymbol) {
   const Signature &signature = model.signature;
   return record<lapidary_model>(
-      symbol(runtime::dispatchSymbol()), symbol(model.programSymbol),
-      symbol(weightsSymbol), model.sizeCount, model.arenaCount,
-      std::ssize(signature.inputs), array(signature.inputs),
-      std::ssize(signature.outputs), array(signature.outputs),
-      std::ssize(model.steps), array(model.steps), std::ssize(model.variants),
-      array(model.variants));
+      symbol(runtime::libraryFor(model).dispatchSymbol),
+      symbol(model.programSymbol), symbol(weightsSymbol), signature.weightBytes,
+      model.sizeCount, model.arenaCount, std::ssize(signature.inputs),
+      array(signature.inputs), std::ssize(signature.outputs),
+      array(signature.outputs), std::ssize(model.steps), array(model.steps),
+      std::ssize(model.variants), array(model.variants),
+      model.device ? pointerTo(describe(*model.device), Align(8))
+                   : ConstantPointerNull::get(PointerType::getUnqual(context)));
 }
 
 void DescriptorBuilder::defineGetter(const Twine &name, Constant *value) {

@@ -30,7 +30,7 @@ static Expected<Paths> writeObjects(CompiledModel &model,
                           .moveInto(paths.emplace_back()))
       return error;
   }
-  for (MemoryBufferRef object : runtime::objects())
+  for (MemoryBufferRef object : runtime::libraryFor(model).objects)
     if (Error error = scratch.write(object).moveInto(paths.emplace_back()))
       return error;
 

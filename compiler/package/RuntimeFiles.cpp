@@ -10,8 +10,11 @@ using llvm::MemoryBufferRef;
 alignas(8) static const unsigned char apiObject[] = {
 #embed "api.o"
 };
-alignas(8) static const unsigned char runtimeObject[] = {
-#embed "runtime.o"
+alignas(8) static const unsigned char x86Object[] = {
+#embed "x86.o"
+};
+alignas(8) static const unsigned char cudaObject[] = {
+#embed "cuda.o"
 };
 static const unsigned char apiHeader[] = {
 #embed "include/lapidary.h"
@@ -25,6 +28,9 @@ static const unsigned char libm[] = {
 static const unsigned char libpthread[] = {
 #embed "stubs/libpthread.so.0"
 };
+static const unsigned char libdl[] = {
+#embed "stubs/libdl.so.2"
+};
 static const unsigned char loader[] = {
 #embed "stubs/ld-linux-x86-64.so.2"
 };
@@ -37,18 +43,19 @@ static MemoryBufferRef file(llvm::StringRef name,
 
 MemoryBufferRef runtime::header() { return file("lapidary.h", apiHeader); }
 
-llvm::ArrayRef<MemoryBufferRef> runtime::objects() {
-  static const MemoryBufferRef files[] = {
-      file("lapidary-api.o", apiObject),
-      file("lapidary-runtime.o", runtimeObject)};
-  return files;
+const runtime::Library &runtime::libraryFor(const CompiledModel &model) {
+  static const MemoryBufferRef api = file("lapidary-api.o", apiObject);
+  static const Library x86 = {{api, file("lapidary-runtime.o", x86Object)},
+                              LAPIDARY_X86_SYMBOL};
+  static const Library cuda = {{api, file("lapidary-runtime.o", cudaObject)},
+                               LAPIDARY_CUDA_SYMBOL};
+  return model.device ? cuda : x86;
 }
 
 llvm::ArrayRef<MemoryBufferRef> runtime::systemStubs() {
   static const MemoryBufferRef files[] = {
       file("libm.so.6", libm), file("libpthread.so.0", libpthread),
-      file("libc.so.6", libc), file("ld-linux-x86-64.so.2", loader)};
+      file("libdl.so.2", libdl), file("libc.so.6", libc),
+      file("ld-linux-x86-64.so.2", loader)};
   return files;
 }
-
-llvm::StringRef runtime::dispatchSymbol() { return LAPIDARY_RUNTIME_SYMBOL; }

@@ -65,7 +65,7 @@ def test_version():
         ("compile model.onnx -o out --name a-b", "such as 'a_b'"),
         ("compile model.onnx -o out --name lapidary", "such as 'model_lapidary'"),
         ("check model.onnx --print-after-all", "unknown option"),
-        ("check model.onnx --target arm", "x86-64 or x86"),
+        ("check model.onnx --target arm", "x86-64 or x86 or cuda"),
         ("check model.onnx --cpu pentium9", "pentium9"),
         ("check model.onnx --rounding fast", "strict or wide"),
         ("check model.onnx --dim n", "NAME=SIZE"),

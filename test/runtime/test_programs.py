@@ -48,7 +48,8 @@ def test_two_libraries_linked_whole_without_pie(libraries, tmp_path):
 
 
 def test_thread_pool(tmp_path):
-    sources = [ROOT / "runtime" / name for name in ("cpu.c", "os_linux.c", "pool.c")]
+    names = ("float_state.c", "os_linux_memory.c", "os_linux_threads.c", "x86/pool.c")
+    sources = [ROOT / "runtime" / name for name in names]
     execute(link(tmp_path, f"-I{ROOT}", PROGRAMS / "pool.c", *sources))
 
 

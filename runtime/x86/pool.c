@@ -8,9 +8,10 @@
 // A worker reads the job only while it holds one, which makes arriving late
 // harmless.
 
-#include "runtime/pool.h"
-#include "runtime/cpu.h"
+#include "runtime/x86/pool.h"
+#include "runtime/float_state.h"
 #include "runtime/os.h"
+#include "runtime/x86/cpu.h"
 
 #include <stdalign.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The threads that share the work of a kernel.
 
-#ifndef LAPIDARY_RUNTIME_POOL_H
-#define LAPIDARY_RUNTIME_POOL_H
+#ifndef LAPIDARY_RUNTIME_X86_POOL_H
+#define LAPIDARY_RUNTIME_X86_POOL_H
 
 #include "runtime/program.h"
 
@@ -25,4 +25,4 @@ void destroyPool(Pool *pool);
 /// false if a share reported a failure.
 bool runJob(Pool *pool, const Job *job, int64_t flops, int64_t bytes);
 
-#endif // LAPIDARY_RUNTIME_POOL_H
+#endif // LAPIDARY_RUNTIME_X86_POOL_H

@@ -9,26 +9,11 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { HugePageBytes = 2 << 20, MaxCpus = 8192 };
-
-void *osAllocate(size_t bytes) {
-  size_t unit = bytes >= HugePageBytes ? HugePageBytes : CacheLineBytes;
-  size_t rounded = bytes ? (bytes + unit - 1) & -unit : unit;
-  void *memory = NULL;
-  if (rounded < bytes || posix_memalign(&memory, unit, rounded) != 0)
-    return NULL;
-  if (unit == HugePageBytes)
-    madvise(memory, rounded, MADV_HUGEPAGE);
-  return memory;
-}
-
-void osFree(void *memory) { free(memory); }
+enum { MaxCpus = 8192 };
 
 int64_t osNanoseconds(void) {
   struct timespec now;

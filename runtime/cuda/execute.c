@@ -1,0 +1,160 @@
+// A run on the GPU: the inputs go up, the host program fills the queue, and the
+// outputs that the host wants come down, all in the order of one stream.
+
+#include "runtime/cuda/memory.h"
+#include "runtime/cuda/state.h"
+#include "runtime/error.h"
+
+#include <string.h>
+
+static bool usesDefault(const lapidary_session *session, int64_t index) {
+  const lapidary_model *model = session->model;
+  int64_t offset = model->inputs[index].defaultOffset;
+  return offset >= 0 && session->inputData[index] == model->weights + offset;
+}
+
+static int32_t stageInput(lapidary_session *session, int64_t index,
+                          Error *error) {
+  Backend *backend = session->backend;
+  const Input *input = &session->inputs[index];
+  const void *data = session->inputData[index];
+  Buffer *staged = &backend->staged[index];
+  int32_t status = LAPIDARY_OK;
+  if (input->space == Host)
+    status = refuseCapture(&backend->timeline, "read the host's memory", error);
+  if (status == LAPIDARY_OK)
+    status = reserve(session, &deviceAllocator, staged, input->bytes, error);
+  if (status != LAPIDARY_OK)
+    return status;
+
+  backend->inputs[index] = staged->data;
+  Address to = toAddress(staged->data);
+  Stream stream = backend->timeline.stream;
+  Result result =
+      input->space == Host
+          ? driver.cuMemcpyHtoDAsync(to, data, input->bytes, stream)
+          : driver.cuMemcpyDtoDAsync(to, toAddress(data), input->bytes, stream);
+  return result == Success ? LAPIDARY_OK : explain(result, error);
+}
+
+static int32_t placeInput(lapidary_session *session, int64_t index,
+                          Error *error) {
+  Backend *backend = session->backend;
+  const lapidary_port *port = &session->model->inputs[index];
+  const Input *input = &session->inputs[index];
+  int32_t status = LAPIDARY_OK;
+  if (input->bytes == 0)
+    backend->inputs[index] = NULL;
+  else if (usesDefault(session, index))
+    backend->inputs[index] = backend->resident->weights + port->defaultOffset;
+  else if (suitsKernels(input->space, session->inputData[index]))
+    backend->inputs[index] = session->inputData[index];
+  else
+    status = stageInput(session, index, error);
+  if (status == LAPIDARY_OK)
+    return LAPIDARY_OK;
+  return failWithin(error, status,
+                    "cannot copy the %" PRId64 " bytes of input '%s'",
+                    input->bytes, port->name);
+}
+
+static int32_t launch(lapidary_host *host, int64_t index,
+                      void *const *arguments, int64_t flops, int64_t bytes) {
+  Run *run = (Run *)host;
+  StepProfile *profile = run->session->profile;
+  if (profile) {
+    profile[index].flops += flops;
+    profile[index].bytes += bytes;
+  }
+  return run->status = enqueue(run->session, index, arguments, run->error);
+}
+
+/// Returns where the host has what the device has at `address`, or NULL.
+static const char *findHostCopy(const lapidary_session *session,
+                                const char *address) {
+  const lapidary_model *model = session->model;
+  const Backend *backend = session->backend;
+  const char *weights = backend->resident->weights;
+  if (overlap(address, 1, weights, model->weightBytes))
+    return model->weights + (address - weights);
+  for (int64_t i = 0; i < model->inputCount; ++i) {
+    const char *start = backend->inputs[i];
+    if (session->inputs[i].space == Host &&
+        overlap(address, 1, start, session->inputs[i].bytes))
+      return (const char *)session->inputData[i] + (address - start);
+  }
+  return NULL;
+}
+
+static int32_t readSize(lapidary_host *host, int64_t slot,
+                        const void *address) {
+  Run *run = (Run *)host;
+  const char *copy = findHostCopy(run->session, address);
+  if (copy) {
+    memcpy(&host->sizes[slot], copy, sizeof(int64_t));
+    return LAPIDARY_OK;
+  }
+  run->status = flushQueue(run->session, run->error);
+  if (run->status == LAPIDARY_OK)
+    run->status = readDeviceSize(&run->session->backend->timeline, address,
+                                 &host->sizes[slot], run->error);
+  return run->status;
+}
+
+int32_t copyOutput(lapidary_session *session, Space space, void *to,
+                   const void *from, int64_t bytes, Error *error) {
+  Stream stream = session->backend->timeline.stream;
+  Result result =
+      space == Host
+          ? driver.cuMemcpyDtoHAsync(to, toAddress(from), bytes, stream)
+          : driver.cuMemcpyDtoDAsync(toAddress(to), toAddress(from), bytes,
+                                     stream);
+  return check(result, "copy an output", error);
+}
+
+static bool needsResults(const lapidary_session *session) {
+  for (int64_t i = 0; i < session->model->outputCount; ++i)
+    if (session->outputs[i].space == Host)
+      return true;
+  return session->profile != NULL;
+}
+
+static int32_t submit(Run *run) {
+  lapidary_session *session = run->session;
+  Backend *backend = session->backend;
+  int32_t status = beginRun(&backend->timeline, run->error);
+  if (status == LAPIDARY_OK && needsResults(session))
+    status = refuseCapture(&backend->timeline,
+                           "give the host an output or a profile", run->error);
+  for (int64_t i = 0; i < session->model->inputCount && status == LAPIDARY_OK;
+       ++i)
+    status = placeInput(session, i, run->error);
+  if (status != LAPIDARY_OK)
+    return status;
+
+  run->host.weights = backend->resident->weights;
+  run->host.inputs = backend->inputs;
+  run->host.launch = launch;
+  run->host.readSize = readSize;
+  session->model->program(&run->host);
+  if (run->status != LAPIDARY_OK) {
+    clearQueue(&backend->queue);
+    return run->status;
+  }
+  status = flushQueue(session, run->error);
+  return status != LAPIDARY_OK ? status : deliverOutputs(session, run->error);
+}
+
+int32_t executeRun(Run *run) {
+  lapidary_session *session = run->session;
+  Visit visit;
+  int32_t status = enterGpu(&session->backend->gpu, &visit, run->error);
+  if (status == LAPIDARY_OK)
+    status = endRun(&session->backend->timeline, submit(run),
+                    needsResults(session), run->error);
+  // What grew for these inputs must not leave smaller ones without room.
+  if (status == LAPIDARY_ERROR_MEMORY)
+    releaseRunMemory(session);
+  leaveGpu(&visit);
+  return status;
+}

@@ -1,0 +1,92 @@
+#include "runtime/cuda/problem.h"
+#include "runtime/backend.h"
+#include "runtime/cuda/cublas.h"
+#include "runtime/tensor.h"
+
+/// cuBLASLt's kernels take the batch from a dimension of the grid that ends
+/// here.
+enum { MostBatches = 65535 };
+
+static bool describeTypes(int64_t dtype, Precisions precisions,
+                          Problem *problem) {
+  problem->computeType = LtCompute32;
+  problem->scaleType = LtFloat32;
+  switch (dtype) {
+  case LAPIDARY_FLOAT16:
+    problem->type = LtFloat16;
+    return true;
+  case LAPIDARY_BFLOAT16:
+    problem->type = LtBfloat16;
+    return precisions.hasBfloat16;
+  case LAPIDARY_FLOAT32:
+    problem->type = LtFloat32;
+    problem->computeType = precisions.allowsTf32 ? LtComputeTf32 : LtCompute32;
+    return true;
+  case LAPIDARY_FLOAT64:
+    problem->type = problem->scaleType = LtFloat64;
+    problem->computeType = LtCompute64;
+    return true;
+  default:
+    return false;
+  }
+}
+
+/// The alignment of what lies `elements` into a buffer. A buffer that happens
+/// to be aligned better does not count, so an address never changes a result.
+static int64_t alignmentAt(const lapidary_product *product, int64_t elements) {
+  int64_t bits = elements * dtypeBytes(product->dtype) | target.alignment;
+  return bits & -bits;
+}
+
+/// Describes `count` vectors of `length` elements as the columns of a matrix.
+static bool storeAsColumns(int64_t length, int64_t elementStride, int64_t count,
+                           int64_t vectorStride, Operand *operand) {
+  operand->rows = length;
+  operand->columns = count;
+  operand->leading = count == 1 ? length : vectorStride;
+  return (length == 1 || elementStride == 1) && operand->leading >= length &&
+         operand->leading <= INT32_MAX;
+}
+
+static bool describeOperand(const lapidary_product *product,
+                            const lapidary_matrix *matrix, int64_t rows,
+                            int64_t columns, Operand *operand) {
+  operand->batchStride = product->batches == 1 ? 0 : matrix->batchStride;
+  operand->alignment =
+      alignmentAt(product, matrix->offset | operand->batchStride);
+  if (rows <= 0 || rows > INT32_MAX || columns <= 0 || columns > INT32_MAX ||
+      operand->batchStride < 0)
+    return false;
+  operand->isTransposed = !storeAsColumns(columns, matrix->columnStride, rows,
+                                          matrix->rowStride, operand);
+  return !operand->isTransposed ||
+         storeAsColumns(rows, matrix->rowStride, columns, matrix->columnStride,
+                        operand);
+}
+
+bool describeProblem(const lapidary_product *product, Precisions precisions,
+                     Problem *problem) {
+  int64_t rows = product->rows, columns = product->columns;
+  problem->batches = product->batches;
+  problem->hasBias = product->bias.buffer >= 0;
+  if (product->batches <= 0 || product->batches > MostBatches ||
+      !describeTypes(product->dtype, precisions, problem) ||
+      !describeOperand(product, &product->rhs, product->depth, columns,
+                       &problem->a) ||
+      !describeOperand(product, &product->lhs, rows, product->depth,
+                       &problem->b) ||
+      !describeOperand(product, &product->result, rows, columns, &problem->d))
+    return false;
+  // The bias is read as the result is written, and has no preference of its
+  // own.
+  int64_t biasAlignment = alignmentAt(product, product->bias.offset);
+  if (problem->hasBias && biasAlignment < problem->d.alignment)
+    problem->d.alignment = biasAlignment;
+  return !problem->d.isTransposed;
+}
+
+void *matrixAddress(const lapidary_product *product,
+                    const lapidary_matrix *matrix, void *const *buffers) {
+  return (char *)buffers[matrix->buffer] +
+         matrix->offset * dtypeBytes(product->dtype);
+}

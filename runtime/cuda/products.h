@@ -1,0 +1,34 @@
+// A session's matrix products through cuBLASLt. Every function needs the GPU's
+// context to be current.
+
+#ifndef LAPIDARY_RUNTIME_CUDA_PRODUCTS_H
+#define LAPIDARY_RUNTIME_CUDA_PRODUCTS_H
+
+#include "runtime/buffer.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/problem.h"
+
+typedef struct Products Products;
+
+/// The descriptors and the algorithm for one problem.
+typedef struct Plan Plan;
+
+/// Loads cuBLASLt for a model that has `stepCount` products. It may use the
+/// memory that `workspace` has by the time of the first plan. If it fails, the
+/// message has only the cause.
+int32_t createProducts(int64_t stepCount, Precisions precisions,
+                       const Buffer *workspace, Products **result,
+                       Error *error);
+void destroyProducts(Products *products);
+
+/// Returns NULL if cuBLASLt cannot compute `product`. The plans of a whole run
+/// stay cached together.
+Plan *findPlan(Products *products, const lapidary_product *product);
+
+/// Returns LAPIDARY_ERROR_UNSUPPORTED, with no message and nothing launched, if
+/// cuBLASLt turns out to refuse its own plan.
+int32_t multiply(const Products *products, Plan *plan,
+                 const lapidary_product *product, void *const *buffers,
+                 Stream stream, Error *error);
+
+#endif // LAPIDARY_RUNTIME_CUDA_PRODUCTS_H

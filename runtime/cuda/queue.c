@@ -1,0 +1,234 @@
+#include "runtime/cuda/queue.h"
+#include "runtime/cuda/state.h"
+#include "runtime/error.h"
+#include "runtime/os.h"
+
+#include <string.h>
+
+/// A view of one entry of the queue.
+typedef struct {
+  int64_t step;
+  const lapidary_cuda_step *info;
+  void **arguments;
+  int64_t blocks;
+  lapidary_product product;
+} Launch;
+
+static int64_t parameterCount(const lapidary_cuda_step *info) {
+  return info->bufferCount + info->sizeCount;
+}
+
+static int64_t argumentCount(const lapidary_cuda_step *info) {
+  return parameterCount(info) + 1 +
+         (info->hasProduct ? sizeof(lapidary_product) / sizeof(void *) : 0);
+}
+
+/// Reads the launch at `*position` and steps over it. False at the end.
+static bool nextLaunch(const lapidary_session *session, int64_t *position,
+                       Launch *launch) {
+  const Queue *queue = &session->backend->queue;
+  if (*position == queue->length)
+    return false;
+  launch->step = (intptr_t)queue->words[*position];
+  launch->info = &session->model->cuda->steps[launch->step];
+  launch->arguments = &queue->words[*position + 1];
+  void **rest = launch->arguments + parameterCount(launch->info);
+  launch->blocks = (intptr_t)rest[0];
+  if (launch->info->hasProduct)
+    memcpy(&launch->product, rest + 1, sizeof launch->product);
+  *position += 1 + argumentCount(launch->info);
+  return true;
+}
+
+int32_t openQueue(lapidary_session *session, Error *error) {
+  const lapidary_model *model = session->model;
+  Queue *queue = &session->backend->queue;
+  int64_t mostParameters = 0;
+  for (int64_t step = 0; step < model->stepCount; ++step) {
+    const lapidary_cuda_step *info = &model->cuda->steps[step];
+    queue->capacity += 1 + argumentCount(info);
+    if (parameterCount(info) > mostParameters)
+      mostParameters = parameterCount(info);
+  }
+  queue->words = osAllocate(queue->capacity * sizeof(void *));
+  queue->parameters = osAllocate((mostParameters + 1) * sizeof(void *));
+  if (!queue->words || !queue->parameters)
+    return failToAllocateSession(error);
+  if (!session->profile)
+    return LAPIDARY_OK;
+
+  queue->events = allocateZeroed((model->stepCount + 1) * sizeof(Event));
+  if (!queue->events)
+    return failToAllocateSession(error);
+  Result result = Success;
+  for (int64_t i = 0; i <= model->stepCount && result == Success; ++i)
+    result = driver.cuEventCreate(&queue->events[i], EventTimed);
+  return check(result, "create the events of the profile", error);
+}
+
+void closeQueue(lapidary_session *session) {
+  Queue *queue = &session->backend->queue;
+  for (int64_t i = 0; queue->events && i <= session->model->stepCount; ++i)
+    if (queue->events[i])
+      driver.cuEventDestroy(queue->events[i]);
+  osFree(queue->events);
+  osFree(queue->parameters);
+  osFree(queue->words);
+}
+
+int32_t enqueue(lapidary_session *session, int64_t step, void *const *arguments,
+                Error *error) {
+  Queue *queue = &session->backend->queue;
+  const lapidary_cuda_step *info = &session->model->cuda->steps[step];
+  if ((intptr_t)arguments[parameterCount(info)] == 0)
+    return LAPIDARY_OK;
+  int64_t count = argumentCount(info);
+  // Only a program that repeats a step can fill the queue.
+  if (queue->launchCount == session->model->stepCount ||
+      queue->length + 1 + count > queue->capacity) {
+    int32_t status = flushQueue(session, error);
+    if (status != LAPIDARY_OK)
+      return status;
+  }
+  memcpy(&queue->words[queue->length], &step, sizeof step);
+  memcpy(&queue->words[queue->length + 1], arguments, count * sizeof(void *));
+  queue->length += 1 + count;
+  ++queue->launchCount;
+  return LAPIDARY_OK;
+}
+
+static int32_t launchKernel(const lapidary_session *session,
+                            const Launch *launch, int64_t kernel,
+                            int64_t blocks, Stream stream, Error *error) {
+  const Backend *backend = session->backend;
+  if ((uint64_t)blocks > INT32_MAX)
+    return fail(error, LAPIDARY_ERROR_TENSOR,
+                "%" PRIu64 " blocks are more than CUDA allows; use smaller "
+                "inputs",
+                (uint64_t)blocks);
+  // The driver reads only as many parameters as the kernel declares.
+  void **parameters = backend->queue.parameters;
+  int64_t count = parameterCount(launch->info);
+  for (int64_t i = 0; i < count; ++i)
+    parameters[i] = &launch->arguments[i];
+  Address flag = failureFlag(&backend->timeline, launch->step);
+  parameters[count] = &flag;
+
+  Result result =
+      driver.cuLaunchKernel(backend->resident->functions[kernel], blocks, 1, 1,
+                            session->model->cuda->kernels[kernel].threads, 1, 1,
+                            0, stream, parameters, NULL);
+  parameters[count] = NULL;
+  return result == Success ? LAPIDARY_OK : explain(result, error);
+}
+
+/// Returns how cuBLASLt computes the launch, or NULL if it does not.
+static Plan *planOf(const lapidary_session *session, const Launch *launch) {
+  Products *products = session->backend->products;
+  if (!products || !launch->info->hasProduct)
+    return NULL;
+  return findPlan(products, &launch->product);
+}
+
+static int32_t launchStep(const lapidary_session *session, const Launch *launch,
+                          Stream stream, Error *error) {
+  Plan *plan = planOf(session, launch);
+  int32_t status = LAPIDARY_ERROR_UNSUPPORTED;
+  if (plan)
+    status = multiply(session->backend->products, plan, &launch->product,
+                      launch->arguments, stream, error);
+  if (status == LAPIDARY_ERROR_UNSUPPORTED)
+    return launchKernel(session, launch,
+                        session->model->steps[launch->step].kernel,
+                        launch->blocks, stream, error);
+  if (status != LAPIDARY_OK || launch->info->epilogue < 0)
+    return status;
+  return launchKernel(session, launch, launch->info->epilogue,
+                      launch->product.epilogueBlocks, stream, error);
+}
+
+/// If the session is profiled, marks the time before launch `index`.
+static int32_t markTime(const Queue *queue, int64_t index, Stream stream,
+                        Error *error) {
+  if (!queue->events)
+    return LAPIDARY_OK;
+  return check(driver.cuEventRecord(queue->events[index], stream),
+               "time a step", error);
+}
+
+static int32_t launchAll(const lapidary_session *session, Stream stream,
+                         Error *error) {
+  const Queue *queue = &session->backend->queue;
+  int32_t status = markTime(queue, 0, stream, error);
+  Launch launch;
+  for (int64_t position = 0, index = 1;
+       status == LAPIDARY_OK && nextLaunch(session, &position, &launch);
+       ++index) {
+    status = launchStep(session, &launch, stream, error);
+    if (status != LAPIDARY_OK)
+      return failWithin(error, status, "cannot launch %.200s",
+                        session->model->steps[launch.step].nodes);
+    status = markTime(queue, index, stream, error);
+  }
+  return status;
+}
+
+static int32_t readTimes(lapidary_session *session, Error *error) {
+  const Queue *queue = &session->backend->queue;
+  const Event *events = queue->events;
+  Result result = driver.cuEventSynchronize(events[queue->launchCount]);
+  Launch launch;
+  for (int64_t position = 0;
+       result == Success && nextLaunch(session, &position, &launch); ++events) {
+    float milliseconds = 0;
+    result = driver.cuEventElapsedTime(&milliseconds, events[0], events[1]);
+    session->profile[launch.step].nanoseconds += (int64_t)(milliseconds * 1e6);
+  }
+  return check(result, "time a step", error);
+}
+
+/// Returns NULL if the launches cannot be captured, which is no failure: they
+/// are then launched one by one, and report their own.
+static GraphExec capture(const lapidary_session *session) {
+  // To make a plan may call on the driver in ways that a capture forbids.
+  Launch launch;
+  for (int64_t position = 0; nextLaunch(session, &position, &launch);)
+    planOf(session, &launch);
+
+  Stream stream = beginCapture(session->backend->graphs);
+  if (!stream)
+    return NULL;
+  Error ignored;
+  return endCapture(stream,
+                    launchAll(session, stream, &ignored) == LAPIDARY_OK);
+}
+
+/// Returns the graph of the queue's launches, from the second time on that they
+/// are seen.
+static GraphExec findGraph(const lapidary_session *session) {
+  const Backend *backend = session->backend;
+  if (!backend->graphs || backend->timeline.isCaptured)
+    return NULL;
+  Replay *replay = noteLaunches(backend->graphs, backend->queue.words,
+                                backend->queue.length);
+  if (replay->sightings == 2)
+    replay->graph = capture(session);
+  return replay->graph;
+}
+
+int32_t flushQueue(lapidary_session *session, Error *error) {
+  Backend *backend = session->backend;
+  if (backend->queue.launchCount == 0)
+    return LAPIDARY_OK;
+  Stream stream = backend->timeline.stream;
+  GraphExec graph = findGraph(session);
+  int32_t status = graph ? check(driver.cuGraphLaunch(graph, stream),
+                                 "launch the model's graph", error)
+                         : launchAll(session, stream, error);
+  if (status == LAPIDARY_OK && session->profile)
+    status = readTimes(session, error);
+  clearQueue(&backend->queue);
+  return status;
+}
+
+void clearQueue(Queue *queue) { queue->length = queue->launchCount = 0; }

@@ -1,0 +1,127 @@
+// The back end that runs a model's kernels on the CPU.
+
+#include "runtime/backend.h"
+#include "runtime/error.h"
+#include "runtime/float_state.h"
+#include "runtime/os.h"
+#include "runtime/x86/cpu.h"
+#include "runtime/x86/pool.h"
+
+#include <string.h>
+
+struct Backend {
+  const lapidary_variant *variant;
+  int32_t threads;
+  Pool *pool;
+};
+
+const Target target = {
+    .space = Host, .alignment = 1, .allocators = {[Host] = &hostAllocator}};
+
+/// Returns the best variant that may run, or NULL with a message.
+static const lapidary_variant *
+pickVariant(const lapidary_model *model, const Options *options, Error *error) {
+  int32_t machine = cpuLevel();
+  for (int64_t i = model->variantCount - 1; i >= 0; --i) {
+    int64_t level = model->variants[i].level;
+    if (level <= machine && level <= options->highestLevel)
+      return &model->variants[i];
+  }
+  int64_t needed = model->variants[0].level;
+  bool isCapped = needed <= machine;
+  fail(error, LAPIDARY_ERROR_UNSUPPORTED,
+       "the model needs x86-64-v%" PRId64 ", but %s x86-64-v%d", needed,
+       isCapped ? "option 'cpu' allows only" : "this CPU has only",
+       isCapped ? options->highestLevel : machine);
+  if (needed > 2)
+    append(error, "; compile it with --cpu portable");
+  return NULL;
+}
+
+int32_t openBackend(lapidary_session *session, const Options *options,
+                    Error *error) {
+  if (options->deviceKey)
+    return fail(error, LAPIDARY_ERROR_OPTION,
+                "option '%s' is for a GPU, but the model runs on the CPU; drop "
+                "it, or compile the model with --target cuda",
+                options->deviceKey);
+  const lapidary_variant *variant = pickVariant(session->model, options, error);
+  if (!variant)
+    return LAPIDARY_ERROR_UNSUPPORTED;
+
+  int32_t threads = options->threads ? options->threads : osCoreCount();
+  Backend *backend = osAllocate(sizeof *backend);
+  Pool *pool = backend ? createPool(threads) : NULL;
+  if (!pool) {
+    osFree(backend);
+    return failToAllocateSession(error);
+  }
+  *backend = (Backend){variant, threads, pool};
+  session->backend = backend;
+  return LAPIDARY_OK;
+}
+
+void closeBackend(lapidary_session *session) {
+  destroyPool(session->backend->pool);
+  releaseBuffers(session);
+  osFree(session->backend);
+}
+
+int32_t sessionLevel(const lapidary_session *session) {
+  return (int32_t)session->backend->variant->level;
+}
+
+int32_t sessionThreads(const lapidary_session *session) {
+  return session->backend->threads;
+}
+
+static int32_t launch(lapidary_host *host, int64_t index, void *const *buffers,
+                      int64_t flops, int64_t bytes) {
+  Run *run = (Run *)host;
+  lapidary_session *session = run->session;
+  const Backend *backend = session->backend;
+  const lapidary_step *step = &session->model->steps[index];
+  Job job = {backend->variant->kernels[step->kernel], buffers, session->sizes};
+  if (!runJob(backend->pool, &job, flops, bytes))
+    run->status = fail(run->error, LAPIDARY_ERROR_DATA, "%s", step->failure);
+  return run->status;
+}
+
+static int32_t launchTimed(lapidary_host *host, int64_t index,
+                           void *const *buffers, int64_t flops, int64_t bytes) {
+  StepProfile *profile = &((Run *)host)->session->profile[index];
+  int64_t start = osNanoseconds();
+  int32_t status = launch(host, index, buffers, flops, bytes);
+  profile->nanoseconds += osNanoseconds() - start;
+  profile->flops += flops;
+  profile->bytes += bytes;
+  return status;
+}
+
+static int32_t readSize(lapidary_host *host, int64_t slot,
+                        const void *address) {
+  host->sizes[slot] = *(const int64_t *)address;
+  return LAPIDARY_OK;
+}
+
+int32_t executeRun(Run *run) {
+  lapidary_session *session = run->session;
+  run->host.weights = session->model->weights;
+  run->host.inputs = session->inputData;
+  run->host.launch = session->profile ? launchTimed : launch;
+  run->host.readSize = readSize;
+
+  FloatState callers;
+  enterDefaultFloatState(&callers);
+  session->model->program(&run->host);
+  restoreFloatState(&callers);
+  return run->status != LAPIDARY_OK ? run->status
+                                    : deliverOutputs(session, run->error);
+}
+
+int32_t copyOutput(lapidary_session *session, Space space, void *to,
+                   const void *from, int64_t bytes, Error *error) {
+  (void)session, (void)space, (void)error;
+  memmove(to, from, bytes);
+  return LAPIDARY_OK;
+}

@@ -1,0 +1,14 @@
+// The processor's instruction set.
+
+#ifndef LAPIDARY_RUNTIME_X86_CPU_H
+#define LAPIDARY_RUNTIME_X86_CPU_H
+
+#include <stdint.h>
+
+/// The highest x86-64 level that both the CPU and the system support, from 1.
+int32_t cpuLevel(void);
+
+/// Tells the core that this thread is waiting in a loop.
+static inline void cpuRelax(void) { __builtin_ia32_pause(); }
+
+#endif // LAPIDARY_RUNTIME_X86_CPU_H
