@@ -62,7 +62,7 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForBench] in {
   }
 
   let Group = CompilerGroup in {
-    defm Target : Valued<"target", "TARGET", "The back end: x86-64 (the default; x86 for short) or cuda">;
+    defm Target : Valued<"target", "TARGET", "x86-64 (the default; x86 for short) or cuda">;
     defm Cpu : Valued<"cpu", "CPU",
       "portable (the default: v2, v3 and v4 code, picked at\n"
       "run time), native, x86-64-v2, x86-64-v3, x86-64-v4,\n"

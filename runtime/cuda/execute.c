@@ -37,25 +37,28 @@ static int32_t stageInput(lapidary_session *session, int64_t index,
   return result == Success ? LAPIDARY_OK : explain(result, error);
 }
 
-static int32_t placeInput(lapidary_session *session, int64_t index,
-                          Error *error) {
+static int32_t placeInputs(lapidary_session *session, Error *error) {
   Backend *backend = session->backend;
-  const lapidary_port *port = &session->model->inputs[index];
-  const Input *input = &session->inputs[index];
-  int32_t status = LAPIDARY_OK;
-  if (input->bytes == 0)
-    backend->inputs[index] = NULL;
-  else if (usesDefault(session, index))
-    backend->inputs[index] = backend->resident->weights + port->defaultOffset;
-  else if (suitsKernels(input->space, session->inputData[index]))
-    backend->inputs[index] = session->inputData[index];
-  else
-    status = stageInput(session, index, error);
-  if (status == LAPIDARY_OK)
-    return LAPIDARY_OK;
-  return failWithin(error, status,
-                    "cannot copy the %" PRId64 " bytes of input '%s'",
-                    input->bytes, port->name);
+  bool hasUploads = false;
+  for (int64_t i = 0; i < session->model->inputCount; ++i) {
+    const lapidary_port *port = &session->model->inputs[i];
+    const Input *input = &session->inputs[i];
+    if (input->bytes == 0) {
+      backend->inputs[i] = NULL;
+    } else if (usesDefault(session, i)) {
+      backend->inputs[i] = backend->resident->weights + port->defaultOffset;
+    } else if (suitsKernels(input->space, session->inputData[i])) {
+      backend->inputs[i] = session->inputData[i];
+    } else {
+      int32_t status = stageInput(session, i, error);
+      if (status != LAPIDARY_OK)
+        return failWithin(error, status,
+                          "cannot copy the %" PRId64 " bytes of input '%s'",
+                          input->bytes, port->name);
+      hasUploads |= input->space == Host;
+    }
+  }
+  return hasUploads ? markUploads(&backend->timeline, error) : LAPIDARY_OK;
 }
 
 static int32_t launch(lapidary_host *host, int64_t index,
@@ -122,13 +125,13 @@ static bool needsResults(const lapidary_session *session) {
 static int32_t submit(Run *run) {
   lapidary_session *session = run->session;
   Backend *backend = session->backend;
-  int32_t status = beginRun(&backend->timeline, run->error);
-  if (status == LAPIDARY_OK && needsResults(session))
+  bool isAwaited = needsResults(session);
+  int32_t status = beginRun(&backend->timeline, isAwaited, run->error);
+  if (status == LAPIDARY_OK && isAwaited)
     status = refuseCapture(&backend->timeline,
                            "give the host an output or a profile", run->error);
-  for (int64_t i = 0; i < session->model->inputCount && status == LAPIDARY_OK;
-       ++i)
-    status = placeInput(session, i, run->error);
+  if (status == LAPIDARY_OK)
+    status = placeInputs(session, run->error);
   if (status != LAPIDARY_OK)
     return status;
 
@@ -150,8 +153,7 @@ int32_t executeRun(Run *run) {
   Visit visit;
   int32_t status = enterGpu(&session->backend->gpu, &visit, run->error);
   if (status == LAPIDARY_OK)
-    status = endRun(&session->backend->timeline, submit(run),
-                    needsResults(session), run->error);
+    status = endRun(&session->backend->timeline, submit(run), run->error);
   // What grew for these inputs must not leave smaller ones without room.
   if (status == LAPIDARY_ERROR_MEMORY)
     releaseRunMemory(session);

@@ -28,6 +28,8 @@ static int32_t replaceOnDevice(lapidary_session *session, Buffer *buffer,
   int32_t status = refuseCapture(&backend->timeline, "allocate", error);
   if (status != LAPIDARY_OK)
     return status;
+  if (buffer->data)
+    awaitCaller(&backend->timeline);
   releaseOnDevice(session, buffer);
 
   int64_t limit = backend->memoryLimit;
@@ -47,10 +49,9 @@ static int32_t replaceOnDevice(lapidary_session *session, Buffer *buffer,
 const Allocator deviceAllocator = {replaceOnDevice, releaseOnDevice};
 
 static void releasePinned(lapidary_session *session, Buffer *buffer) {
-  if (!buffer->data)
-    return;
-  awaitEarlierRuns(&session->backend->timeline);
-  driver.cuMemFreeHost(buffer->data);
+  (void)session;
+  if (buffer->data)
+    driver.cuMemFreeHost(buffer->data);
   *buffer = (Buffer){0};
 }
 

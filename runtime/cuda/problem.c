@@ -68,7 +68,8 @@ bool describeProblem(const lapidary_product *product, Precisions precisions,
                      Problem *problem) {
   int64_t rows = product->rows, columns = product->columns;
   problem->batches = product->batches;
-  problem->hasBias = product->bias.buffer >= 0;
+  problem->biasAlignment =
+      product->bias.buffer < 0 ? 0 : alignmentAt(product, product->bias.offset);
   if (product->batches <= 0 || product->batches > MostBatches ||
       !describeTypes(product->dtype, precisions, problem) ||
       !describeOperand(product, &product->rhs, product->depth, columns,
@@ -79,9 +80,8 @@ bool describeProblem(const lapidary_product *product, Precisions precisions,
     return false;
   // The bias is read as the result is written, and has no preference of its
   // own.
-  int64_t biasAlignment = alignmentAt(product, product->bias.offset);
-  if (problem->hasBias && biasAlignment < problem->d.alignment)
-    problem->d.alignment = biasAlignment;
+  if (problem->biasAlignment && problem->biasAlignment < problem->d.alignment)
+    problem->d.alignment = problem->biasAlignment;
   return !problem->d.isTransposed;
 }
 

@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
   int64_t type, computeType, scaleType;
   int64_t batches;
-  int64_t hasBias;
+  /// In bytes; 0 if there is no bias.
+  int64_t biasAlignment;
   Operand a, b, d;
 } Problem;
 

@@ -71,6 +71,18 @@ static bool setOperation(LtOperation operation, unsigned attribute,
                                                sizeof value) == LtSuccess;
 }
 
+static LtStatus setBias(LtOperation operation, const void *bias) {
+  return cublas.cublasLtMatmulDescSetAttribute(operation, LtBiasPointer, &bias,
+                                               sizeof bias);
+}
+
+/// The heuristic looks at the alignment of the bias, and does not read it. So
+/// it is shown an address that is aligned no better than any that will follow.
+static bool addBias(const Problem *problem, LtOperation operation) {
+  return setOperation(operation, LtEpilogue, LtEpilogueBias) &&
+         setBias(operation, toPointer(problem->biasAlignment)) == LtSuccess;
+}
+
 static bool createOperation(const Problem *problem, LtOperation *operation) {
   return cublas.cublasLtMatmulDescCreate(operation, problem->computeType,
                                          problem->scaleType) == LtSuccess &&
@@ -78,8 +90,7 @@ static bool createOperation(const Problem *problem, LtOperation *operation) {
                       problem->a.isTransposed ? LtTransposed : LtPlain) &&
          setOperation(*operation, LtTransposeB,
                       problem->b.isTransposed ? LtTransposed : LtPlain) &&
-         (!problem->hasBias ||
-          setOperation(*operation, LtEpilogue, LtEpilogueBias));
+         (!problem->biasAlignment || addBias(problem, *operation));
 }
 
 static bool createLayout(const Problem *problem, const Operand *operand,
@@ -173,10 +184,9 @@ Plan *findPlan(Products *products, const lapidary_product *product) {
 static LtStatus callMatmul(const Products *products, const Plan *plan,
                            const lapidary_product *product,
                            void *const *buffers, Stream stream) {
-  if (plan->problem.hasBias) {
-    const void *bias = matrixAddress(product, &product->bias, buffers);
-    LtStatus status = cublas.cublasLtMatmulDescSetAttribute(
-        plan->operation, LtBiasPointer, &bias, sizeof bias);
+  if (plan->problem.biasAlignment) {
+    LtStatus status = setBias(plan->operation,
+                              matrixAddress(product, &product->bias, buffers));
     if (status != LtSuccess)
       return status;
   }

@@ -211,7 +211,10 @@ static GraphExec findGraph(const lapidary_session *session) {
     return NULL;
   Replay *replay = noteLaunches(backend->graphs, backend->queue.words,
                                 backend->queue.length);
-  if (replay->sightings == 2)
+  // Another thread can spoil a capture, so one that fails is tried again, ever
+  // more seldom.
+  int64_t seen = replay->sightings;
+  if (!replay->graph && seen >= 2 && (seen & (seen - 1)) == 0)
     replay->graph = capture(session);
   return replay->graph;
 }

@@ -24,6 +24,8 @@ int32_t openTimeline(Timeline *timeline, const lapidary_model *model,
   if (result == Success)
     result = driver.cuEventCreate(&timeline->lastRun, EventUntimed);
   if (result == Success)
+    result = driver.cuEventCreate(&timeline->uploads, EventUntimed);
+  if (result == Success)
     result = openMailbox(timeline);
   return check(result, "create a session on the GPU", error);
 }
@@ -31,22 +33,38 @@ int32_t openTimeline(Timeline *timeline, const lapidary_model *model,
 void closeTimeline(Timeline *timeline) {
   if (timeline->mailbox)
     driver.cuMemFreeHost(timeline->mailbox);
+  if (timeline->uploads)
+    driver.cuEventDestroy(timeline->uploads);
   if (timeline->lastRun)
     driver.cuEventDestroy(timeline->lastRun);
   if (timeline->ownStream)
     driver.cuStreamDestroy(timeline->ownStream);
 }
 
-int32_t beginRun(Timeline *timeline, Error *error) {
+static bool usesCallersStream(const Timeline *timeline) {
+  return timeline->stream != timeline->ownStream;
+}
+
+int32_t beginRun(Timeline *timeline, bool needsResults, Error *error) {
+  timeline->mayReturnEarly = !needsResults && usesCallersStream(timeline);
+  timeline->hasUploads = false;
   unsigned capture = NotCapturing;
   Result result = Success;
-  if (timeline->stream != timeline->ownStream)
+  if (usesCallersStream(timeline))
     result = driver.cuStreamIsCapturing(timeline->stream, &capture);
   timeline->isCaptured = result == Success && capture != NotCapturing;
   // A capture runs nothing, and may not wait for an event outside it.
   if (result == Success && timeline->isBusy && !timeline->isCaptured)
     result = driver.cuStreamWaitEvent(timeline->stream, timeline->lastRun, 0);
   return check(result, "use the stream", error);
+}
+
+int32_t markUploads(Timeline *timeline, Error *error) {
+  if (!timeline->mayReturnEarly)
+    return LAPIDARY_OK;
+  timeline->hasUploads = true;
+  return check(driver.cuEventRecord(timeline->uploads, timeline->stream),
+               "use the stream", error);
 }
 
 int32_t refuseCapture(const Timeline *timeline, const char *task,
@@ -78,14 +96,14 @@ int32_t readDeviceSize(Timeline *timeline, const void *address, int64_t *size,
   return takeFailure(timeline, LAPIDARY_OK, error);
 }
 
-int32_t endRun(Timeline *timeline, int32_t status, bool needsResults,
-               Error *error) {
+int32_t endRun(Timeline *timeline, int32_t status, Error *error) {
   if (timeline->isCaptured) {
     timeline->isCaptured = false;
     return status;
   }
-  if (status == LAPIDARY_OK && !needsResults &&
-      timeline->stream != timeline->ownStream &&
+  if (status == LAPIDARY_OK && timeline->mayReturnEarly &&
+      (!timeline->hasUploads ||
+       driver.cuEventSynchronize(timeline->uploads) == Success) &&
       driver.cuEventRecord(timeline->lastRun, timeline->stream) == Success) {
     timeline->isBusy = true;
     return LAPIDARY_OK;
@@ -97,6 +115,11 @@ int32_t endRun(Timeline *timeline, int32_t status, bool needsResults,
     status = check(result, "run the model", error);
   }
   return result == Success ? takeFailure(timeline, status, error) : status;
+}
+
+void awaitCaller(const Timeline *timeline) {
+  if (usesCallersStream(timeline))
+    driver.cuStreamSynchronize(timeline->stream);
 }
 
 Result awaitEarlierRuns(Timeline *timeline) {

@@ -26,6 +26,11 @@ typedef struct {
   /// destroy that run's stream, so only this can be waited for.
   Event lastRun;
   bool isBusy;
+  /// Follows the copies from the host of the run in progress.
+  Event uploads;
+  bool hasUploads;
+  /// Whether the run in progress may return before the device has done it.
+  bool mayReturnEarly;
   /// Whether the caller is capturing the run in progress into a graph.
   bool isCaptured;
   Mailbox *mailbox;
@@ -44,7 +49,11 @@ static inline Address failureFlag(const Timeline *timeline, int64_t step) {
 }
 
 /// Orders a run after the earlier ones, whose memory it uses again.
-int32_t beginRun(Timeline *timeline, Error *error);
+int32_t beginRun(Timeline *timeline, bool needsResults, Error *error);
+
+/// Keeps the run from returning before the copies so far have read the host's
+/// memory, which the caller may then change.
+int32_t markUploads(Timeline *timeline, Error *error);
 
 /// Fails if the caller is capturing the run, which would have to do `task`.
 int32_t refuseCapture(const Timeline *timeline, const char *task, Error *error);
@@ -54,9 +63,11 @@ int32_t readDeviceSize(Timeline *timeline, const void *address, int64_t *size,
                        Error *error);
 
 /// Ends a run that has come to `status`, and returns what it comes to after
-/// all. It waits if the run failed, or if the host `needsResults`.
-int32_t endRun(Timeline *timeline, int32_t status, bool needsResults,
-               Error *error);
+/// all. It waits if the run failed, or unless it may return early.
+int32_t endRun(Timeline *timeline, int32_t status, Error *error);
+
+/// Waits for what the caller has put on its stream, which may read an output.
+void awaitCaller(const Timeline *timeline);
 
 /// Waits for the runs that have returned.
 Result awaitEarlierRuns(Timeline *timeline);

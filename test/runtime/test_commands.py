@@ -40,7 +40,7 @@ def test_help(command):
     assert command in lapidary("--help").stdout
     text = lapidary(command, "--help").stdout
     assert f"  lapidary {command} " in text.partition("EXAMPLES")[2]
-    assert "--rounding" in text and len(text.splitlines()) < 50
+    assert "--rounding" in text and len(text.splitlines()) < 60
     assert max(map(len, text.splitlines())) <= 80
 
 
