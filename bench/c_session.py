@@ -1,4 +1,4 @@
-"""A ctypes binding of Lapidary's C API, for models whose outputs are all float32."""
+"""A ctypes binding of Lapidary's C API. It gives outputs as arrays only if they are float32."""
 
 import ctypes
 import math
@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from onnx import helper
 
 from tensors import Array, Tensors
 
+DTYPE_CODES = {"float32": 1, "int64": 7, "float16": 10, "bfloat16": 16}
 PARAMETERS: dict[str, list[type]] = {
     "lapidary_session_create": [c_void_p, c_char_p, POINTER(c_void_p)],
     "lapidary_set_input": [c_void_p, c_int32, c_int32, c_void_p, c_int32, c_void_p, c_int64],
@@ -27,7 +27,7 @@ class SessionError(Exception):
 class Session:
     """A session on the model in libNAME.so."""
 
-    def __init__(self, library: Path, threads: int | None = None) -> None:
+    def __init__(self, library: Path, options: str = "") -> None:
         self._api = ctypes.CDLL(str(library))
         for name, parameters in PARAMETERS.items():
             getattr(self._api, name).argtypes = parameters
@@ -35,12 +35,14 @@ class Session:
         self._api.lapidary_last_error.restype = c_char_p
         model = getattr(self._api, f"{library.stem.removeprefix('lib')}_model")
         model.restype = c_void_p
+        self._model = c_void_p(model())
 
         self._handle = c_void_p()
         # The library borrows its inputs, so they are kept alive here.
         self._borrowed: dict[int, Array] = {}
-        options = f"threads={threads}".encode() if threads else None
-        self._check(self._api.lapidary_session_create(model(), options, byref(self._handle)))
+        self._check(
+            self._api.lapidary_session_create(self._model, options.encode(), byref(self._handle))
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -52,17 +54,17 @@ class Session:
         if status != 0:
             raise SessionError(self._api.lapidary_last_error().decode())
 
+    def call(self, function: str, *arguments: object) -> None:
+        """Calls `lapidary_<function>` with the session as its first argument."""
+        self._check(getattr(self._api, f"lapidary_{function}")(self._handle, *arguments))
+
     def set_inputs(self, inputs: Tensors) -> None:
         """Sets the inputs by position. Contiguous arrays are not copied."""
         for index, value in enumerate(inputs.values()):
             array = np.asarray(value, order="C")
-            dtype = helper.np_dtype_to_tensor_dtype(array.dtype)
+            dtype = DTYPE_CODES[array.dtype.name]
             shape = (c_int64 * array.ndim)(*array.shape)
-            self._check(
-                self._api.lapidary_set_input(
-                    self._handle, index, dtype, shape, array.ndim, array.ctypes.data, array.nbytes
-                )
-            )
+            self.call("set_input", index, dtype, shape, array.ndim, array.ctypes.data, array.nbytes)
             self._borrowed[index] = array
 
     def run(self) -> None:
@@ -74,10 +76,6 @@ class Session:
 
     def _output(self, index: int) -> Array:
         shape, rank, data = POINTER(c_int64)(), c_int32(), POINTER(c_float)()
-        self._check(
-            self._api.lapidary_get_output(
-                self._handle, index, byref(shape), byref(rank), byref(data)
-            )
-        )
+        self.call("get_output", index, byref(shape), byref(rank), byref(data))
         sizes = shape[: rank.value]
         return np.ctypeslib.as_array(data, (math.prod(sizes),)).reshape(sizes)

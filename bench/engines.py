@@ -46,7 +46,7 @@ class Reference:
 
 class Lapidary(Session):
     def __init__(self, file: Path, inputs: Tensors, threads: int) -> None:
-        super().__init__(file, threads)
+        super().__init__(file, f"threads={threads}")
         self.set_inputs(inputs)
 
 

@@ -9,8 +9,17 @@ import subprocess
 import sys
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from binding import LapidaryError, LoadedLibrary
+
+# In a pack this file lies in a zip archive, from where it can be imported but not run.
+CHILD = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import device_process
+device_process.serve(int(sys.argv[2]))
+"""
 
 
 class DeviceProcessError(Exception):
@@ -58,13 +67,14 @@ class DeviceProcess:
         self.connection, theirs = Pipe()
         with theirs:
             self.child = subprocess.Popen(
-                [sys.executable, __file__, str(theirs.fileno())],
+                [sys.executable, "-c", CHILD, str(Path(__file__).parent), str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 env=os.environ | self.environment,
             )
 
 
-def serve(connection):
+def serve(descriptor):
+    connection = Connection(descriptor)
     while True:
         try:
             path, series, options = connection.recv()
@@ -77,7 +87,3 @@ def serve(connection):
                 connection.send((results, library.describe_device(session)))
         except LapidaryError as error:
             connection.send(error)
-
-
-if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))

@@ -10,6 +10,7 @@ A file is named for its content, so what several tests share is kept once.
 import hashlib
 import json
 import os
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -60,6 +61,11 @@ class Records:
 
     def read_name(self, file):
         return json.loads(file.read_text())["name"]
+
+    def read_paths(self, file):
+        """Returns the libraries and arrays that a test refers to."""
+        names = re.findall(r'"((?:libraries|arrays)/\w+)"', file.read_text())
+        return [self.folder / name for name in names]
 
     def read_sessions(self, file):
         return [

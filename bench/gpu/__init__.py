@@ -1,0 +1,1 @@
+"""Benchmarks for a machine that has a GPU, PyTorch and numpy, and nothing else."""
