@@ -12,6 +12,7 @@ Any function of the two APIs is a method, without its `_v2`, and raises `CudaErr
 import ctypes
 import itertools
 import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from unittest import mock
 
@@ -53,6 +54,12 @@ def to_argument(value):
 
 def to_extents(size):
     return (*size, 1, 1)[:3] if isinstance(size, tuple) else (size, 1, 1)
+
+
+def in_thread(function, *arguments):
+    """Calls `function` in a new thread, which has no current context."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 class Standin:

@@ -58,9 +58,9 @@ std::string format(const char *pattern, va_list arguments) {
 }
 
 bool isDue(Injection &injection, std::string_view name) {
-  return injection.countdown > 0 &&
-         (injection.name == "*" || injection.name == name) &&
-         --injection.countdown == 0;
+  if (injection.name != "*" && injection.name != name)
+    return false;
+  return --injection.countdown == 0;
 }
 
 int run(const Body &body, const std::string &name) {

@@ -3,6 +3,8 @@
 
 #include <cudaTypedefs.h>
 
+#include <cstring>
+
 // The real library exports these beside their successors, whose names cuda.h
 // substitutes.
 #undef cuEventElapsedTime
@@ -15,7 +17,7 @@ using namespace standin;
 namespace {
 
 struct EntryPoint {
-  std::string_view symbol;
+  const char *symbol;
   /// The first driver that has it.
   int since;
   /// Null for a later form of a function, which the stand-in lacks.
@@ -104,14 +106,15 @@ const EntryPoint entryPoints[] = {
 bool isInitialized = false;
 
 /// A symbol cannot be hidden from `dlsym`, so calling it is what fails.
-void requireInDriver(std::string_view symbol) {
+void requireInDriver(const char *symbol) {
   const Settings &settings = getSettings();
   if (settings.isStub)
     decline(CUDA_ERROR_STUB_LIBRARY, "the driver is a stub");
   for (const EntryPoint &entry : entryPoints)
-    if (entry.symbol == symbol && entry.since > settings.driverVersion)
+    if (entry.since > settings.driverVersion &&
+        std::strcmp(entry.symbol, symbol) == 0)
       refuse(CUDA_ERROR_NOT_SUPPORTED, "driver %d does not export %s",
-             settings.driverVersion, symbol.data());
+             settings.driverVersion, symbol);
 }
 
 CUdriverProcAddressQueryResult resolve(const char *name, void **address,
@@ -132,7 +135,7 @@ CUdriverProcAddressQueryResult resolve(const char *name, void **address,
     if (!entry.address)
       refuse(CUDA_ERROR_NOT_SUPPORTED,
              "version %d gives %s, which has other parameters", version,
-             entry.symbol.data());
+             entry.symbol);
     result = CU_GET_PROC_ADDRESS_SUCCESS;
   }
   return result;
