@@ -6,9 +6,6 @@ if(NOT EXISTS ${CUDA_DRIVER_HEADERS}/cublasLt.h)
   return()
 endif()
 
-if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/ptx/CMakeLists.txt)
-  return()
-endif()
 add_subdirectory(ptx)
 
 # standin_library(NAME SONAME source...)

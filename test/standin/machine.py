@@ -31,18 +31,6 @@ class CudaError(Exception):
         self.status = status
 
 
-def load_copies():
-    """Loads the two libraries under new sonames, so that they share no state with any others."""
-    mark = f"{next(_serials):07}"
-    with scratch_directory() as directory:
-        for soname in SONAMES:
-            image = (STANDIN / soname).read_bytes()
-            for old in SONAMES:
-                image = image.replace(old.encode(), (mark + old[len(mark) :]).encode())
-            (directory / soname).write_bytes(image)
-        return [ctypes.CDLL(str(directory / soname), os.RTLD_DEEPBIND) for soname in SONAMES]
-
-
 def to_argument(value):
     """An integer fills a register, whatever its C type. An array is passed by its address."""
     if isinstance(value, np.ndarray):
@@ -66,7 +54,8 @@ class Standin:
     """A machine of its own. `sm="75,90"` stands for LAPIDARY_STANDIN_SM, and so on."""
 
     def __init__(self, **controls):
-        self.driver, self.cublas = load_copies()
+        self.mark = f"{next(_serials):07}".encode()
+        self.driver, self.cublas = (self.open_library(STANDIN / soname) for soname in SONAMES)
         self.driver.standinCount.restype = ctypes.c_int64
         self.driver.standinCountCalls.restype = ctypes.c_int64
         variables = {f"LAPIDARY_STANDIN_{key.upper()}": str(controls[key]) for key in controls}
@@ -77,6 +66,20 @@ class Standin:
         if not function.startswith("cu"):
             raise AttributeError(function)
         return partial(self.call, function)
+
+    def adopt(self, image):
+        """Returns the bytes of a library, changed to use this machine's copy of the stand-in.
+
+        Each copy has sonames of its own, so the loader keeps it apart from all others.
+        """
+        for soname in map(str.encode, SONAMES):
+            image = image.replace(soname, self.mark + soname[len(self.mark) :])
+        return image
+
+    def open_library(self, path):
+        with scratch_directory() as directory:
+            (directory / path.name).write_bytes(self.adopt(path.read_bytes()))
+            return ctypes.CDLL(str(directory / path.name), os.RTLD_DEEPBIND)
 
     def status(self, function, *arguments):
         library = self.cublas if function.startswith("cublas") else self.driver
