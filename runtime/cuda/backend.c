@@ -40,12 +40,8 @@ static int32_t openProducts(lapidary_session *session, const Options *options,
                 "option 'cublas' is 0, but the model was compiled with "
                 "--cublas required; drop one of the two");
 
-  bool isAmpere = backend->gpu.architecture >= 80;
-  Precisions precisions = {.hasBfloat16 = isAmpere,
-                           .allowsTf32 = isAmpere && code->allowsTf32};
   Error cause;
-  int32_t status = createProducts(count, precisions, &backend->workspace,
-                                  &backend->products, &cause);
+  int32_t status = attachCublas(backend->resident, &cause);
   if (status != LAPIDARY_OK && !code->requiresCublas)
     return LAPIDARY_OK;
   if (status != LAPIDARY_OK)
@@ -61,7 +57,13 @@ static int32_t openProducts(lapidary_session *session, const Options *options,
         reserve(session, &deviceAllocator, &backend->workspace, bytes, error);
   if (status != LAPIDARY_OK)
     return failWithin(error, status, "cannot allocate cuBLASLt's workspace");
-  return LAPIDARY_OK;
+
+  bool isAmpere = backend->gpu.architecture >= 80;
+  Precisions precisions = {.hasBfloat16 = isAmpere,
+                           .allowsTf32 = isAmpere && code->allowsTf32};
+  backend->products = createProducts(backend->resident->cublasHandle, count,
+                                     precisions, backend->workspace);
+  return backend->products ? LAPIDARY_OK : failToAllocateSession(error);
 }
 
 static void writeDescription(Backend *backend) {

@@ -46,12 +46,9 @@ int32_t openGpu(Gpu *gpu, int32_t ordinal, Error *error) {
   int32_t status = loadDriver(error);
   if (status == LAPIDARY_OK)
     status = findGpu(gpu, error);
-  Context context = NULL;
   if (status == LAPIDARY_OK)
-    status = check(driver.cuDevicePrimaryCtxRetain(&context, gpu->id),
+    status = check(driver.cuDevicePrimaryCtxRetain(&gpu->context, gpu->id),
                    "open the GPU", error);
-  if (status == LAPIDARY_OK)
-    gpu->context = context;
   restoreFloatState(&callers);
   return status;
 }

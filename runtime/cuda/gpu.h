@@ -16,7 +16,6 @@ typedef struct {
   /// 75 for sm_75.
   int32_t architecture;
   char name[128];
-  /// NULL unless the GPU is open.
   Context context;
 } Gpu;
 

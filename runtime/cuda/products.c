@@ -1,8 +1,6 @@
 #include "runtime/cuda/products.h"
-#include "runtime/cuda/cublas.h"
 #include "runtime/error.h"
 #include "runtime/os.h"
-#include "runtime/session.h"
 
 #include <string.h>
 
@@ -21,32 +19,22 @@ struct Plan {
 struct Products {
   LtHandle handle;
   Precisions precisions;
-  const Buffer *workspace;
+  Buffer workspace;
   int64_t clock;
   int64_t planCount, capacity;
   Plan plans[];
 };
 
-int32_t createProducts(int64_t stepCount, Precisions precisions,
-                       const Buffer *workspace, Products **result,
-                       Error *error) {
-  int32_t status = loadCublas(error);
-  if (status != LAPIDARY_OK)
-    return status;
+Products *createProducts(LtHandle handle, int64_t stepCount,
+                         Precisions precisions, Buffer workspace) {
   int64_t capacity = stepCount + SparePlans;
   Products *products = osAllocate(sizeof *products + capacity * sizeof(Plan));
-  if (!products)
-    return failToAllocateSession(error);
-  *products = (Products){
-      .precisions = precisions, .workspace = workspace, .capacity = capacity};
-  LtStatus created = cublas.cublasLtCreate(&products->handle);
-  if (created != LtSuccess) {
-    osFree(products);
-    return fail(error, LAPIDARY_ERROR_UNSUPPORTED,
-                "cublasLtCreate gave status %u", created);
-  }
-  *result = products;
-  return LAPIDARY_OK;
+  if (products)
+    *products = (Products){.handle = handle,
+                           .precisions = precisions,
+                           .workspace = workspace,
+                           .capacity = capacity};
+  return products;
 }
 
 static void destroyPlan(const Plan *plan) {
@@ -61,7 +49,6 @@ static void destroyPlan(const Plan *plan) {
 void destroyProducts(Products *products) {
   for (int64_t i = 0; i < products->planCount; ++i)
     destroyPlan(&products->plans[i]);
-  cublas.cublasLtDestroy(products->handle);
   osFree(products);
 }
 
@@ -135,7 +122,7 @@ static bool chooseAlgorithm(const Products *products, Plan *plan) {
   int found = 0;
   bool isChosen =
       setPreferences(preference, &plan->problem,
-                     products->workspace->capacity) &&
+                     products->workspace.capacity) &&
       cublas.cublasLtMatmulAlgoGetHeuristic(
           products->handle, plan->operation, plan->a, plan->b, plan->d, plan->d,
           preference, 1, &best, &found) == LtSuccess &&
@@ -200,8 +187,8 @@ static LtStatus callMatmul(const Products *products, const Plan *plan,
       products->handle, plan->operation, one,
       matrixAddress(product, &product->rhs, buffers), plan->a,
       matrixAddress(product, &product->lhs, buffers), plan->b, zero, result,
-      plan->d, result, plan->d, &plan->algorithm, products->workspace->data,
-      products->workspace->capacity, stream);
+      plan->d, result, plan->d, &plan->algorithm, products->workspace.data,
+      products->workspace.capacity, stream);
 }
 
 int32_t multiply(const Products *products, Plan *plan,

@@ -5,7 +5,7 @@
 #define LAPIDARY_RUNTIME_CUDA_PRODUCTS_H
 
 #include "runtime/buffer.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/cublas.h"
 #include "runtime/cuda/problem.h"
 
 typedef struct Products Products;
@@ -13,12 +13,10 @@ typedef struct Products Products;
 /// The descriptors and the algorithm for one problem.
 typedef struct Plan Plan;
 
-/// Loads cuBLASLt for a model that has `stepCount` products. It may use the
-/// memory that `workspace` has by the time of the first plan. If it fails, the
-/// message has only the cause.
-int32_t createProducts(int64_t stepCount, Precisions precisions,
-                       const Buffer *workspace, Products **result,
-                       Error *error);
+/// For a model that has `stepCount` products. `handle` and `workspace` are
+/// borrowed. Returns NULL if memory has run out.
+Products *createProducts(LtHandle handle, int64_t stepCount,
+                         Precisions precisions, Buffer workspace);
 void destroyProducts(Products *products);
 
 /// Returns NULL if cuBLASLt cannot compute `product`. The plans of a whole run

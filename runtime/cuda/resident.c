@@ -79,6 +79,8 @@ static int32_t uploadWeights(Resident *resident, Stream stream, Error *error) {
 }
 
 static void destroyResident(Resident *resident) {
+  if (resident->cublasHandle)
+    cublas.cublasLtDestroy(resident->cublasHandle);
   if (resident->weights)
     driver.cuMemFree(toAddress(resident->weights));
   if (resident->module)
@@ -132,4 +134,23 @@ void releaseResident(Resident *resident) {
     destroyResident(resident);
   }
   osUnlockLoading();
+}
+
+int32_t attachCublas(Resident *resident, Error *error) {
+  int32_t status = loadCublas(error);
+  if (status != LAPIDARY_OK)
+    return status;
+  LtStatus created = LtSuccess;
+  osLockLoading();
+  if (!resident->cublasHandle) {
+    LtHandle handle;
+    created = cublas.cublasLtCreate(&handle);
+    if (created == LtSuccess)
+      resident->cublasHandle = handle;
+  }
+  osUnlockLoading();
+  if (created == LtSuccess)
+    return LAPIDARY_OK;
+  return fail(error, LAPIDARY_ERROR_UNSUPPORTED,
+              "cublasLtCreate gave status %u", created);
 }

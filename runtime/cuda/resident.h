@@ -3,6 +3,7 @@
 #ifndef LAPIDARY_RUNTIME_CUDA_RESIDENT_H
 #define LAPIDARY_RUNTIME_CUDA_RESIDENT_H
 
+#include "runtime/cuda/cublas.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/descriptor.h"
 
@@ -15,13 +16,20 @@ typedef struct Resident {
   const lapidary_cuda_image *image;
   Module module;
   char *weights;
+  /// NULL until a session wants it. It is shared since to destroy one waits for
+  /// the whole device, and spoils any capture in progress.
+  LtHandle cublasHandle;
   Function functions[];
 } Resident;
 
-/// Loads the model unless a session already has, with copies on `stream`. Both
-/// functions need the GPU's context to be current.
+/// Loads the model unless a session already has, with copies on `stream`. All
+/// these functions need the GPU's context to be current.
 int32_t retainResident(const lapidary_model *model, const Gpu *gpu,
                        Stream stream, Resident **result, Error *error);
 void releaseResident(Resident *resident);
+
+/// Loads cuBLASLt, and sets `cublasHandle` unless a session already has. If it
+/// fails, the message has only the cause.
+int32_t attachCublas(Resident *resident, Error *error);
 
 #endif // LAPIDARY_RUNTIME_CUDA_RESIDENT_H
