@@ -1,7 +1,9 @@
 """Builds libraries, and the C programs that link them, as the README tells users to."""
 
+import os
 import shutil
 import subprocess
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from harness import ROOT, lapidary, make_model, save
 
 PROGRAMS = Path(__file__).parent / "programs"
 CC = Path(shutil.which("cc") or shutil.which("clang"))
+CUDA_HEADERS = Path(sys.prefix) / "targets" / "x86_64-linux" / "include"
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
 DIVIDE = "divide (float[n] x, float[n] y) => (float[n] z) { z = Div(x, y) }"
@@ -36,9 +39,11 @@ def perceptron(widths=(32, 64, 64, 4)):
     return make_model(helper.make_graph(nodes, "perceptron", inputs, outputs, weights))
 
 
-def execute(*command):
+def execute(*command, **environment):
     """Returns the standard output of a command that must succeed."""
-    process = subprocess.run(command, capture_output=True, errors="replace", timeout=300)
+    process = subprocess.run(
+        command, capture_output=True, errors="replace", timeout=300, env=os.environ | environment
+    )
     assert process.returncode == 0, process.stderr
     return process.stdout
 
