@@ -14,17 +14,13 @@ bool isInWindow(uint64_t address, Space space) {
 template <class T, class Base>
 void computeAddresses(Lanes<T> &addresses, const Lanes<Base> &bases, T offset,
                       LaneMask lanes, unsigned size) {
-  T first = bases[getFirstLane(lanes)] + offset, allBits = 0;
-  if (lanes == allLanes) {
-    for (unsigned lane = 0; lane < warpSize; ++lane)
-      addresses[lane] = bases[lane] + offset;
-  } else {
-    addresses.fill(first);
-    forEachLane(lanes,
-                [&](unsigned lane) { addresses[lane] = bases[lane] + offset; });
+  T first = bases[getFirstLane(lanes)], allBits = 0;
+#pragma clang loop vectorize(assume_safety) unroll(disable)
+  for (unsigned lane = 0; lane < warpSize; ++lane) {
+    T own = bases[lane];
+    addresses[lane] = (hasLane(lanes, lane) ? own : first) + offset;
+    allBits |= addresses[lane];
   }
-  for (T address : addresses)
-    allBits |= address;
   if (allBits & (size - 1))
     forEachLane(lanes, [&](unsigned lane) {
       checkAlignment(lane, addresses[lane], size);
@@ -135,7 +131,7 @@ Pointers locate(Warp &warp, const Op &op, Slot base, unsigned size,
     return locateShared(
         warp, getSharedAccess(warp, base, op.immediate, active, size, kind));
 
-  Lanes<uint64_t> addresses;
+  alignas(32) Lanes<uint64_t> addresses;
   computeAddresses<uint64_t>(addresses, warp.read<uint64_t>(base), op.immediate,
                              active, size);
   Pointers pointers;

@@ -16,7 +16,7 @@ constexpr uint64_t getWindow(Space space) {
 }
 
 /// An idle lane repeats the pointer of an active one.
-using Pointers = Lanes<std::byte *>;
+struct alignas(32) Pointers : Lanes<std::byte *> {};
 
 /// Locates `size` bytes at the register `base` plus the op's immediate, in the
 /// op's state space. All of these throw a `Violation`.

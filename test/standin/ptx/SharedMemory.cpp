@@ -1,10 +1,17 @@
 #include "test/standin/ptx/SharedMemory.h"
 
+#include <cstring>
+#include <functional>
+
 namespace standin::ptx {
 namespace {
 
 constexpr unsigned groupSize = 16;
 constexpr size_t maxEvents = 4096;
+
+/// The byte masks of consecutive groups.
+constexpr unsigned chunkGroups = 16, maxRangeGroups = 6 * chunkGroups;
+using Chunk = uint16_t __attribute__((ext_vector_type(chunkGroups)));
 
 uint16_t getByteMask(uint32_t address, unsigned size) {
   return ((1U << size) - 1) << address % groupSize;
@@ -27,7 +34,7 @@ LaneMask getReceivers(const SharedAccess &access, unsigned lane) {
 
 SharedMemory::SharedMemory(Segment segment, unsigned numWarps)
     : variables(std::move(segment)), bytes(variables.end),
-      outside(variables.end / groupSize + 1, ByteMask(~0U)),
+      outside(variables.end / groupSize + chunkGroups, ByteMask(~0U)),
       copying(outside.size()), suspectToRead(outside.size()),
       suspectToWrite(outside.size()), lastWholeWarpBarrier(numWarps) {
   for (const Segment::Extent &extent : variables.extents) {
@@ -49,10 +56,10 @@ void SharedMemory::beginBlock() {
 void SharedMemory::synchronizeBlock() {
   lastBarrier = ++now;
   events.clear();
-  for (size_t group = 0, end = outside.size(); group < end; ++group) {
-    suspectToRead[group] = undefined[group] | copying[group];
-    suspectToWrite[group] = outside[group] | copying[group];
-  }
+  std::ranges::transform(undefined, copying, suspectToRead.begin(),
+                         std::bit_or());
+  std::ranges::transform(outside, copying, suspectToWrite.begin(),
+                         std::bit_or());
 }
 
 void SharedMemory::synchronizeWarp(unsigned warp, LaneMask lanes) {
@@ -79,6 +86,26 @@ void SharedMemory::checkBounds(uint32_t address, unsigned size,
     throw Violation{lane, Fault::IllegalAddress,
                     describeBytes(address, size) +
                         " are outside every shared variable"};
+}
+
+/// Marks every group from `first` to `last` as read, if all are certainly legal
+/// to read. Where lanes read close together, this beats visiting each lane.
+bool SharedMemory::markRangeRead(uint32_t first, uint32_t last) {
+  if (last - first >= maxRangeGroups)
+    return false;
+  for (uint32_t start = first; start <= last; start += chunkGroups) {
+    constexpr Chunk positions = {0, 1, 2,  3,  4,  5,  6,  7,
+                                 8, 9, 10, 11, 12, 13, 14, 15};
+    auto inRange = Chunk(positions <= ByteMask(last - start));
+    Chunk toRead, toWrite;
+    std::memcpy(&toRead, &suspectToRead[start], sizeof toRead);
+    if (__builtin_reduce_or(toRead & inRange))
+      return false;
+    std::memcpy(&toWrite, &suspectToWrite[start], sizeof toWrite);
+    toWrite |= inRange;
+    std::memcpy(&suspectToWrite[start], &toWrite, sizeof toWrite);
+  }
+  return true;
 }
 
 /// Returns whether the read is certainly legal.
@@ -115,15 +142,18 @@ bool SharedMemory::markWritten(const SharedAccess &access) {
 }
 
 void SharedMemory::perform(const SharedAccess &access) {
-  uint32_t highest = 0;
-  for (uint32_t address : access.addresses)
-    highest = std::max(highest, address);
+  using Addresses = uint32_t __attribute__((ext_vector_type(warpSize)));
+  auto addresses = __builtin_bit_cast(Addresses, access.addresses);
+  uint32_t lowest = __builtin_reduce_min(addresses),
+           highest = __builtin_reduce_max(addresses);
   if (highest >= variables.end)
     forEachLane(access.lanes, [&](unsigned lane) {
       checkBounds(access.addresses[lane], access.size, lane);
     });
-  if (access.kind == SharedAccess::Write ? markWritten(access)
-                                         : markRead(access))
+  if (access.kind == SharedAccess::Write
+          ? markWritten(access)
+          : markRangeRead(lowest / groupSize, highest / groupSize) ||
+                markRead(access))
     return log(access);
 
   replayLog();

@@ -13,7 +13,7 @@ struct SharedAccess {
   enum Kind : uint8_t { Read, WarpRead, Write };
 
   /// An idle lane repeats the address of an active one.
-  Lanes<uint32_t> addresses;
+  alignas(32) Lanes<uint32_t> addresses;
   LaneMask lanes;
   uint8_t warp, size;
   Kind kind;
@@ -62,6 +62,7 @@ private:
     uint8_t readerWarp = 0, otherReaderWarp = 0;
   };
 
+  bool markRangeRead(uint32_t first, uint32_t last);
   bool markRead(const SharedAccess &access);
   bool markWritten(const SharedAccess &access);
   Event stamp(const SharedAccess &access) const;

@@ -11,11 +11,14 @@ namespace {
 template <class T, unsigned Count> void load(Warp &warp, const Op &op) {
   Pointers pointers =
       locate(warp, op, op.operands[Count], Count * sizeof(T), false);
-  std::array<Lanes<T>, Count> values;
+  alignas(32) Lanes<std::array<T, Count>> vectors;
+  for (unsigned lane = 0; lane < warpSize; ++lane)
+    std::memcpy(&vectors[lane], pointers[lane], sizeof vectors[lane]);
+  alignas(32) std::array<Lanes<T>, Count> values;
+#pragma clang loop vectorize_width(8) unroll(disable)
   for (unsigned lane = 0; lane < warpSize; ++lane)
     for (unsigned element = 0; element < Count; ++element)
-      std::memcpy(&values[element][lane], pointers[lane] + element * sizeof(T),
-                  sizeof(T));
+      values[element][lane] = vectors[lane][element];
   for (unsigned element = 0; element < Count; ++element)
     warp.write(op.operands[element], values[element]);
 }

@@ -184,7 +184,7 @@ const Op *Warp::run() {
   const Op *op = next;
   try {
     while (live) {
-      for (; op->control == Control::None; ++op)
+      for (; op->control == Control::None; ++op) [[likely]]
         op->handler(*this, *op);
 
       switch (op->control) {
