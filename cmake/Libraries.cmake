@@ -15,11 +15,13 @@ add_library(LapidaryPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(LapidaryPrecompiled PRIVATE LapidaryFlags)
 target_precompile_headers(LapidaryPrecompiled PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
 
-# lapidary_library(NAME SOURCES file... [LINKS library...] [DEPENDS target...] [PRECOMPILE header...])
+# lapidary_library(NAME SOURCES file... [LINKS library...] [DEPENDS target...]
+#                  [PRECOMPILE header... | PRECOMPILED_BY library])
 #
 # PRECOMPILE gives the library a precompiled header of its own: the shared one, and these.
+# PRECOMPILED_BY takes another library's.
 function(lapidary_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS;DEPENDS;PRECOMPILE" ${ARGN})
+  cmake_parse_arguments(ARG "" "PRECOMPILED_BY" "SOURCES;LINKS;DEPENDS;PRECOMPILE" ${ARGN})
   add_library(${name} STATIC ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC LapidaryFlags ${ARG_LINKS})
   if(ARG_DEPENDS)
@@ -28,6 +30,8 @@ function(lapidary_library name)
   if(ARG_PRECOMPILE)
     target_precompile_headers(${name} PRIVATE
       ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h ${ARG_PRECOMPILE})
+  elseif(ARG_PRECOMPILED_BY)
+    target_precompile_headers(${name} REUSE_FROM ${ARG_PRECOMPILED_BY})
   else()
     target_precompile_headers(${name} REUSE_FROM LapidaryPrecompiled)
   endif()

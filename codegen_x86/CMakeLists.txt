@@ -1,8 +1,7 @@
 lapidary_library(LapidaryX86
   SOURCES
-    CodeBuilder.cpp
     Cpu.cpp
-    FormulaEmitter.cpp
+    Emitter.cpp
     HostProgram.cpp
     Jit.cpp
     Kernels.cpp
@@ -13,8 +12,5 @@ lapidary_library(LapidaryX86
     RowSchedule.cpp
     Tile.cpp
     WindowSchedule.cpp
-  LINKS LapidaryExec
-  PRECOMPILE
-    <mlir/Dialect/LLVMIR/LLVMDialect.h>
-    <mlir/Dialect/SCF/IR/SCF.h>
-    <mlir/Dialect/Vector/IR/VectorOps.h>)
+  LINKS LapidaryCodegen
+  PRECOMPILED_BY LapidaryCodegen)

@@ -1,6 +1,6 @@
 #include "codegen_x86/HostProgram.h"
 
-#include "codegen_x86/CodeBuilder.h"
+#include "codegen/CodeBuilder.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -140,6 +140,9 @@ Value ProgramEmitter::getBuffer(Operation *op) {
 void ProgramEmitter::launch(exec::LaunchOp op) {
   auto operands = llvm::map_to_vector(
       op.getBuffers(), [&](Value buffer) { return buffers[buffer]; });
+  if (linkage.getParameters)
+    for (const Expr &parameter : linkage.getParameters(steps))
+      operands.push_back(evaluate(parameter));
   callForStatus(offsetof(lapidary_host, launch),
                 {number(steps++), makeArray(operands), evaluate(op.getFlops()),
                  evaluate(op.getBytes())});

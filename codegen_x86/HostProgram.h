@@ -12,6 +12,8 @@ struct HostLinkage {
   function_ref<int64_t(ElementsAttr)> getWeightOffset;
   /// The text that names the node at a location, for an error message.
   function_ref<std::string(Location)> describe;
+  /// The numbers that follow the buffers in the arguments of a step, if any do.
+  function_ref<Index(int64_t step)> getParameters;
 };
 
 /// Adds `program` to `module` as a `lapidary_program`. Its steps are numbered

@@ -1,5 +1,6 @@
 #include "codegen_x86/Jit.h"
 
+#include "codegen/Lowering.h"
 #include "codegen_x86/Kernels.h"
 #include "codegen_x86/ObjectEmitter.h"
 

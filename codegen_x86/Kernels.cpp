@@ -1,23 +1,9 @@
 #include "codegen_x86/Kernels.h"
 
+#include "codegen/Lowering.h"
 #include "codegen_x86/Schedules.h"
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-
 namespace lapidary::x86 {
-
-void addCodeDialects(DialectRegistry &registry) {
-  registry.insert<arith::ArithDialect, cf::ControlFlowDialect,
-                  LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect,
-                  ub::UBDialect, vector::VectorDialect>();
-  registerBuiltinDialectTranslation(registry);
-  registerLLVMDialectTranslation(registry);
-}
 
 void emitKernel(exec::KernelOp kernel, const Cpu &cpu, StringRef name,
                 ModuleOp module) {
@@ -35,7 +21,7 @@ void emitKernel(exec::KernelOp kernel, const Cpu &cpu, StringRef name,
     function.setArgAttr(table, LLVM::LLVMDialect::getNoAliasAttrName(),
                         b.getUnitAttr());
 
-  FormulaEmitter e(kernel, cpu, function);
+  Emitter e(kernel, cpu, function);
   if (!scheduleProduct(e) && !scheduleWindow(e))
     scheduleRows(e);
   e.finish();

@@ -8,9 +8,6 @@
 
 namespace lapidary::x86 {
 
-/// Adds the dialects that generated code is written in.
-void addCodeDialects(DialectRegistry &registry);
-
 /// Adds vector code for `kernel` to `module`, as the `lapidary_kernel` `name`.
 void emitKernel(exec::KernelOp kernel, const Cpu &cpu, StringRef name,
                 ModuleOp module);

@@ -1,18 +1,15 @@
-// How `FormulaEmitter` loads: one element for all lanes, a whole vector, or an
+// How `Emitter` loads: one element for all lanes, a whole vector, or an
 // element for each lane, as the offset's stride across the lanes allows.
 
-#include "codegen_x86/FormulaEmitter.h"
+#include "codegen_x86/Emitter.h"
 #include "dialects/nn/Formula.h"
-
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Matchers.h"
 
 namespace lapidary::x86 {
 
 /// The size of the block of zeros that a load reads in place of its padding.
 constexpr int64_t zeroBytes = 1 << 16;
 
-static Value getZeros(FormulaEmitter &e, Operation *module) {
+static Value getZeros(Emitter &e, Operation *module) {
   constexpr StringLiteral name = "zeros";
   if (!SymbolTable::lookupSymbolIn(module, name)) {
     auto b = ImplicitLocOpBuilder::atBlockBegin(e.getLoc(),
@@ -28,39 +25,7 @@ static Value getZeros(FormulaEmitter &e, Operation *module) {
   return LLVM::AddressOfOp::create(e, e.getPointerType(), name);
 }
 
-Value FormulaEmitter::getAddress(Value buffer, const Expr &offset) {
-  return advance(buffers[cast<BlockArgument>(buffer).getArgNumber()],
-                 getMemoryType(nn::getElementType(buffer)), offset);
-}
-
-Expr FormulaEmitter::atLane(const Expr &expr, const Point &point,
-                            int64_t lane) {
-  Expr laneIndex = getLaneIndex(point.lanes);
-  return expr.substitute(
-      [&](const Atom &atom) {
-        return Expr(atom) == laneIndex ? std::optional<Expr>(lane)
-                                       : std::nullopt;
-      },
-      getExtents());
-}
-
-std::optional<Expr> FormulaEmitter::getLaneStride(const Expr &expr,
-                                                  const Point &point) {
-  Expr laneIndex = getLaneIndex(point.lanes);
-  return point.lanes == 1 ? Expr(0) : expr.getStride(laneIndex.getAtom()->id);
-}
-
-Index FormulaEmitter::getOpenGuards(nn::LoadOp load, const Point &point) {
-  Index open;
-  for (const Expr &guard : load.getGuards())
-    if (Expr here = guard.at(point.index, getExtents());
-        !isAtMost(0, here, getExtents()) &&
-        !llvm::is_contained(point.assumed, here))
-      open.push_back(here);
-  return open;
-}
-
-Value FormulaEmitter::read(Value address, Type type) {
+Value Emitter::read(Value address, Type type) {
   // A vector may start at any element. No kernel writes an element that it
   // reads.
   auto load = LLVM::LoadOp::create(*this, type, address, /*alignment=*/1);
@@ -68,8 +33,8 @@ Value FormulaEmitter::read(Value address, Type type) {
   return load;
 }
 
-Value FormulaEmitter::loadOrZero(nn::LoadOp load, Type type, const Expr &offset,
-                                 ArrayRef<Expr> guards, const Point &point) {
+Value Emitter::loadOrZero(nn::LoadOp load, Type type, const Expr &offset,
+                          ArrayRef<Expr> guards, const Point &point) {
   Value buffer = load.getSource();
   if (guards.empty())
     return read(getAddress(buffer, offset), type);
@@ -96,8 +61,8 @@ Value FormulaEmitter::loadOrZero(nn::LoadOp load, Type type, const Expr &offset,
   return read(advance(base, element, inner), type);
 }
 
-Value FormulaEmitter::loadLanes(Value buffer, const Expr &offset,
-                                const Point &point, Value mask) {
+Value Emitter::loadLanes(Value buffer, const Expr &offset, const Point &point,
+                         Value mask) {
   Type element = getMemoryType(nn::getElementType(buffer));
   auto type = VectorType::get(point.lanes, element);
   Value zeros = splat(Scalar::integer(*this, element, 0), point);
@@ -112,33 +77,13 @@ Value FormulaEmitter::loadLanes(Value buffer, const Expr &offset,
                                      /*alignment=*/1);
 }
 
-Value FormulaEmitter::emitLoad(nn::LoadOp load, Point &point) {
+Value Emitter::loadStored(nn::LoadOp load, Point &point) {
   Index guards = getOpenGuards(load, point);
-  if (llvm::any_of(guards, [&](const Expr &guard) {
-        return isAtMost(guard, -1, getExtents());
-      }))
-    return get(load.getPadding(), point);
-
-  bool gathers = false;
-  Index variables;
-  for (Value variable : load.getVariables()) {
-    Value value = get(variable, point);
-    gathers |= isa<VectorType>(value.getType());
-    variables.push_back(bind(value, maxSize));
-  }
-  Expr offset = load.getIndices()[0].substitute(
-      [&](const Atom &atom) -> std::optional<Expr> {
-        if (atom.isSymbol())
-          return std::nullopt;
-        return (atom.kind == Atom::Loop ? point.index : variables)[atom.id];
-      },
-      getExtents());
-
+  Expr offset = getOffset(load, point);
   Value buffer = load.getSource();
-  Type element = nn::getElementType(buffer), scalar = getMemoryType(element);
+  Type scalar = getMemoryType(nn::getElementType(buffer));
   auto vector = VectorType::get(point.lanes, scalar);
-  std::optional<Expr> stride =
-      gathers ? std::nullopt : getLaneStride(offset, point);
+  std::optional<Expr> stride = getLaneStride(offset, point);
   bool guardsVary = llvm::any_of(guards, [&](const Expr &guard) {
     return getLaneStride(guard, point) != 0;
   });
@@ -152,36 +97,28 @@ Value FormulaEmitter::emitLoad(nn::LoadOp load, Point &point) {
     stride = std::nullopt;
   bool allLanes = !point.mask && !guardsVary;
 
-  Value stored;
-  if ((stride == 0 && !guardsVary) || (stride == 1 && allLanes)) {
-    stored = loadOrZero(load, stride == 0 ? scalar : vector,
-                        atLane(offset, point, 0), guards, point);
-  } else if (allLanes && !gathers && guards.empty()) {
-    SmallVector<Value> lanes;
-    for (int64_t lane : llvm::seq(point.lanes))
-      lanes.push_back(
-          read(getAddress(buffer, atLane(offset, point, lane)), scalar));
-    stored = vector::FromElementsOp::create(*this, vector, lanes);
-  } else {
-    Value mask = point.mask;
-    if (!guards.empty()) {
-      Scalar valid = splat(holds(guards), point);
-      mask = mask ? valid & valid.with(mask) : valid;
-    }
-    if (stride == 1)
-      stored = LLVM::MaskedLoadOp::create(
-          *this, vector, getAddress(buffer, atLane(offset, point, 0)), mask,
-          splat(Scalar::integer(*this, scalar, 0), point).getValue(),
-          /*alignment=*/1);
-    else
-      stored = loadLanes(buffer, offset, point, mask);
-  }
+  if ((stride == 0 && !guardsVary) || (stride == 1 && allLanes))
+    return loadOrZero(load, stride == 0 ? scalar : vector,
+                      atLane(offset, point, 0), guards, point);
+  bool gathers = llvm::any_of(load.getVariables(), [&](Value variable) {
+    return isa<VectorType>(get(variable, point).getValue().getType());
+  });
+  if (allLanes && !gathers && guards.empty())
+    return forEachLane(point, [&](int64_t lane) {
+      return read(getAddress(buffer, atLane(offset, point, lane)), scalar);
+    });
 
-  Scalar value = codec.decode({*this, stored}, element);
-  if (guards.empty() || matchPattern(load.getPadding(), m_PosZeroFloat()) ||
-      matchPattern(load.getPadding(), m_Zero()))
-    return value;
-  return select(holds(guards), value, get(load.getPadding(), point));
+  Value mask = point.mask;
+  if (!guards.empty()) {
+    Scalar valid = splat(holds(guards), point);
+    mask = mask ? valid & valid.with(mask) : valid;
+  }
+  if (stride != 1)
+    return loadLanes(buffer, offset, point, mask);
+  return LLVM::MaskedLoadOp::create(
+      *this, vector, getAddress(buffer, atLane(offset, point, 0)), mask,
+      splat(Scalar::integer(*this, scalar, 0), point).getValue(),
+      /*alignment=*/1);
 }
 
 } // namespace lapidary::x86

@@ -3,17 +3,12 @@
 
 #include "codegen_x86/Cpu.h"
 
-#include "mlir/IR/BuiltinOps.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace lapidary::x86 {
 
 using Object = std::unique_ptr<llvm::MemoryBuffer>;
-
-/// Lowers generated code to the LLVM dialect, in place, and translates it.
-llvm::Expected<std::unique_ptr<llvm::Module>>
-translateToLLVM(mlir::ModuleOp module, llvm::LLVMContext &context);
 
 /// Optimizes `module` and compiles it for `cpu`, to a position-independent ELF
 /// object. `listing` gets the optimized IR and `assembly` the assembly.

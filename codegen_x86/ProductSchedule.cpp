@@ -15,7 +15,7 @@ namespace {
 /// task's is prefetched, since weights come from memory.
 class Product {
 public:
-  Product(FormulaEmitter &e, nn::ReduceOp dot, nn::LoadOp columnOperand);
+  Product(Emitter &e, nn::ReduceOp dot, nn::LoadOp columnOperand);
   void emit();
 
 private:
@@ -28,7 +28,7 @@ private:
   void prefetch(ArrayRef<Expr> batch, const Columns &columns, const Expr &tile,
                 const Expr &tiles, ArrayRef<Expr> taps);
 
-  FormulaEmitter &e;
+  Emitter &e;
   nn::ReduceOp dot;
   nn::LoadOp columnOperand;
   Shape batchExtents, rowExtents;
@@ -42,7 +42,7 @@ private:
 
 constexpr int64_t unroll = 4;
 
-Product::Product(FormulaEmitter &e, nn::ReduceOp dot, nn::LoadOp columnOperand)
+Product::Product(Emitter &e, nn::ReduceOp dot, nn::LoadOp columnOperand)
     : e(e), dot(dot), columnOperand(columnOperand),
       length(e.kernel.getExtents().back()), depth(product(dot.getExtents())),
       elementSize(
@@ -214,7 +214,7 @@ static bool readsVectors(nn::LoadOp load, unsigned column, int64_t lanes) {
   return load.getIndices()[0].at(index, extents).getStride(lane) == 1;
 }
 
-bool scheduleProduct(FormulaEmitter &e) {
+bool scheduleProduct(Emitter &e) {
   nn::ReduceOp dot = nn::findDot(e.kernel);
   if (!dot || e.kernel.getExtents().empty() || dot.getExtents().empty() ||
       nn::collect<nn::ReduceOp>(e.kernel).size() != 1)

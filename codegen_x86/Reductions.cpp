@@ -4,7 +4,6 @@
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace lapidary::x86 {
 
@@ -15,10 +14,9 @@ namespace {
 /// The loops of one reduction, over accumulators for several points.
 class ReductionNest {
 public:
-  ReductionNest(FormulaEmitter &e, nn::ReduceOp reduce,
-                MutableArrayRef<Point> points, const ReductionOptions &options);
+  ReductionNest(Emitter &e, nn::ReduceOp reduce, MutableArrayRef<Point> points,
+                const ReductionOptions &options);
 
-  Scalar getIdentity() const;
   /// Runs the loops from the one after `taps` inward.
   Values run(const Index &taps, const Index &assumed, ValueRange sums);
   /// Adds the body's values at `inner`, points within the reduction, to `sums`.
@@ -29,7 +27,7 @@ private:
   /// Runs the rest for `tap` of the next loop, unless that is all padding.
   Values visit(Index taps, const Expr &tap, Index assumed, ValueRange sums);
 
-  FormulaEmitter &e;
+  Emitter &e;
   nn::ReduceOp reduce;
   ArrayRef<Point> points;
   const ReductionOptions &options;
@@ -39,16 +37,12 @@ private:
 
 } // namespace
 
-ReductionNest::ReductionNest(FormulaEmitter &e, nn::ReduceOp reduce,
+ReductionNest::ReductionNest(Emitter &e, nn::ReduceOp reduce,
                              MutableArrayRef<Point> points,
                              const ReductionOptions &options)
     : e(e), reduce(reduce), points(points), options(options) {
-  visitUsedValuesDefinedAbove(reduce.getRegion(), reduce.getRegion(),
-                              [&](OpOperand *use) {
-                                if (!isa<BlockArgument>(use->get()))
-                                  for (Point &point : points)
-                                    e.get(use->get(), point);
-                              });
+  for (Point &point : points)
+    e.getCaptured(reduce, point);
   for (Value value : reduce.getYielded()) {
     TypedAttr padding;
     if (auto load = value.getDefiningOp<nn::LoadOp>();
@@ -60,16 +54,10 @@ ReductionNest::ReductionNest(FormulaEmitter &e, nn::ReduceOp reduce,
   }
 }
 
-Scalar ReductionNest::getIdentity() const {
-  nn::ReduceOp op = reduce;
-  return {e, arith::ConstantOp::create(
-                 e, lapidary::getIdentity(op.getCombiner(), op.getType()))};
-}
-
 Values ReductionNest::accumulate(MutableArrayRef<Point> inner,
                                  ValueRange sums) {
   // A tile's loads stay next to their uses, or they would run out of registers.
-  if (!reduce.isDot() && std::ssize(inner) <= FormulaEmitter::chains)
+  if (!reduce.isDot() && std::ssize(inner) <= Emitter::chains)
     e.interleave(*reduce.getBody(), inner);
   Values next;
   for (auto [point, sum] : llvm::zip_equal(inner, sums))
@@ -83,10 +71,7 @@ Value ReductionNest::accumulateOne(Point &inner, Value sum) {
         return isAtMost(guard, -1, e.getExtents());
       }))
     return sum;
-  Scalar first = e.get(reduce.getYielded()[0], inner), earlier(e, sum);
-  if (reduce.isDot())
-    return mulAdd(first, e.get(reduce.getYielded()[1], inner), earlier);
-  return combine(reduce.getCombiner(), earlier, first);
+  return e.accumulate(reduce, inner, sum);
 }
 
 Values ReductionNest::visit(Index taps, const Expr &tap, Index assumed,
@@ -151,44 +136,22 @@ Values ReductionNest::run(const Index &taps, const Index &assumed,
   });
 }
 
-void emitReductions(FormulaEmitter &e, nn::ReduceOp reduce,
+void emitReductions(Emitter &e, nn::ReduceOp reduce,
                     MutableArrayRef<Point> points,
                     const ReductionOptions &options) {
   ReductionNest nest(e, reduce, points, options);
   Values initial;
   for (const Point &point : points)
-    initial.push_back(e.splat(nest.getIdentity(), point));
+    initial.push_back(e.splat(e.getIdentity(reduce), point));
   Values sums = nest.run({}, {}, initial);
   for (auto [point, sum] : llvm::zip_equal(points, sums))
     point.values[reduce] = sum;
 }
 
-int64_t countGathers(nn::ReduceOp reduce, unsigned loop) {
-  return llvm::count_if(nn::collect<nn::LoadOp>(reduce), [&](nn::LoadOp load) {
-    std::optional<Expr> stride = load.getIndices()[0].getStride(loop);
-    return stride != 0 && stride != 1;
-  });
-}
-
-/// Joins the lanes of `sums` by halves.
-static Value joinLanes(FormulaEmitter &e, nn::Combiner combiner, Value sums) {
-  for (int64_t half = cast<VectorType>(sums.getType()).getNumElements() / 2;
-       half > 0; half /= 2) {
-    auto part = [&](int64_t start) {
-      return Scalar(e, vector::ShuffleOp::create(
-                           e, sums, sums,
-                           llvm::to_vector(llvm::seq(start, start + half))));
-    };
-    sums = combine(combiner, part(0), part(half));
-  }
-  return vector::ExtractOp::create(e, sums, 0);
-}
-
 /// Adds the values along the innermost loop at `start`, whose last index is 0,
 /// to `sums`: several vectors, which hide the latency of the combiner.
-static Values reduceRow(FormulaEmitter &e, ReductionNest &nest,
-                        const Point &start, const Expr &length,
-                        ValueRange sums) {
+static Values reduceRow(Emitter &e, ReductionNest &nest, const Point &start,
+                        const Expr &length, ValueRange sums) {
   int64_t lanes = cast<VectorType>(sums.front().getType()).getNumElements();
   int64_t stride = lanes * std::ssize(sums);
   auto at = [&](const Expr &column) {
@@ -219,33 +182,32 @@ static Values reduceRow(FormulaEmitter &e, ReductionNest &nest,
   return next;
 }
 
-Value emitReduction(FormulaEmitter &e, nn::ReduceOp reduce, Point &point) {
-  ArrayRef<Expr> extents = reduce.getExtents();
-  int64_t lanes = e.cpu.getLanes(reduce.getType());
-  if (point.lanes > 1 || extents.empty() ||
-      isAtMost(extents.back(), lanes - 1)) {
-    emitReductions(e, reduce, point);
+Value Emitter::emitReduction(nn::ReduceOp reduce, Point &point) {
+  ArrayRef<Expr> loops = reduce.getExtents();
+  int64_t lanes = cpu.getLanes(reduce.getType());
+  if (point.lanes > 1 || loops.empty() || isAtMost(loops.back(), lanes - 1)) {
+    emitReductions(*this, reduce, point);
     return point.values[reduce];
   }
 
-  constexpr int64_t accumulators = FormulaEmitter::chains;
+  constexpr int64_t accumulators = chains;
   ReductionOptions options;
-  ReductionNest nest(e, reduce, point, options);
+  ReductionNest nest(*this, reduce, point, options);
   Values initial(
-      isAtMost(extents.back(), lanes * accumulators - 1) ? 1 : accumulators,
-      e.splat(nest.getIdentity(), {.lanes = lanes}));
-  ArrayRef<Expr> outer = extents.drop_back();
+      isAtMost(loops.back(), lanes * accumulators - 1) ? 1 : accumulators,
+      splat(getIdentity(reduce), {.lanes = lanes}));
+  ArrayRef<Expr> outer = loops.drop_back();
   Values sums =
-      e.loop(product(outer), initial, [&](const Expr &row, ValueRange carried) {
+      loop(product(outer), initial, [&](const Expr &row, ValueRange carried) {
         Point start = point;
-        start.index.append(delinearize(row, outer, e.getExtents()));
+        start.index.append(delinearize(row, outer, getExtents()));
         start.index.emplace_back();
-        return reduceRow(e, nest, start, extents.back(), carried);
+        return reduceRow(*this, nest, start, loops.back(), carried);
       });
-  Scalar total(e, sums.front());
+  Scalar total(*this, sums.front());
   for (Value sum : llvm::drop_begin(sums))
-    total = combine(reduce.getCombiner(), total, {e, sum});
-  return joinLanes(e, reduce.getCombiner(), total);
+    total = combine(reduce.getCombiner(), total, {*this, sum});
+  return joinLanes(reduce.getCombiner(), total);
 }
 
 } // namespace lapidary::x86

@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_CODEGEN_X86_REDUCTIONS_H
 #define LAPIDARY_CODEGEN_X86_REDUCTIONS_H
 
-#include "codegen_x86/FormulaEmitter.h"
+#include "codegen_x86/Emitter.h"
 
 namespace lapidary::x86 {
 
@@ -15,17 +15,9 @@ struct ReductionOptions {
 /// Runs `reduce` for all of `points` in one nest of loops, with an accumulator
 /// for each, and gives each point its result. Loads that points share are made
 /// once, so this is the inner loop of every register tile.
-void emitReductions(FormulaEmitter &e, nn::ReduceOp reduce,
+void emitReductions(Emitter &e, nn::ReduceOp reduce,
                     MutableArrayRef<Point> points,
                     const ReductionOptions &options = {});
-
-/// Runs `reduce` for one point. If that is a scalar, the lanes go along the
-/// reduction's innermost loop instead.
-Value emitReduction(FormulaEmitter &e, nn::ReduceOp reduce, Point &point);
-
-/// How many loads of `reduce` would have to gather, were the lanes along
-/// `loop`.
-int64_t countGathers(nn::ReduceOp reduce, unsigned loop);
 
 } // namespace lapidary::x86
 

@@ -8,17 +8,6 @@ constexpr int64_t taskSize = 2048;
 /// The columns of a task that transposes, whose cache lines its rows share.
 constexpr int64_t transposedBlock = 32;
 
-/// The values that are equal along a row and that the rest of the formula uses.
-static SmallVector<Value> findRowValues(exec::KernelOp kernel) {
-  unsigned column = kernel.getExtents().size() - 1;
-  SmallVector<Value> values;
-  for (Operation &op : kernel.getBody()->without_terminator())
-    if (!isa<arith::ConstantOp>(op) &&
-        !nn::getLoopsUsed(op.getResult(0)).test(column))
-      values.push_back(op.getResult(0));
-  return values;
-}
-
 /// Whether a load runs along memory from row to row, and not along a row.
 static bool readsAcross(exec::KernelOp kernel) {
   unsigned column = kernel.getExtents().size() - 1;
@@ -37,7 +26,7 @@ static bool prefersLanesInside(nn::ReduceOp reduce, unsigned column,
              countGathers(reduce, column);
 }
 
-void scheduleRows(FormulaEmitter &e) {
+void scheduleRows(Emitter &e) {
   Shape extents(e.kernel.getExtents());
   if (extents.empty())
     return e.forEachTask({}, [&](const Index &) {
@@ -65,7 +54,7 @@ void scheduleRows(FormulaEmitter &e) {
   bool isLong =
       !reductions.empty() || e.kernel.getBody()->getOperations().size() >
                                  rowValues.size() + longestPlain;
-  int64_t width = lanes * (isLong && lanes > 1 ? FormulaEmitter::chains : 1);
+  int64_t width = lanes * (isLong && lanes > 1 ? Emitter::chains : 1);
 
   // A task is some rows, or a piece of a long one.
   Expr length = extents.pop_back_val(), tiles = ceilDiv(length, width);

@@ -11,14 +11,14 @@ namespace lapidary::x86 {
 
 /// Matrix products and convolutions: a `dot` of a broadcast element and a
 /// vector of columns. Returns false, and emits nothing, for any other kernel.
-bool scheduleProduct(FormulaEmitter &e);
+bool scheduleProduct(Emitter &e);
 
 /// Depthwise convolutions and pooling: a window that slides over vectors of
 /// channels. Returns false, and emits nothing, for any other kernel.
-bool scheduleWindow(FormulaEmitter &e);
+bool scheduleWindow(Emitter &e);
 
 /// Any kernel, row by row.
-void scheduleRows(FormulaEmitter &e);
+void scheduleRows(Emitter &e);
 
 /// Some neighbouring columns of a kernel's last loop.
 struct Columns {
@@ -29,17 +29,17 @@ struct Columns {
 };
 
 /// The vectors that cover `columns` in the row of `row`.
-Points coverColumns(FormulaEmitter &e, const Point &row, const Columns &columns,
+Points coverColumns(Emitter &e, const Point &row, const Columns &columns,
                     int64_t lanes);
 
 /// Cuts the kernel's last loop into tiles of `width` columns, and calls `body`
 /// for tile `tile`: once for whole tiles, and once for a last, partial one.
-void forColumnTile(FormulaEmitter &e, const Expr &tile, int64_t width,
+void forColumnTile(Emitter &e, const Expr &tile, int64_t width,
                    function_ref<void(const Columns &)> body);
 
 /// Runs `reduce` for a register tile of `rows` by `columns`, and then the rest
 /// of the formula. `locate` gives a row's indices, but for the last.
-void emitTile(FormulaEmitter &e, nn::ReduceOp reduce, int64_t rows,
+void emitTile(Emitter &e, nn::ReduceOp reduce, int64_t rows,
               function_ref<Index(const Expr &)> locate, const Columns &columns,
               const ReductionOptions &options);
 

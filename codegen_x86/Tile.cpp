@@ -4,7 +4,7 @@
 
 namespace lapidary::x86 {
 
-Points coverColumns(FormulaEmitter &e, const Point &row, const Columns &columns,
+Points coverColumns(Emitter &e, const Point &row, const Columns &columns,
                     int64_t lanes) {
   Points points;
   for (int64_t done = 0; done < columns.count; done += lanes) {
@@ -19,7 +19,7 @@ Points coverColumns(FormulaEmitter &e, const Point &row, const Columns &columns,
   return points;
 }
 
-void forColumnTile(FormulaEmitter &e, const Expr &tile, int64_t width,
+void forColumnTile(Emitter &e, const Expr &tile, int64_t width,
                    function_ref<void(const Columns &)> body) {
   const Expr &length = e.kernel.getExtents().back();
   Expr whole = floorDiv(length, width), rest = length - whole * width;
@@ -35,7 +35,7 @@ void forColumnTile(FormulaEmitter &e, const Expr &tile, int64_t width,
   });
 }
 
-void emitTile(FormulaEmitter &e, nn::ReduceOp reduce, int64_t rows,
+void emitTile(Emitter &e, nn::ReduceOp reduce, int64_t rows,
               function_ref<Index(const Expr &)> locate, const Columns &columns,
               const ReductionOptions &options) {
   int64_t lanes = e.cpu.getLanes(reduce.getType());
@@ -55,7 +55,7 @@ void emitTile(FormulaEmitter &e, nn::ReduceOp reduce, int64_t rows,
   // them anyway, so it is a loop over the rows, which keeps the code small.
   constexpr size_t longestUnrolled = 16;
   int64_t perRow = std::ssize(points) / rows;
-  int64_t group = std::max<int64_t>(FormulaEmitter::chains / perRow, 1);
+  int64_t group = std::max<int64_t>(Emitter::chains / perRow, 1);
   int64_t looped = rows / group * group;
   if (looped <= group ||
       e.kernel.getBody()->getOperations().size() <= longestUnrolled)

@@ -30,7 +30,7 @@ static nn::ReduceOp findWindow(exec::KernelOp kernel) {
 /// A tile is some neighbouring positions by one vector of channels, so it loads
 /// each input of a line of the window once. The tiles at the two ends get code
 /// of their own, where the guards are constants; between them the guards hold.
-bool scheduleWindow(FormulaEmitter &e) {
+bool scheduleWindow(Emitter &e) {
   nn::ReduceOp reduce = findWindow(e.kernel);
   if (!reduce)
     return false;

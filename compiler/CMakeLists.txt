@@ -1,8 +1,8 @@
 add_subdirectory(import)
 
 lapidary_library(LapidaryCompile
-  SOURCES Compile.cpp MachineCode.cpp Pipeline.cpp StageDump.cpp
-  LINKS LapidaryImport LapidaryLegalize LapidaryPasses LapidaryX86)
+  SOURCES Compile.cpp CpuCode.cpp GpuCode.cpp HostCode.cpp Pipeline.cpp StageDump.cpp
+  LINKS LapidaryCuda LapidaryImport LapidaryLegalize LapidaryPasses LapidaryX86)
 
 add_executable(lapidary-opt LapidaryOpt.cpp)
 target_link_libraries(lapidary-opt PRIVATE LapidaryCompile)

@@ -24,12 +24,15 @@ private:
   llvm::Error runStages();
   void describePorts();
   void layOutMemory();
+  void describeDeviceWork();
 
   MLIRContext &context;
   const CompileOptions &options;
   StageDump dump;
   OwningOpRef<ModuleOp> module;
   llvm::MapVector<ElementsAttr, int64_t> weightOffsets;
+  /// The nodes whose results were wanted as sizes that are not constant.
+  llvm::SetVector<StringRef> sizeNodes;
   CompiledModel model;
 };
 
@@ -58,6 +61,9 @@ void Compilation::describePorts() {
   auto main = *module->getOps<func::FuncOp>().begin();
   auto symbols = main->getAttrOfType<ArrayAttr>(nn::NNDialect::symbolsAttrName);
   model.sizeCount = std::ssize(symbols);
+  if (auto nodes =
+          main->getAttrOfType<LocationAttr>(nn::NNDialect::sizeNodesAttrName))
+    sizeNodes = getNodeNames(nodes);
   for (auto [i, type] : llvm::enumerate(main.getArgumentTypes()))
     model.signature.inputs.push_back(
         describePort(type, main.getArgAttrDict(i), symbols));
@@ -97,13 +103,26 @@ void Compilation::layOutMemory() {
   signature.arenaBytes = arenaBytes.getConstant();
 }
 
+void Compilation::describeDeviceWork() {
+  exec::ProgramOp program = exec::getProgram(*module);
+  for (auto launch : program.getOps<exec::LaunchOp>())
+    sizeNodes.set_subtract(getNodeNames(launch.getLoc()));
+  llvm::SetVector<StringRef> waiting;
+  for (auto read : program.getOps<nn::ReadSizeOp>())
+    waiting.set_union(getNodeNames(read.getLoc()));
+  sizeNodes.set_union(waiting);
+  for (StringRef name : sizeNodes)
+    model.signature.hostNodes.push_back({name.str(), waiting.contains(name)});
+  model.signature.cublasSteps = countCublasSteps(*module, *options.cuda);
+}
+
 llvm::Error Compilation::runStages() {
   auto announce = [&](StringRef stage) {
     if (options.progress)
       options.progress(stage, 0, 0);
   };
   announce("import");
-  loadDialects(context);
+  loadDialects(context, options.cuda.has_value());
   if (llvm::Error error =
           importModel(context, options.model, hasLowering).moveInto(module))
     return error;
@@ -112,7 +131,8 @@ llvm::Error Compilation::runStages() {
   for (auto [i, stage] : llvm::enumerate(getStages())) {
     announce(stage.name);
     PassManager passes(&context);
-    stage.build(passes, {options.wideRounding, options.optimize});
+    stage.build(passes, {options.wideRounding, options.optimize,
+                         options.cuda.has_value()});
     if (failed(passes.run(*module)))
       return llvm::make_error<RejectedError>();
     dump.add(Twine(i + 1) + "-" + stage.name + ".mlir", *module);
@@ -120,6 +140,8 @@ llvm::Error Compilation::runStages() {
       describePorts();
   }
   layOutMemory();
+  if (options.cuda)
+    describeDeviceWork();
   return llvm::Error::success();
 }
 
@@ -130,11 +152,8 @@ llvm::Expected<CompiledModel> Compilation::run(bool generatesCode) {
   model.name = options.name;
   llvm::Error error = runStages();
   if (!error && generatesCode) {
-    auto getOffset = [&](ElementsAttr value) {
-      return weightOffsets.lookup(value);
-    };
-    error =
-        generateMachineCode(*module, *cpus, getOffset, options, dump, model);
+    CodeJob job{*module, weightOffsets, options, dump, model};
+    error = options.cuda ? generateGpuCode(job) : generateCpuCode(job, *cpus);
     for (auto [value, offset] : weightOffsets)
       model.weights.push_back({offset, takeBytes(value)});
   }

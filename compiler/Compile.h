@@ -14,7 +14,7 @@ namespace lapidary {
 enum class CublasUse : uint8_t { Off, Auto, Required };
 
 struct CudaOptions {
-  /// The architectures to add cubins for: 90 for sm_90. None is below 75.
+  /// The architectures to add cubins for: 90 for sm_90. They rise, from 75 on.
   std::vector<int> gpus;
   /// The assembler of the cubins; empty to look for one.
   std::string ptxas;

@@ -1,5 +1,6 @@
 // lapidary-opt runs single passes and stages on MLIR, or on an imported model.
 
+#include "codegen_cuda/Kernels.h"
 #include "codegen_x86/Kernels.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/Pipeline.h"
@@ -33,14 +34,25 @@ static std::unique_ptr<llvm::MemoryBuffer> importAsText(const std::string &path,
   return llvm::MemoryBuffer::getMemBufferCopy(text, path);
 }
 
+namespace {
+
+struct StageOptions : PassPipelineOptions<StageOptions> {
+  Option<bool> gpu{*this, "gpu", llvm::cl::desc("Plan for a GPU")};
+};
+
+} // namespace
+
 static void registerPassesAndStages() {
   registerLapidaryPasses();
   registerPass(createFoldConstantsOnHost);
   registerPass(x86::createConvertExecToX86);
+  registerPass(cuda::createConvertExecToGpu);
   for (const Stage &stage : getStages())
-    PassPipelineRegistration<>(
+    PassPipelineRegistration<StageOptions>(
         ("lapidary-" + stage.name).str(), stage.description,
-        [&stage](OpPassManager &passes) { stage.build(passes, {}); });
+        [&stage](OpPassManager &passes, const StageOptions &options) {
+          stage.build(passes, {.gpu = options.gpu});
+        });
 }
 
 int main(int argc, char **argv) {
@@ -52,7 +64,7 @@ int main(int argc, char **argv) {
       llvm::cl::desc("With --import, make all initializers constants"));
   registerPassesAndStages();
 
-  DialectRegistry registry = getDialects();
+  DialectRegistry registry = getDialects(/*gpu=*/true);
   auto [inputPath, outputPath] = registerAndParseCLIOptions(
       argc, argv, "Runs Lapidary's passes\n", registry);
 

@@ -1,3 +1,6 @@
+// From a planned module to the code of a `CompiledModel`. A target generates
+// the kernels, and then has the host program generated that launches them.
+
 #ifndef LAPIDARY_COMPILER_MACHINECODE_H
 #define LAPIDARY_COMPILER_MACHINECODE_H
 
@@ -6,14 +9,44 @@
 #include "compiler/StageDump.h"
 #include "dialects/exec/ExecOps.h"
 
+#include "llvm/ADT/SetVector.h"
+
 namespace lapidary {
 
-/// Gives `model` its objects, steps and variants, from the planned `module`.
-llvm::Error
-generateMachineCode(ModuleOp module, ArrayRef<x86::Cpu> cpus,
-                    function_ref<int64_t(ElementsAttr)> getWeightOffset,
-                    const CompileOptions &options, StageDump &dump,
-                    CompiledModel &model);
+/// What code is generated from, and for.
+struct CodeJob {
+  ModuleOp module;
+  const llvm::MapVector<ElementsAttr, int64_t> &weightOffsets;
+  const CompileOptions &options;
+  StageDump &dump;
+  CompiledModel &model;
+
+  void report(int64_t done, int64_t total) const {
+    if (options.progress)
+      options.progress("generate code", done, total);
+  }
+};
+
+/// Gives the model its objects, steps and variants.
+llvm::Error generateCpuCode(CodeJob job, ArrayRef<x86::Cpu> cpus);
+
+/// Gives the model its object, steps and device code.
+llvm::Error generateGpuCode(CodeJob job);
+
+/// How many steps of a CUDA model cuBLASLt may compute.
+int64_t countCublasSteps(ModuleOp module, const CudaOptions &options);
+
+/// Gives the model a step for each launch, whose kernel is numbered as it lies
+/// in the module.
+void describeSteps(CodeJob job);
+
+/// Adds the host program to `host`, and compiles that as one of the model's
+/// objects. `getParameters` gives what follows the buffers of a step.
+llvm::Error generateHost(CodeJob job, ModuleOp host,
+                         function_ref<Index(int64_t step)> getParameters = {});
+
+/// The names of the nodes that a location stands for.
+llvm::SetVector<StringRef> getNodeNames(Location location);
 
 } // namespace lapidary
 

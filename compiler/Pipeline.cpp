@@ -1,7 +1,8 @@
 #include "compiler/Pipeline.h"
 
+#include "codegen/Lowering.h"
+#include "codegen_cuda/Kernels.h"
 #include "codegen_x86/Jit.h"
-#include "codegen_x86/Kernels.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "passes/Passes.h"
 #include "passes/plan/FoldConstants.h"
@@ -9,7 +10,7 @@
 namespace lapidary {
 
 std::unique_ptr<Pass> createFoldConstantsOnHost() {
-  return createFoldConstants({x86::addCodeDialects, x86::compileInProcess});
+  return createFoldConstants({addCodeDialects, x86::compileInProcess});
 }
 
 static void buildLegalize(OpPassManager &passes,
@@ -27,8 +28,12 @@ static void buildOptimize(OpPassManager &passes,
     passes.addPass(createFuseMaps());
     // Packing follows the loops of the fused kernel. Its copies may in turn
     // fuse with what they copy.
-    passes.addPass(createPackOperands());
+    passes.addPass(createPackOperands({.sharedTiles = options.gpu}));
     passes.addPass(createFuseMaps());
+  }
+  if (options.optimize && options.gpu) {
+    passes.addPass(createFuseAttention());
+    passes.addPass(createSplitReductions());
   }
   // This is last, so that fusion sees each function as one dear op.
   passes.addPass(createExpandMath());
@@ -52,16 +57,18 @@ ArrayRef<Stage> getStages() {
   return stages;
 }
 
-DialectRegistry getDialects() {
+DialectRegistry getDialects(bool gpu) {
   DialectRegistry registry;
   registry.insert<exec::ExecDialect, func::FuncDialect, nn::NNDialect,
                   onnx::OnnxDialect>();
-  x86::addCodeDialects(registry);
+  addCodeDialects(registry);
+  if (gpu)
+    cuda::addDeviceDialects(registry);
   return registry;
 }
 
-void loadDialects(MLIRContext &context) {
-  context.appendDialectRegistry(getDialects());
+void loadDialects(MLIRContext &context, bool gpu) {
+  context.appendDialectRegistry(getDialects(gpu));
   context.loadAllAvailableDialects();
 }
 

@@ -9,6 +9,8 @@ namespace lapidary {
 struct PipelineOptions {
   bool wideRounding = false;
   bool optimize = true;
+  /// Whether the kernels are for a GPU, rather than for vector registers.
+  bool gpu = false;
 };
 
 /// A named run of passes. `lapidary-opt` has each as `--lapidary-<name>`.
@@ -25,9 +27,9 @@ llvm::ArrayRef<Stage> getStages();
 /// `exec-fold-constants`, with the back end of this machine.
 std::unique_ptr<mlir::Pass> createFoldConstantsOnHost();
 
-/// Every dialect that the compiler uses.
-mlir::DialectRegistry getDialects();
-void loadDialects(mlir::MLIRContext &context);
+/// Every dialect that the compiler uses. Those for a GPU take long to load.
+mlir::DialectRegistry getDialects(bool gpu);
+void loadDialects(mlir::MLIRContext &context, bool gpu = false);
 
 } // namespace lapidary
 

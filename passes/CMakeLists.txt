@@ -29,9 +29,11 @@ lapidary_library(LapidaryLegalize
 lapidary_library(LapidaryPasses
   SOURCES
     optimize/ExpandMath.cpp
+    optimize/FuseAttention.cpp
     optimize/FuseMaps.cpp
     optimize/PackOperands.cpp
     optimize/PropagateLayouts.cpp
+    optimize/SplitReductions.cpp
     plan/CoalesceLoops.cpp
     plan/ConvertNNToExec.cpp
     plan/FoldConstants.cpp

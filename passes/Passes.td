@@ -40,11 +40,29 @@ def FuseMaps : Pass<"nn-fuse-maps", "::mlir::ModuleOp"> {
 }
 
 def PackOperands : Pass<"nn-pack-operands", "::mlir::ModuleOp"> {
-  let summary = "Lays the operands of each `dot` out for register tiles";
+  let summary = "Lays the operands of each `dot` out for the target's tiles";
   let options = [
     Option<"panelWidth", "panel-width", "int64_t", "16",
-           "How many columns lie together in a packed operand">
+           "How many columns lie together in a packed operand">,
+    Option<"sharedTiles", "shared-tiles", "bool", "false",
+           "Tiles are copied to a GPU's shared memory, and need no panels">
   ];
+}
+
+def FuseAttention : Pass<"nn-fuse-attention", "::mlir::ModuleOp"> {
+  let summary = "Makes one `attend` of a product, a softmax and a product";
+  let description = [{
+    The scores and the weights then never reach memory. Whatever lies between
+    the first product and the softmax stays as it is, such as a scale or a mask.
+  }];
+}
+
+def SplitReductions : Pass<"nn-split-reductions", "::mlir::ModuleOp"> {
+  let summary = "Cuts a long reduction with few results into parts";
+  let description = [{
+    One map reduces each part, so that a whole GPU has work, and the original
+    joins the parts. Unlike atomic additions, that has a fixed order.
+  }];
 }
 
 def ExpandMath : Pass<"nn-expand-math", "::mlir::ModuleOp"> {

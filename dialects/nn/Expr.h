@@ -67,6 +67,9 @@ public:
   /// for every step.
   std::optional<Expr> getStride(unsigned id) const;
 
+  /// The largest power of two, up to `limit`, that is sure to divide the value.
+  int64_t getAlignment(int64_t limit) const;
+
   /// Replaces each variable for which `replace` has a value, and simplifies
   /// given that loop `i` of the result runs over `[0, extents[i])`.
   Expr substitute(function_ref<std::optional<Expr>(const Atom &)> replace,

@@ -185,6 +185,19 @@ bool Prover::isNonNegative(const Expr &expr) {
   return false;
 }
 
+int64_t Expr::getAlignment(int64_t limit) const {
+  int64_t alignment = std::gcd(limit, offset % limit);
+  for (const Term &term : getTerms()) {
+    int64_t factor = std::gcd(limit, term.coefficient % limit);
+    for (const Atom &atom : term.factors)
+      if (atom.kind == Atom::Min || atom.kind == Atom::Max)
+        factor *= std::min(atom.lhs.getAlignment(limit / factor),
+                           atom.rhs.getAlignment(limit / factor));
+    alignment = std::min(alignment, factor);
+  }
+  return alignment;
+}
+
 bool isAtMost(const Expr &lhs, const Expr &rhs, ArrayRef<Expr> extents) {
   if (lhs.getConstant() && rhs.getConstant())
     return lhs.getOffset() <= rhs.getOffset();

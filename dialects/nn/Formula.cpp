@@ -1,15 +1,19 @@
 #include "dialects/nn/Formula.h"
 
+#include "dialects/nn/Storage.h"
+
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/CSE.h"
 
+#include <set>
+
 namespace lapidary::nn {
 
 Operation *getFormulaOwner(Operation *op) {
   Operation *parent = op->getParentOp();
-  return isa<ReduceOp>(parent) ? parent->getParentOp() : parent;
+  return isa<ReduceOp>(parent) ? getFormulaOwner(parent) : parent;
 }
 
 ArrayRef<Expr> getOwnExtents(Operation *owner) {
@@ -24,7 +28,7 @@ static Shape getExtentsWithin(Operation *parent) {
   auto reduce = dyn_cast<ReduceOp>(parent);
   if (!reduce)
     return Shape(getOwnExtents(parent));
-  Shape extents(getOwnExtents(reduce->getParentOp()));
+  Shape extents = getLoopExtents(reduce);
   llvm::append_range(extents, reduce.getExtents());
   return extents;
 }
@@ -42,33 +46,42 @@ void forEachExpr(Operation *op, function_ref<void(const Expr &)> visit) {
   }
 }
 
-bool usesSymbols(Operation *owner) {
-  bool found =
-      llvm::any_of(getOwnExtents(owner), std::mem_fn(&Expr::usesSymbols));
+Index getSymbols(Operation *owner) {
+  std::set<Expr, ExprOrder> symbols;
+  auto note = [&](const Expr &expr) {
+    expr.contains([&](const Atom &atom) {
+      if (atom.isSymbol())
+        symbols.emplace(atom);
+      return false;
+    });
+  };
+  llvm::for_each(getOwnExtents(owner), note);
   owner->walk([&](Operation *op) {
     for (NamedAttribute attr : op->getAttrDictionary()) {
       if (auto expr = dyn_cast<ExprAttr>(attr.getValue()))
-        found |= expr.getValue().usesSymbols();
+        note(expr.getValue());
       else if (auto list = dyn_cast<ExprListAttr>(attr.getValue()))
-        found |= llvm::any_of(list.getValue(), std::mem_fn(&Expr::usesSymbols));
+        llvm::for_each(list.getValue(), note);
     }
   });
-  return found;
+  return {symbols.begin(), symbols.end()};
 }
 
 llvm::SmallBitVector getLoopsUsed(Value value) {
   Operation *root = value.getDefiningOp();
   Operation *owner = getFormulaOwner(root);
   llvm::SmallBitVector used(getLoopExtents(root).size());
-  size_t outerLoops = getOwnExtents(owner).size();
 
   llvm::SetVector<Operation *> slice;
   slice.insert(root);
   for (size_t next = 0; next < slice.size(); ++next) {
     Operation *op = slice[next];
     // The loops of a reduction that is complete are not round `root`.
+    Operation *shared = root;
+    while (!shared->getParentOp()->isProperAncestor(op))
+      shared = shared->getParentOp();
     size_t visible =
-        op->getBlock() == root->getBlock() ? used.size() : outerLoops;
+        shared == root ? used.size() : getLoopExtents(shared).size();
     forEachExpr(op, [&](const Expr &expr) {
       for (size_t loop = 0; loop < visible; ++loop)
         if (expr.usesLoop(loop))
@@ -84,9 +97,9 @@ llvm::SmallBitVector getLoopsUsed(Value value) {
   return used;
 }
 
-ReduceOp findDot(Operation *owner) {
+ReduceOp findReduction(Operation *owner, Combiner combiner) {
   for (ReduceOp reduce : owner->getRegion(0).getOps<ReduceOp>())
-    if (reduce.isDot())
+    if (reduce.getCombiner() == combiner)
       return reduce;
   return {};
 }
@@ -120,7 +133,7 @@ bool hasLinearIndices(LoadOp load) {
 DenseSet<Value> findConstants(Operation *function) {
   DenseSet<Value> constants;
   for (Operation &op : function->getRegion(0).front()) {
-    bool constant = op.getNumResults() == 1 && !usesSymbols(&op);
+    bool constant = op.getNumResults() == 1 && getSymbols(&op).empty();
     op.walk([&](Operation *user) {
       for (Value operand : user->getOperands())
         constant &=
@@ -156,18 +169,34 @@ void reindex(Operation *op, ArrayRef<Expr> index) {
 void cloneFormula(OpBuilder &builder, Block &formula, ArrayRef<Expr> index,
                   IRMapping &mapping) {
   size_t depth = getExtentsWithin(builder.getBlock()->getParentOp()).size();
-  for (Operation &op : formula.without_terminator()) {
-    Operation *copy = builder.clone(op, mapping);
-    reindex(copy, index);
-    auto reduce = dyn_cast<ReduceOp>(copy);
+  auto move = [](auto &self, Operation *op, Index outer, size_t first) -> void {
+    reindex(op, outer);
+    auto reduce = dyn_cast<ReduceOp>(op);
     if (!reduce)
-      continue;
-    Index inner(index);
-    for (auto [i, extent] : llvm::enumerate(reduce.getExtents()))
-      inner.push_back(extent == 1 ? Expr(0) : Expr::loop(depth + i));
+      return;
+    for (const Expr &extent : reduce.getExtents()) {
+      outer.push_back(extent == 1 ? Expr(0) : Expr::loop(first));
+      ++first;
+    }
     for (Operation &nested : *reduce.getBody())
-      reindex(&nested, inner);
-  }
+      self(self, &nested, outer, first);
+  };
+  for (Operation &op : formula.without_terminator())
+    move(move, builder.clone(op, mapping), Index(index), depth);
+}
+
+void inlineLoad(MapOp producer, LoadOp site, Operation *before) {
+  ImplicitLocOpBuilder b(producer.getLoc(), before);
+  IRMapping mapping;
+  cloneFormula(b, *producer.getBody(), site.getIndices(), mapping);
+  Value value = mapping.lookup(producer.getYielded());
+  if (Type element = producer.getType().getElementType();
+      isRounded(element) && !getViewLoad(producer))
+    value = RoundOp::create(b, value.getType(), value, element);
+  Operation *user = getFormulaOwner(site);
+  user->setLoc(b.getFusedLoc({producer.getLoc(), user->getLoc()}));
+  site.replaceAllUsesWith(value);
+  site.erase();
 }
 
 void tidyFormula(Operation *owner) {

@@ -23,8 +23,8 @@ Shape getLoopExtents(Operation *op);
 /// Calls `visit` with each index expression of `op` itself.
 void forEachExpr(Operation *op, function_ref<void(const Expr &)> visit);
 
-/// Whether the formula of `owner`, or its extents, use a size symbol.
-bool usesSymbols(Operation *owner);
+/// The symbols in the formula and the extents of `owner`, in a fixed order.
+Index getSymbols(Operation *owner);
 
 /// The loops on which `value` depends, among those round the op that defines
 /// it.
@@ -37,8 +37,11 @@ template <typename OpT> SmallVector<OpT> collect(Operation *owner) {
   return ops;
 }
 
-/// The `dot` reduction of a formula, or null.
-ReduceOp findDot(Operation *owner);
+/// The first such reduction directly within `owner`, or null.
+ReduceOp findReduction(Operation *owner, Combiner combiner);
+inline ReduceOp findDot(Operation *owner) {
+  return findReduction(owner, Combiner::Dot);
+}
 
 /// The load that is the whole of `map`, if it only rearranges one tensor's
 /// elements; else null.
@@ -64,6 +67,10 @@ void reindex(Operation *op, ArrayRef<Expr> index);
 /// element at `index`. `mapping` gets the copy of each value.
 void cloneFormula(OpBuilder &builder, Block &formula, ArrayRef<Expr> index,
                   IRMapping &mapping);
+
+/// Replaces `site`, a load of `producer`, by its formula, which goes `before`
+/// an op. The value is rounded as if it had been stored.
+void inlineLoad(MapOp producer, LoadOp site, Operation *before);
 
 /// Removes the unused and the repeated ops from the formula of `owner`.
 void tidyFormula(Operation *owner);

@@ -25,6 +25,8 @@ def NN_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral defaultAttrName = "nn.default";
     /// Of a function: what users call each size symbol.
     static constexpr ::llvm::StringLiteral symbolsAttrName = "nn.symbols";
+    /// Of a function: the location of the nodes that compute dynamic sizes.
+    static constexpr ::llvm::StringLiteral sizeNodesAttrName = "nn.size_nodes";
   }];
 }
 
@@ -81,7 +83,8 @@ def NN_Combiner : I32EnumAttr<"Combiner", "how a reduction joins values", [
     I32EnumAttrCase<"Min", 3, "min">,
     I32EnumAttrCase<"UnsignedMax", 4, "umax">,
     I32EnumAttrCase<"UnsignedMin", 5, "umin">,
-    I32EnumAttrCase<"Dot", 6, "dot">]> {
+    I32EnumAttrCase<"Dot", 6, "dot">,
+    I32EnumAttrCase<"Attend", 7, "attend">]> {
   let cppNamespace = "::lapidary::nn";
 }
 

@@ -85,9 +85,12 @@ LogicalResult LoadOp::verify() {
 LogicalResult IndexOp::verify() { return verifyScope(*this, getValue(), 0); }
 
 LogicalResult ReduceOp::verifyRegions() {
-  if ((*this)->getParentOfType<ReduceOp>())
+  if (auto outer = (*this)->getParentOfType<ReduceOp>();
+      outer && (!outer.isAttend() || findDot(outer) != *this))
     return emitOpError() << "must not be inside another reduction";
-  SmallVector<Type> expected(isDot() ? 2 : 1, getType());
+  if (isAttend() && (!findDot(*this) || !getWeightType()))
+    return emitOpError() << "must hold a 'dot', and have a 'weight_type'";
+  SmallVector<Type> expected(isDot() || isAttend() ? 2 : 1, getType());
   if (!llvm::equal(getYielded().getTypes(), expected))
     return emitOpError() << "must yield " << expected;
   return success();

@@ -197,9 +197,9 @@ def NN_ReduceOp : NN_Op<"reduce", [Pure, SingleBlock]> {
   let summary = "joins the values of a formula over further loops";
   let description = [{
     The loops are numbered on from those of the enclosing map, and the values
-    may be joined in any order. Reductions do not nest. `max` and `min` keep
-    NaN. The body of a `dot` yields two factors: it is a sum of products that
-    may use FMA, and the form of every matrix product and convolution.
+    may be joined in any order. `max` and `min` keep NaN. The body of a `dot`
+    yields two factors: it is a sum of products that may use FMA, and the form
+    of every matrix product and convolution.
 
     ```mlir
     %sum = nn.reduce dot [64] -> f32 {
@@ -208,8 +208,15 @@ def NN_ReduceOp : NN_Op<"reduce", [Pure, SingleBlock]> {
       nn.yield %0, %1 : f32, f32
     }
     ```
+
+    The body of an `attend` yields a score and a value: it is the sum of the
+    values, weighted by the softmax of the scores. The weights may be rounded
+    to `weight_type`, and with `nan_as_zero` those that are NaN count as 0.
+    Reductions do not nest, but for the one `dot` in the score of an `attend`.
   }];
-  let arguments = (ins NN_Combiner:$combiner, NN_ExprListAttr:$extents);
+  let arguments = (ins NN_Combiner:$combiner, NN_ExprListAttr:$extents,
+                       OptionalAttr<TypeAttr>:$weight_type,
+                       UnitAttr:$nan_as_zero);
   let results = (outs AnyType:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat =
@@ -217,6 +224,7 @@ def NN_ReduceOp : NN_Op<"reduce", [Pure, SingleBlock]> {
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     bool isDot() { return getCombiner() == Combiner::Dot; }
+    bool isAttend() { return getCombiner() == Combiner::Attend; }
     OperandRange getYielded() {
       return getBody()->getTerminator()->getOperands();
     }

@@ -286,8 +286,10 @@ Scalar combine(nn::Combiner combiner, Scalar lhs, Scalar rhs) {
     return lhs.apply<arith::MaxUIOp>(rhs);
   case nn::Combiner::UnsignedMin:
     return lhs.apply<arith::MinUIOp>(rhs);
+  case nn::Combiner::Attend:
+    break;
   }
-  llvm_unreachable("unknown combiner");
+  llvm_unreachable("attention has no single partial result");
 }
 
 } // namespace lapidary

@@ -117,7 +117,8 @@ Tensor TensorBuilder::copy(Tensor source, Type element) {
 
 Scalar TensorBuilder::reduce(nn::Combiner combiner, ArrayRef<Expr> loops,
                              ArrayRef<Formula> formulas) {
-  auto op = nn::ReduceOp::create(*this, getNoneType(), combiner, loops);
+  auto op = nn::ReduceOp::create(*this, getNoneType(), combiner, loops,
+                                 /*weight_type=*/nullptr);
   Scalar value = fill(op, loops, formulas);
   op.getResult().setType(value.getType());
   if (!value.isFloat() && value.isUnsigned()) {

@@ -142,6 +142,10 @@ LogicalResult ConvertOnnxToNN::convertFunction(func::FuncOp function) {
   function->setAttr(
       nn::NNDialect::symbolsAttrName,
       builder.getStrArrayAttr(llvm::to_vector_of<StringRef>(graph.symbols)));
+  if (ArrayRef<Location> nodes = graph.evaluator.getSymbolicSources();
+      !nodes.empty())
+    function->setAttr(nn::NNDialect::sizeNodesAttrName,
+                      LocationAttr(builder.getFusedLoc(nodes)));
   return success();
 }
 

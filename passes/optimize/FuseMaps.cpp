@@ -126,22 +126,12 @@ static bool shouldFuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
 }
 
 static void fuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
-  for (LoadOp site : sites) {
-    // The copies at equal indices are merged afterwards.
-    ImplicitLocOpBuilder b(producer.getLoc(), site);
-    if (!variesInReduction(site))
-      b.setInsertionPoint(user.getBody()->findAncestorOpInBlock(*site));
-    IRMapping mapping;
-    cloneFormula(b, *producer.getBody(), site.getIndices(), mapping);
-    Value value = mapping.lookup(producer.getYielded());
-    if (Type element = producer.getType().getElementType();
-        isRounded(element) && !getViewLoad(producer))
-      value = RoundOp::create(b, value.getType(), value, element);
-    site.replaceAllUsesWith(value);
-    site.erase();
-  }
-  user->setLoc(
-      FusedLoc::get(user.getContext(), {producer.getLoc(), user.getLoc()}));
+  // The copies at equal indices are merged afterwards.
+  for (LoadOp site : sites)
+    inlineLoad(producer, site,
+               variesInReduction(site)
+                   ? site
+                   : user.getBody()->findAncestorOpInBlock(*site));
   tidyFormula(user);
 }
 

@@ -1,7 +1,8 @@
 // A register tile loads vectors of columns from one operand of a `dot`, and
-// broadcasts single elements of the other. This pass puts each in the form that
-// makes that fast. The copies are ordinary maps, so those of weights are done
-// by constant folding.
+// broadcasts single elements of the other. A tile in shared memory is copied in
+// vectors along the depth. This pass puts each operand in the form that makes
+// that fast. The copies are ordinary maps, so those of weights are done by
+// constant folding.
 
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
@@ -17,14 +18,32 @@ using namespace nn;
 
 namespace {
 
+/// How a `dot` reads one of its operands.
+struct Operand {
+  Operand(ReduceOp dot, LoadOp load, unsigned column);
+
+  LoadOp load;
+  /// The innermost loop of the `dot`, and whether that is worth a vector.
+  unsigned innermost;
+  bool hasLongRuns;
+  /// Whether it is a window that reads some elements at several indices.
+  bool slides;
+  /// Whether each element is read often enough to pay for a copy.
+  bool isReused;
+  /// Whether only one operand of the `dot` varies along a row.
+  bool isOuterProduct;
+};
+
 class PackOperands : public impl::PackOperandsBase<PackOperands> {
 public:
   using Base::Base;
   void runOnOperation() override;
 
 private:
-  void prepare(MapOp map, ReduceOp dot, unsigned column);
-  void packIntoPanels(MapOp map, LoadOp load, unsigned column);
+  void prepareForRegisters(MapOp map, const Operand &operand, unsigned column);
+  void prepareForSharedTiles(MapOp map, const Operand &operand,
+                             unsigned column);
+  void packIntoPanels(MapOp map, LoadOp load, unsigned column, int64_t width);
 
   DenseSet<Value> constants;
   /// The panels so far, by what they are read from, where, and their type.
@@ -35,7 +54,8 @@ private:
 
 /// Packs as `[batch..., panel, depth..., column in panel]`, the order in which
 /// a tile reads. The last panel is filled up with copies of the last column.
-void PackOperands::packIntoPanels(MapOp map, LoadOp load, unsigned column) {
+void PackOperands::packIntoPanels(MapOp map, LoadOp load, unsigned column,
+                                  int64_t width) {
   Shape extents = getLoopExtents(load), shape;
   Index packed;
   SmallVector<unsigned> loops;
@@ -44,13 +64,11 @@ void PackOperands::packIntoPanels(MapOp map, LoadOp load, unsigned column) {
       continue;
     Expr i = Expr::loop(loop);
     loops.push_back(loop);
-    shape.push_back(loop == column ? ceilDiv(extent, panelWidth.getValue())
-                                   : extent);
-    packed.push_back(
-        loop == column ? floorDiv(i, panelWidth.getValue(), extents) : i);
+    shape.push_back(loop == column ? ceilDiv(extent, width) : extent);
+    packed.push_back(loop == column ? floorDiv(i, width, extents) : i);
   }
-  shape.emplace_back(panelWidth.getValue());
-  packed.push_back(mod(Expr::loop(column), panelWidth.getValue(), extents));
+  shape.emplace_back(width);
+  packed.push_back(mod(Expr::loop(column), width, extents));
 
   TensorBuilder b(map);
   Tensor source = b.tensor(load.getSource());
@@ -74,11 +92,16 @@ void PackOperands::packIntoPanels(MapOp map, LoadOp load, unsigned column) {
   load.setIndices(packed);
 }
 
+static bool isDenseAlong(LoadOp load, unsigned loop) {
+  return linearize(load.getIndices(), getShape(load.getSource()))
+             .getStride(loop) == 1;
+}
+
 /// Copies the source of `load` so that `loop` runs along its last dimension.
 static void makeContiguous(MapOp map, LoadOp load, unsigned loop) {
   TensorBuilder b(map);
   Tensor source = b.tensor(load.getSource());
-  if (linearize(load.getIndices(), source.shape()).getStride(loop) == 1)
+  if (isDenseAlong(load, loop))
     return;
   auto order = llvm::to_vector(llvm::seq(source.rank()));
   std::ranges::stable_partition(order, [&](int64_t dim) {
@@ -133,43 +156,59 @@ static void padInMemory(MapOp map, LoadOp load) {
   load.getPaddingMutable().clear();
 }
 
-void PackOperands::prepare(MapOp map, ReduceOp dot, unsigned column) {
+Operand::Operand(ReduceOp dot, LoadOp load, unsigned column) : load(load) {
   // Below these, a copy costs more than it saves.
   constexpr int64_t fewestRows = 4, shortestRun = 16;
-  Shape extents(map.getShape());
-  llvm::append_range(extents, dot.getExtents());
-  unsigned innermost = extents.size() - 1;
-  auto loads = collect<LoadOp>(dot);
-  bool isOuterProduct = llvm::count_if(loads, [&](LoadOp load) {
-                          return usesLoop(load, column);
-                        }) == 1;
+  Shape extents = getLoopExtents(load);
+  Expr reuse = 1, reads = 1;
+  for (auto [loop, extent] : llvm::enumerate(extents))
+    (usesLoop(load, loop) ? reads : reuse) *= extent;
+  innermost = extents.size() - 1;
+  hasLongRuns = extents.back().estimate() >= shortestRun;
+  slides = !isAtMost(reads, product(getShape(load.getSource())));
+  isReused = reuse.estimate() >= fewestRows;
+  isOuterProduct = llvm::count_if(collect<LoadOp>(dot), [&](LoadOp other) {
+                     return usesLoop(other, column);
+                   }) == 1;
+}
 
-  for (LoadOp load : loads) {
-    Expr reuse = 1, reads = 1;
-    for (auto [loop, extent] : llvm::enumerate(extents))
-      (usesLoop(load, loop) ? reads : reuse) *= extent;
-    bool slides = !isAtMost(reads, product(getShape(load.getSource())));
-    bool reused = reuse.estimate() >= fewestRows;
+void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
+                                       unsigned column) {
+  LoadOp load = operand.load;
+  if (usesLoop(load, column)) {
+    if (operand.slides || load.getPadding())
+      makeContiguous(map, load, column);
+    else if (constants.contains(load.getSource()) ||
+             (operand.isOuterProduct && operand.isReused))
+      packIntoPanels(map, load, column, panelWidth);
+    return;
+  }
+  if (operand.hasLongRuns) {
+    if (operand.isReused)
+      makeContiguous(map, load, operand.innermost);
+  } else if (load.getPadding() &&
+             load.getPadding().getDefiningOp<arith::ConstantOp>()) {
+    padInMemory(map, load);
+  }
+  // A broadcast cannot convert as it loads.
+  if (TensorBuilder b(map); isRounded(getElementType(load.getSource())))
+    load.getSourceMutable().assign(
+        b.copy(b.tensor(load.getSource()), load.getType()).getValue());
+}
 
-    if (usesLoop(load, column)) {
-      if (slides || load.getPadding())
-        makeContiguous(map, load, column);
-      else if (constants.contains(load.getSource()) ||
-               (isOuterProduct && reused))
-        packIntoPanels(map, load, column);
-      continue;
-    }
-    if (extents[innermost].estimate() >= shortestRun) {
-      if (reused)
-        makeContiguous(map, load, innermost);
-    } else if (load.getPadding() &&
-               load.getPadding().getDefiningOp<arith::ConstantOp>()) {
-      padInMemory(map, load);
-    }
-    // A broadcast cannot convert as it loads.
-    if (TensorBuilder b(map); isRounded(getElementType(load.getSource())))
-      load.getSourceMutable().assign(
-          b.copy(b.tensor(load.getSource()), load.getType()).getValue());
+void PackOperands::prepareForSharedTiles(MapOp map, const Operand &operand,
+                                         unsigned column) {
+  LoadOp load = operand.load;
+  bool isWindow = operand.slides || load.getPadding();
+  if (!isWindow && !constants.contains(load.getSource()))
+    return;
+  if (!operand.isOuterProduct) {
+    makeContiguous(map, load, column);
+  } else if (isWindow) {
+    if (operand.hasLongRuns && operand.isReused)
+      makeContiguous(map, load, operand.innermost);
+  } else if (!isDenseAlong(load, operand.innermost)) {
+    packIntoPanels(map, load, column, /*width=*/1);
   }
 }
 
@@ -179,8 +218,15 @@ void PackOperands::runOnOperation() {
     panels.clear();
     for (MapOp map : llvm::to_vector(function.getOps<MapOp>())) {
       ReduceOp dot = findDot(map);
-      if (std::optional<unsigned> column = getColumnLoop(map); dot && column)
-        prepare(map, dot, *column);
+      std::optional<unsigned> column = getColumnLoop(map);
+      if (!dot || !column)
+        continue;
+      for (LoadOp load : collect<LoadOp>(dot)) {
+        if (sharedTiles)
+          prepareForSharedTiles(map, {dot, load, *column}, *column);
+        else
+          prepareForRegisters(map, {dot, load, *column}, *column);
+      }
     }
     tidyFunction(function);
   }

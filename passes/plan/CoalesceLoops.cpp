@@ -36,23 +36,24 @@ template <typename OpT> static void coalesce(OpT op, unsigned first) {
     previous = loop;
   }
 
+  size_t before = index.size(), after = first + extents.size();
   op.setExtents(extents);
   op.walk([&](Operation *nested) {
     if (auto store = dyn_cast<exec::StoreOp>(nested))
       return store.setOffset(store.getOffset().at(index, extents));
-    Index all = index;
-    if (auto reduce = dyn_cast<nn::ReduceOp>(nested->getParentOp());
-        reduce && reduce != op.getOperation())
-      llvm::append_range(
-          all, loopIndices(reduce.getExtents().size(), extents.size()));
-    nn::reindex(nested, all);
+    if (nested == op)
+      return;
+    index.resize(before);
+    llvm::append_range(
+        index, loopIndices(nn::getLoopExtents(nested).size() - after, after));
+    nn::reindex(nested, index);
   });
 }
 
 void coalesceLoops(exec::KernelOp kernel) {
   coalesce(kernel, 0);
-  for (auto reduce : kernel.getOps<nn::ReduceOp>())
-    coalesce(reduce, kernel.getExtents().size());
+  for (nn::ReduceOp reduce : nn::collect<nn::ReduceOp>(kernel))
+    coalesce(reduce, nn::getLoopExtents(reduce).size());
 }
 
 } // namespace lapidary

@@ -62,17 +62,19 @@ static MemRefType getBufferTypeOf(Value tensor) {
 
 /// The arithmetic in a formula, with a multiply-add as two operations.
 static Expr countOperations(Operation *op, ArrayRef<Expr> extents) {
+  // Attention counts by its two products, as is the custom.
+  bool isAttention = isa<nn::ReduceOp>(op) && nn::findDot(op);
   Expr count;
   for (Operation &nested : op->getRegion(0).front()) {
     if (auto reduce = dyn_cast<nn::ReduceOp>(nested)) {
       llvm::SmallBitVector used = nn::getLoopsUsed(reduce);
       Shape loops(reduce.getExtents());
       for (unsigned loop : used.set_bits())
-        loops.push_back(extents[loop]);
+        loops.push_back(nn::getLoopExtents(reduce)[loop]);
       count += countOperations(reduce, loops) +
-               product(loops) * (reduce.isDot() ? 2 : 1);
+               product(loops) * std::ssize(reduce.getYielded());
     } else if (!isa<nn::NNDialect>(nested.getDialect()) &&
-               !isa<arith::ConstantOp>(nested)) {
+               !isa<arith::ConstantOp>(nested) && !isAttention) {
       count += product(extents);
     }
   }
@@ -147,9 +149,10 @@ exec::KernelOp ProgramWriter::share(exec::KernelOp kernel) {
     }
   }
   StringRef kind = kernel.getOps<nn::ReduceOp>().empty() ? "map" : "reduce";
-  kernel.setSymName(
-      llvm::formatv("{0}{1}", nn::findDot(kernel) ? "dot" : kind, kernelCount++)
-          .str());
+  for (nn::Combiner combiner : {nn::Combiner::Dot, nn::Combiner::Attend})
+    if (nn::findReduction(kernel, combiner))
+      kind = stringifyCombiner(combiner);
+  kernel.setSymName(llvm::formatv("{0}{1}", kind, kernelCount++).str());
   return candidates.emplace_back(kernel);
 }
 

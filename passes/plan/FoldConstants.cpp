@@ -83,14 +83,16 @@ static SmallVector<exec::LaunchOp> findFoldable(exec::ProgramOp program,
   do {
     before = launches.size();
     llvm::erase_if(launches, [&](exec::LaunchOp launch) {
+      Operation *kernel = symbols.lookup(launch.getKernel());
       bool stays =
           llvm::any_of(launch.getBuffers(),
                        [&](Value buffer) {
                          return !isStatic(buffer) ||
                                 atRunTime.contains(exec::getRoot(buffer));
                        }) ||
-          inflates(launch) ||
-          nn::usesSymbols(symbols.lookup(launch.getKernel()));
+          inflates(launch) || !nn::getSymbols(kernel).empty() ||
+          // Only a GPU has code for it.
+          nn::findReduction(kernel, nn::Combiner::Attend);
       if (stays)
         atRunTime.insert(exec::getRoot(launch.getBuffers().back()));
       return stays;

@@ -251,6 +251,8 @@ Known Evaluator::getElement(Value tensor, int64_t position) {
     return {};
   llvm::SaveAndRestore deeper(depth, depth + 1);
   Known known = computeElement(tensor, position);
+  if (known.expr && known.expr->usesSymbols())
+    symbolicSources.insert(tensor.getLoc());
   elements[{tensor, position}] = known;
   return known;
 }

@@ -24,6 +24,12 @@ public:
   /// The element of `tensor` at a row-major position.
   Known getElement(Value tensor, int64_t position);
 
+  /// Where the tensors come from of which an element was found to be an
+  /// expression over symbols. The host program does their arithmetic.
+  ArrayRef<Location> getSymbolicSources() const {
+    return symbolicSources.getArrayRef();
+  }
+
 private:
   /// One evaluation of a formula: the loops' indices, and the values so far.
   struct Frame {
@@ -39,6 +45,7 @@ private:
   Known evaluateReduce(nn::ReduceOp reduce, const Frame &frame);
 
   DenseMap<std::pair<Value, int64_t>, Known> elements;
+  llvm::SetVector<Location> symbolicSources;
   int depth = 0;
 };
 

@@ -1,10 +1,10 @@
 #include "compiler/MachineCode.h"
 
+#include "codegen/Lowering.h"
 #include "codegen_x86/HostProgram.h"
 #include "codegen_x86/Kernels.h"
 #include "codegen_x86/ObjectEmitter.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 
 #include <mutex>
@@ -26,69 +26,24 @@ struct Unit {
 
 constexpr size_t kernelsPerUnit = 8;
 
-/// The names of the nodes that a location stands for.
-static std::string getNodeNames(Location location) {
-  llvm::SetVector<StringRef> names;
-  auto collect = [&](auto &self, Location part) -> void {
-    if (auto fused = dyn_cast<FusedLoc>(part))
-      for (Location nested : fused.getLocations())
-        self(self, nested);
-    else if (auto node = dyn_cast<NameLoc>(part))
-      names.insert(node.getName());
-  };
-  collect(collect, location);
-  return llvm::join(names, ", ");
-}
-
-static std::string describeNodes(Location location) {
-  return "node '" + getNodeNames(location) + "'";
-}
-
 static std::string getKernelSymbol(StringRef model, const x86::Cpu &cpu,
                                    exec::KernelOp kernel) {
   return llvm::formatv("{0}_lapidary_v{1}_{2}", model, cpu.level,
                        kernel.getSymName());
 }
 
-static llvm::Error
-generateHost(ModuleOp module, ArrayRef<exec::KernelOp> kernels,
-             ArrayRef<x86::Cpu> cpus,
-             function_ref<int64_t(ElementsAttr)> getWeightOffset,
-             StageDump &dump, CompiledModel &model) {
-  exec::ProgramOp program = exec::getProgram(module);
-  llvm::StringMap<int64_t> numbers;
-  for (exec::KernelOp kernel : kernels)
-    numbers.try_emplace(kernel.getSymName(), numbers.size());
-  for (auto launch : program.getOps<exec::LaunchOp>()) {
-    LocationAttr checks = launch.getChecksAttr();
-    model.steps.push_back(
-        {numbers[launch.getKernel()], getNodeNames(launch.getLoc()),
-         checks ? describeNodes(checks) + ": an index is out of range" : ""});
-  }
-
-  OwningOpRef<ModuleOp> host = ModuleOp::create(module.getLoc());
-  model.programSymbol = model.name + "_lapidary_program";
-  x86::emitProgram(
-      program, {model.programSymbol, getWeightOffset, describeNodes}, *host);
+static void addKernelTables(ArrayRef<exec::KernelOp> kernels,
+                            ArrayRef<x86::Cpu> cpus, CompiledModel &model,
+                            ModuleOp host) {
   for (const x86::Cpu &cpu : cpus) {
     std::string table =
         llvm::formatv("{0}_lapidary_v{1}_kernels", model.name, cpu.level);
     model.variants.push_back({cpu.encoding, table});
-    x86::emitKernelTable(table,
-                         llvm::map_to_vector(kernels,
-                                             [&](exec::KernelOp kernel) {
-                                               return getKernelSymbol(
-                                                   model.name, cpu, kernel);
-                                             }),
-                         *host);
+    auto symbols = llvm::map_to_vector(kernels, [&](exec::KernelOp kernel) {
+      return getKernelSymbol(model.name, cpu, kernel);
+    });
+    x86::emitKernelTable(table, symbols, host);
   }
-  dump.add("4-host.mlir", *host);
-
-  llvm::LLVMContext context;
-  auto code = x86::translateToLLVM(*host, context);
-  if (!code)
-    return code.takeError();
-  return x86::emitBaselineObject(**code).moveInto(model.objects.emplace_back());
 }
 
 /// `turn` is held for all work on MLIR, whose context is not for threads.
@@ -105,8 +60,7 @@ static llvm::Error generateUnit(Unit &unit, StringRef model, bool dumps,
                       getKernelSymbol(model, *unit.cpu, kernel), *module);
     if (dumps)
       llvm::raw_string_ostream(unit.vectorCode) << *module << '\n';
-    if (llvm::Error error =
-            x86::translateToLLVM(*module, context).moveInto(code))
+    if (llvm::Error error = translateToLLVM(*module, context).moveInto(code))
       return error;
   }
   llvm::raw_string_ostream listing(unit.llvmCode);
@@ -116,14 +70,14 @@ static llvm::Error generateUnit(Unit &unit, StringRef model, bool dumps,
       .moveInto(unit.object);
 }
 
-llvm::Error
-generateMachineCode(ModuleOp module, ArrayRef<x86::Cpu> cpus,
-                    function_ref<int64_t(ElementsAttr)> getWeightOffset,
-                    const CompileOptions &options, StageDump &dump,
-                    CompiledModel &model) {
-  auto kernels = llvm::to_vector(module.getOps<exec::KernelOp>());
-  if (llvm::Error error =
-          generateHost(module, kernels, cpus, getWeightOffset, dump, model))
+llvm::Error generateCpuCode(CodeJob job, ArrayRef<x86::Cpu> cpus) {
+  CompiledModel &model = job.model;
+  StageDump &dump = job.dump;
+  auto kernels = llvm::to_vector(job.module.getOps<exec::KernelOp>());
+  OwningOpRef<ModuleOp> host = ModuleOp::create(job.module.getLoc());
+  describeSteps(job);
+  addKernelTables(kernels, cpus, model, *host);
+  if (llvm::Error error = generateHost(job, *host))
     return error;
 
   std::vector<Unit> units;
@@ -134,17 +88,12 @@ generateMachineCode(ModuleOp module, ArrayRef<x86::Cpu> cpus,
 
   std::mutex turn;
   int64_t done = 0;
-  auto report = [&] {
-    if (options.progress)
-      options.progress("generate code", done, std::ssize(units));
-  };
-  report();
+  job.report(done, std::ssize(units));
   if (llvm::Error error = llvm::parallelForEachError(units, [&](Unit &unit) {
         llvm::Error result =
             generateUnit(unit, model.name, dump.isEnabled(), turn);
         std::scoped_lock lock(turn);
-        ++done;
-        report();
+        job.report(++done, std::ssize(units));
         return result;
       }))
     return error;

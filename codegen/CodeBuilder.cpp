@@ -1,8 +1,8 @@
-#include "codegen_x86/CodeBuilder.h"
+#include "codegen/CodeBuilder.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace lapidary::x86 {
+namespace lapidary {
 
 CodeBuilder::CodeBuilder(Location location, Block *block, Value sizes)
     : ImplicitLocOpBuilder(location, block, block->end()), entry(block),
@@ -23,6 +23,14 @@ Expr CodeBuilder::bind(Value value, const Expr &extent) {
   variables.push_back(value);
   extents.push_back(extent);
   return Expr::loop(variables.size() - 1);
+}
+
+Index CodeBuilder::split(const Expr &position, ArrayRef<Expr> shape) {
+  Index index = delinearize(position, shape, extents);
+  for (auto [i, extent] : llvm::zip_equal(index, shape))
+    if (!i.getConstant())
+      i = extent == 1 ? Expr(0) : bind(evaluate(i), extent);
+  return index;
 }
 
 Expr CodeBuilder::getLaneIndex(int64_t lanes) {
@@ -52,49 +60,78 @@ Scalar CodeBuilder::multiply(Scalar lhs, Scalar rhs) {
                       .getResult(0));
 }
 
-Scalar CodeBuilder::evaluate(const Atom &atom) {
+void CodeBuilder::preferNarrowIndices() {
+  narrowKey = Scalar::integer(*this, getI32Type(), 0);
+}
+
+bool CodeBuilder::isNarrow(const Expr &expr) const {
+  // One short of the ends, so that a negation fits as well.
+  return narrowKey && !expr.usesSymbols() &&
+         isAtMost(expr, INT32_MAX, extents) &&
+         isAtMost(-INT32_MAX, expr, extents);
+}
+
+void CodeBuilder::assign(const Expr &symbol, Value value) {
+  scopes.back()[Value()][symbol] = value;
+}
+
+Scalar CodeBuilder::evaluate(const Atom &atom, Type type) {
+  if (atom.isSymbol() && type.isInteger(32))
+    return evaluate(Expr(atom)).to(type);
   if (atom.isSymbol())
-    return {*this, LLVM::LoadOp::create(*this, getI64Type(),
-                                        advance(sizes, getI64Type(), atom.id))};
+    return {*this,
+            LLVM::LoadOp::create(*this, type, advance(sizes, type, atom.id))};
   if (atom.isVariable())
-    return {*this, variables[atom.id]};
-  Scalar lhs = evaluate(atom.lhs), rhs = evaluate(atom.rhs);
+    return Scalar(*this, variables[atom.id]).to(type);
+  // Unlike a sum or a product, these need all the bits of their operands.
+  Type exact =
+      isNarrow(atom.lhs) && isNarrow(atom.rhs) ? getI32Type() : getI64Type();
+  Scalar lhs = evaluate(atom.lhs, exact), rhs = evaluate(atom.rhs, exact);
   if (atom.kind == Atom::Min)
-    return min(lhs, rhs);
+    return min(lhs, rhs).to(type);
   if (atom.kind == Atom::Max)
-    return max(lhs, rhs);
+    return max(lhs, rhs).to(type);
   if (atom.kind == Atom::Broadcast)
-    return select(lhs == 1, rhs, lhs);
+    return select(lhs == 1, rhs, lhs).to(type);
   if (isAtMost(0, atom.lhs, extents) && isAtMost(0, atom.rhs))
-    return lhs.apply<arith::DivUIOp>(max(rhs, 1));
+    return lhs.apply<arith::DivUIOp>(max(rhs, 1)).to(type);
   Scalar quotient = lhs / rhs, remainder = lhs - quotient * rhs;
-  return quotient -
-         ((remainder != 0) & ((remainder ^ rhs) < 0)).to(getI64Type());
+  return (quotient - ((remainder != 0) & ((remainder ^ rhs) < 0)).to(exact))
+      .to(type);
+}
+
+Scalar CodeBuilder::evaluate(const Expr &expr, Type type) {
+  if (std::optional<int64_t> constant = expr.getConstant())
+    return Scalar::integer(*this, type, *constant);
+  auto compute = [&]() -> Value {
+    if (const Atom *atom = expr.getAtom())
+      return evaluate(*atom, type);
+    if (type.isInteger(64) && isNarrow(expr))
+      return evaluate(expr, getI32Type()).to(type);
+    // The last part is split off, so that expressions share their starts.
+    Term last = expr.getTerms().back();
+    Expr part = expr.getOffset() != 0 ? Expr(expr.getOffset()) : Expr(last);
+    if (part != expr)
+      return add(evaluate(expr - part, type), evaluate(part, type));
+    Expr factor(last.factors.pop_back_val());
+    return multiply(evaluate(factor, type), evaluate(Expr(last), type));
+  };
+  return {*this,
+          reuse(expr, type.isInteger(32) ? narrowKey : Value(), compute)};
 }
 
 Scalar CodeBuilder::evaluate(const Expr &expr) {
-  if (std::optional<int64_t> constant = expr.getConstant())
-    return number(*constant);
-  return {*this, reuse(expr, {}, [&]() -> Value {
-            if (const Atom *atom = expr.getAtom())
-              return evaluate(*atom);
-            // The last part is split off, so that expressions share their
-            // starts.
-            if (expr.getOffset() != 0)
-              return add(evaluate(expr - expr.getOffset()),
-                         number(expr.getOffset()));
-            Term last = expr.getTerms().back();
-            if (expr.getTerms().size() > 1)
-              return add(evaluate(expr - Expr(last)), evaluate(Expr(last)));
-            Expr factor(last.factors.pop_back_val());
-            return multiply(evaluate(factor), evaluate(Expr(last)));
-          })};
+  return evaluate(expr, getI64Type());
 }
 
 Scalar CodeBuilder::holds(ArrayRef<Expr> guards) {
-  Scalar signs = evaluate(guards.front());
+  Type type = getIntegerType(
+      llvm::all_of(guards, [&](const Expr &guard) { return isNarrow(guard); })
+          ? 32
+          : 64);
+  Scalar signs = evaluate(guards.front(), type);
   for (const Expr &guard : guards.drop_front())
-    signs = signs | evaluate(guard);
+    signs = signs | evaluate(guard, type);
   return signs >= 0;
 }
 
@@ -191,4 +228,4 @@ void CodeBuilder::when(ArrayRef<Expr> guards, function_ref<void()> body) {
   });
 }
 
-} // namespace lapidary::x86
+} // namespace lapidary

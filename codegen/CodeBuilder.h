@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_CODEGEN_X86_CODEBUILDER_H
-#define LAPIDARY_CODEGEN_X86_CODEBUILDER_H
+#ifndef LAPIDARY_CODEGEN_CODEBUILDER_H
+#define LAPIDARY_CODEGEN_CODEBUILDER_H
 
 #include "dialects/nn/Scalar.h"
 
@@ -7,7 +7,7 @@
 
 #include <map>
 
-namespace lapidary::x86 {
+namespace lapidary {
 
 /// Builds loops and address arithmetic inside one function.
 ///
@@ -18,16 +18,27 @@ class CodeBuilder : public ImplicitLocOpBuilder {
 public:
   using Values = SmallVector<Value>;
 
-  /// Builds at the end of `block`. `sizes` points at the table of symbols.
+  /// Builds at the end of `block`. `sizes` points at the table of the symbols
+  /// that are not assigned.
   CodeBuilder(Location location, Block *block, Value sizes);
 
   /// Has sums and products stop at the ends of int64 instead of wrapping, so
   /// that an absurd size cannot pass for a small one.
   void saturate() { saturating = true; }
 
+  /// Computes in 32 bits whatever is proved to fit, for a target whose
+  /// registers are that wide.
+  void preferNarrowIndices();
+
+  /// Gives a symbol the int64 `value`, for the rest of the block.
+  void assign(const Expr &symbol, Value value);
+  /// `expr` as an int64.
   Scalar evaluate(const Expr &expr);
   /// A variable for `value`, which is an int64 in `[0, extent)`, or a vector.
   Expr bind(Value value, const Expr &extent);
+  /// The index at row-major `position` in `shape`, as variables.
+  Index split(const Expr &position, ArrayRef<Expr> shape);
+  Value getVariable(unsigned id) const { return variables[id]; }
   /// A variable for the numbers of the lanes of a vector, or 0 for one lane.
   Expr getLaneIndex(int64_t lanes);
   /// The extent of each variable, as the functions on `Expr` take them.
@@ -42,6 +53,9 @@ public:
   /// Runs over `[begin, end)`, which lies within `[0, extent)`.
   void loop(const Expr &begin, const Expr &end, const Expr &extent,
             function_ref<void(const Expr &)> body);
+  Values loop(const Expr &begin, const Expr &end, const Expr &extent,
+              ValueRange initial,
+              function_ref<Values(const Expr &, ValueRange)> body);
   /// Runs `body` if no guard is negative, and else gives `otherwise`.
   Values when(ArrayRef<Expr> guards, ValueRange otherwise,
               function_ref<Values()> body);
@@ -61,10 +75,11 @@ public:
   Value reuse(const Expr &expr, Value base, function_ref<Value()> make);
 
 private:
-  Values loop(const Expr &begin, const Expr &end, const Expr &extent,
-              ValueRange initial,
-              function_ref<Values(const Expr &, ValueRange)> body);
-  Scalar evaluate(const Atom &atom);
+  /// Whether to compute `expr` in 32 bits.
+  bool isNarrow(const Expr &expr) const;
+  /// The last bits of a value, as many as `type` has.
+  Scalar evaluate(const Expr &expr, Type type);
+  Scalar evaluate(const Atom &atom, Type type);
   Scalar add(Scalar lhs, Scalar rhs);
   Scalar multiply(Scalar lhs, Scalar rhs);
   /// Builds `body` into `block`, and yields its values.
@@ -73,6 +88,8 @@ private:
   Block *entry;
   Value sizes;
   bool saturating = false;
+  /// What `reuse` files 32-bit values under, or null if there are to be none.
+  Value narrowKey;
   Values variables;
   Shape extents;
   DenseMap<int64_t, Expr> laneIndices;
@@ -80,6 +97,6 @@ private:
   SmallVector<DenseMap<Value, std::map<Expr, Value, ExprOrder>>> scopes{1};
 };
 
-} // namespace lapidary::x86
+} // namespace lapidary
 
-#endif // LAPIDARY_CODEGEN_X86_CODEBUILDER_H
+#endif // LAPIDARY_CODEGEN_CODEBUILDER_H

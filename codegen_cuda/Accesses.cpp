@@ -1,0 +1,143 @@
+// How `Emitter` loads and stores: one access for all lanes where they are
+// neighbours, and else one for each. An access states the alignment that can be
+// proved, and LLVM splits it if that is too little.
+
+#include "codegen_cuda/Emitter.h"
+#include "dialects/nn/Formula.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+namespace lapidary::cuda {
+
+int64_t Array::getAlignment(const Expr &offset) const {
+  return (offset * getStorageSize(type)).getAlignment(alignment);
+}
+
+Array Emitter::getArray(Value buffer) const {
+  unsigned number = cast<BlockArgument>(buffer).getArgNumber();
+  return {buffers[number], getMemoryType(nn::getElementType(buffer)),
+          alignments[number]};
+}
+
+int64_t Emitter::getLaneLimit(Operation *owner) {
+  // More lanes than this only make the code longer.
+  constexpr int64_t mostLanes = 8;
+  int64_t widest = vectorBytes / mostLanes;
+  auto note = [&](Value buffer, const Expr &offset, Operation *op) {
+    if (size_t loops = nn::getLoopExtents(op).size();
+        loops > 0 && offset.usesLoop(loops - 1))
+      widest = std::max(widest, getStorageSize(nn::getElementType(buffer)));
+  };
+  for (auto load : owner->getRegion(0).getOps<nn::LoadOp>())
+    note(load.getSource(), load.getIndices()[0], load);
+  for (auto store : owner->getRegion(0).getOps<exec::StoreOp>())
+    note(store.getBuffer(), store.getOffset(), store);
+  return vectorBytes / widest;
+}
+
+Value Emitter::read(const Array &array, const Expr &offset, int64_t lanes) {
+  return LLVM::LoadOp::create(
+      *this, lanes == 1 ? array.type : VectorType::get(lanes, array.type),
+      advance(array.base, array.type, offset), array.getAlignment(offset));
+}
+
+void Emitter::write(const Array &array, const Expr &offset, Value value) {
+  LLVM::StoreOp::create(*this, value, advance(array.base, array.type, offset),
+                        array.getAlignment(offset));
+}
+
+bool Emitter::isContiguous(const Expr &offset, ArrayRef<Expr> guards,
+                           const Point &point) {
+  return point.lanes == 1 || (getLaneStride(offset, point) == 1 &&
+                              llvm::all_of(guards, [&](const Expr &guard) {
+                                return getLaneStride(guard, point) == 0;
+                              }));
+}
+
+Value Emitter::fetch(nn::LoadOp load, Point &point, ArrayRef<Expr> bounds) {
+  Index guards = getOpenGuards(load, point);
+  llvm::append_range(guards, bounds);
+  Expr offset = getOffset(load, point);
+  Array array = getArray(load.getSource());
+  auto readFrom = [&](int64_t lane, int64_t lanes) {
+    Expr first = atLane(offset, point, lane);
+    // With its address at hand, a guarded load is one predicated instruction.
+    advance(array.base, array.type, first);
+    auto conditions = llvm::map_to_vector(
+        guards, [&](const Expr &guard) { return atLane(guard, point, lane); });
+    Value zeros =
+        splat(Scalar::integer(*this, array.type, 0), {.lanes = lanes});
+    return when(conditions, zeros,
+                [&]() -> Values {
+                  // No kernel writes an element that it loads.
+                  Value value = read(array, first, lanes);
+                  value.getDefiningOp<LLVM::LoadOp>().setInvariant(true);
+                  return {value};
+                })
+        .front();
+  };
+  if (isContiguous(offset, guards, point))
+    return readFrom(0, point.lanes);
+  if (guards.empty() && getLaneStride(offset, point) == 0)
+    return readFrom(0, 1);
+  return forEachLane(point, [&](int64_t lane) { return readFrom(lane, 1); });
+}
+
+bool Emitter::canCopy(nn::LoadOp load, Point &point) {
+  constexpr int64_t fewestBytes = 4;
+  Array array = getArray(load.getSource());
+  int64_t bytes = point.lanes * getStorageSize(array.type);
+  if (!gpu.hasAmpereFeatures() || bytes < fewestBytes ||
+      !load.getVariables().empty())
+    return false;
+  Expr offset = getOffset(load, point);
+  return isContiguous(offset, getOpenGuards(load, point), point) &&
+         array.getAlignment(atLane(offset, point, 0)) >= bytes;
+}
+
+void Emitter::startCopy(nn::LoadOp load, Point &point, ArrayRef<Expr> bounds,
+                        Value target) {
+  Array array = getArray(load.getSource());
+  int64_t bytes = point.lanes * getStorageSize(array.type);
+  Expr first = atLane(getOffset(load, point), point, 0);
+  Index guards = getOpenGuards(load, point);
+  llvm::copy_if(bounds, std::back_inserter(guards), [&](const Expr &bound) {
+    return !isAtMost(0, bound, getExtents());
+  });
+  // A copy of no bytes fills its target with zeros.
+  Value source = advance(array.base, array.type, first), size;
+  if (!guards.empty()) {
+    Scalar valid = holds(guards);
+    source = arith::SelectOp::create(*this, valid, source, array.base);
+    size = valid.to(getI32Type()) * bytes;
+  }
+  NVVM::CpAsyncOp::create(*this, target, source, bytes,
+                          bytes == vectorBytes
+                              ? NVVM::LoadCacheModifierKind::CG
+                              : NVVM::LoadCacheModifierKind::CA,
+                          size);
+}
+
+void Emitter::store(Point &point) {
+  exec::StoreOp op = kernel.getStore();
+  Array array = getArray(op.getBuffer());
+  Value value = splat(codec.encode(get(op.getValue(), point),
+                                   nn::getElementType(op.getBuffer())),
+                      point);
+  Expr offset = op.getOffset().at(point.index, getExtents());
+  if (isContiguous(offset, {}, point))
+    return write(array, atLane(offset, point, 0), value);
+  for (int64_t lane : llvm::seq(point.lanes))
+    write(array, atLane(offset, point, lane), getLane(value, lane));
+}
+
+Value Emitter::reload(const Point &point) {
+  exec::StoreOp op = kernel.getStore();
+  Expr offset = op.getOffset().at(point.index, getExtents());
+  assert(isContiguous(offset, {}, point) && "cuBLASLt writes whole rows");
+  Value stored =
+      read(getArray(op.getBuffer()), atLane(offset, point, 0), point.lanes);
+  return codec.decode({*this, stored}, nn::getElementType(op.getBuffer()));
+}
+
+} // namespace lapidary::cuda

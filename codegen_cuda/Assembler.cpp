@@ -1,0 +1,63 @@
+#include "codegen_cuda/Ptx.h"
+
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Program.h"
+
+namespace lapidary::cuda {
+
+using namespace llvm;
+
+static Expected<std::string> findAssembler(StringRef given) {
+  if (given.empty() && sys::fs::can_execute(LAPIDARY_PTXAS))
+    return LAPIDARY_PTXAS;
+  ErrorOr<std::string> found =
+      sys::findProgramByName(given.empty() ? "ptxas" : given);
+  if (!found || !sys::fs::can_execute(*found))
+    return createStringError(
+        "--gpu needs ptxas from the CUDA toolkit, and '" +
+        (given.empty() ? "ptxas" : given) +
+        "' is no program; name it with --ptxas, or leave out --gpu");
+  return *found;
+}
+
+static Expected<std::string> readFile(StringRef path) {
+  ErrorOr<std::unique_ptr<MemoryBuffer>> buffer = MemoryBuffer::getFile(path);
+  if (!buffer)
+    return createFileError(path, buffer.getError());
+  return (*buffer)->getBuffer().str();
+}
+
+Expected<std::string> assemble(StringRef ptx, int architecture,
+                               StringRef ptxas) {
+  Expected<std::string> program = findAssembler(ptxas);
+  if (!program)
+    return program.takeError();
+  SmallString<0> source, cubin, log;
+  std::array<FileRemover, 3> removers;
+  for (auto [path, remover] :
+       zip_equal(std::array{&source, &cubin, &log}, removers)) {
+    if (std::error_code error =
+            sys::fs::createTemporaryFile("lapidary", "", *path))
+      return createFileError("a temporary file", error);
+    remover.setFile(*path);
+  }
+  if (Error error = writeToOutput(source, [&](raw_ostream &os) {
+        os << ptx;
+        return Error::success();
+      }))
+    return error;
+
+  std::string name = "sm_" + std::to_string(architecture);
+  if (sys::ExecuteAndWait(*program,
+                          {*program, "--gpu-name", name, source, "-o", cubin},
+                          std::nullopt, {"", log.str(), log.str()}) == 0)
+    return readFile(cubin);
+  Expected<std::string> output = readFile(log);
+  if (!output)
+    return output.takeError();
+  return createStringError(*program + " cannot assemble for " + name + ": " +
+                           StringRef(*output).trim());
+}
+
+} // namespace lapidary::cuda

@@ -1,0 +1,226 @@
+// A block takes some queries through all keys, a tile at a time, and no score
+// reaches global memory. Each row keeps its highest score so far, and rescales
+// its sums when that rises. A warp has whole rows, so only it sees them.
+
+#include "codegen_cuda/Schedules.h"
+#include "codegen_cuda/WarpProduct.h"
+#include "dialects/nn/Formula.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+#include <numbers>
+
+namespace lapidary::cuda {
+
+using Values = Emitter::Values;
+
+namespace {
+
+/// An `attend` as two products: of `queries` and `keys`, and of the weights and
+/// `values`.
+struct AttentionForm {
+  explicit AttentionForm(exec::KernelOp kernel, nn::ReduceOp attend);
+
+  nn::ReduceOp attend, dot;
+  Axis batches;
+  Factor queries, keys, values;
+};
+
+struct TileShapes {
+  TileShape queries, keys, values, weights;
+};
+
+/// What a thread carries from one tile of keys to the next. It has a highest
+/// score and its own part of the total weight for each of its rows.
+struct State {
+  State(ValueRange all, int64_t rows)
+      : highest(all.take_front(rows)), totals(all.slice(rows, rows)),
+        sums(all.drop_front(2 * rows)) {}
+  Values flatten() const {
+    return llvm::to_vector(llvm::concat<const Value>(highest, totals, sums));
+  }
+
+  Values highest, totals, sums;
+};
+
+} // namespace
+
+AttentionForm::AttentionForm(exec::KernelOp kernel, nn::ReduceOp attend)
+    : attend(attend), dot(nn::findDot(attend)), batches(Axis::of(kernel)) {
+  Axis positions = Axis::of(attend), depth = Axis::of(dot);
+  Value query = dot.getYielded()[0], key = dot.getYielded()[1],
+        value = attend.getYielded()[1];
+  if (nn::getLoopsUsed(query).test(positions.loops.front()))
+    std::swap(query, key);
+  unsigned last = batches.loops.back();
+  Axis columns = batches.take([&](unsigned loop) { return loop == last; });
+  Axis rows = batches.take([&](unsigned loop) {
+    return !nn::getLoopsUsed(key).test(loop) &&
+           !nn::getLoopsUsed(value).test(loop);
+  });
+  queries = {query, rows, depth};
+  keys = {key, positions, depth};
+  values = {value, columns, positions};
+}
+
+/// Takes the most keys, and then the most queries, that fit in shared memory.
+static TileShapes chooseTiles(AttentionForm form) {
+  constexpr int64_t mostQueries = 64, mostColumns = 128;
+  auto cover = [](const Expr &size, int64_t limit) {
+    return static_cast<int64_t>(llvm::alignTo(
+        std::clamp<int64_t>(size.estimate(), 1, limit), fragmentSide));
+  };
+  Type element = form.values.getElementType();
+  Type weight =
+      form.attend.getWeightType() == element ? element : form.attend.getType();
+  int64_t depth = cover(form.keys.depth.size(), INT32_MAX),
+          columns = cover(form.values.rows.size(), mostColumns);
+  int64_t queries = cover(form.queries.rows.size(), mostQueries),
+          keys = cover(form.keys.rows.size(), isRounded(weight) ? 64 : 32);
+  if (queries == mostQueries &&
+      (form.batches.size() * ceilDiv(form.queries.rows.size(), queries))
+              .estimate() < multiprocessors)
+    queries /= 2;
+  while (true) {
+    TileShapes shapes = {TileShape::of(form.queries, queries, depth),
+                         TileShape::of(form.keys, keys, depth),
+                         TileShape::of(form.values, columns, keys),
+                         {weight, queries, keys}};
+    if (shapes.queries.countBytes() + shapes.keys.countBytes() +
+            shapes.values.countBytes() + shapes.weights.countBytes() <=
+        sharedBytesLimit)
+      return shapes;
+    (keys >= queries ? keys : queries) -= fragmentSide;
+  }
+}
+
+/// For `x` up to 0. Its error is far below that of a sum of such weights.
+static Scalar approximateExp(Emitter &e, Scalar x) {
+  return x.with(LLVM::CallIntrinsicOp::create(
+                    e, x.getType(), e.getStringAttr("llvm.nvvm.ex2.approx.f"),
+                    (x * std::numbers::log2e).getValue())
+                    .getResult(0));
+}
+
+/// Joins `value` over the four threads that share a row.
+static Scalar joinRow(Emitter &e, nn::Combiner combiner, Scalar value) {
+  for (int64_t mask : {1, 2})
+    value = combine(combiner, value, e.exchange(value, mask));
+  return value;
+}
+
+/// Turns `scores` into the weights of row `i`, and rescales its `state`.
+static void weighRow(Emitter &e, int64_t i, MutableArrayRef<Value> scores,
+                     State &state) {
+  Scalar before(e, state.highest[i]), highest = before;
+  // A NaN score is passed over here. Its weight makes the total NaN.
+  for (Value score : scores)
+    highest = highest.apply<LLVM::MaxNumOp>({e, score});
+  highest = joinRow(e, nn::Combiner::Max, highest);
+  // While every key is masked, every weight is 0.
+  Scalar shift = select(highest == -INFINITY, highest.like(0), highest);
+  Scalar scale = approximateExp(e, before - shift);
+  Scalar total = scale * Scalar(e, state.totals[i]);
+  for (Value &score : scores) {
+    score = approximateExp(e, Scalar(e, score) - shift);
+    total = total + Scalar(e, score);
+  }
+  state.highest[i] = highest;
+  state.totals[i] = total;
+  size_t width = state.sums.size() / state.totals.size();
+  for (Value &sum : MutableArrayRef(state.sums).slice(i * width, width))
+    sum = scale * Scalar(e, sum);
+}
+
+/// Divides each row's sums by its total weight.
+static Values normalize(Emitter &e, AttentionForm &form, const State &state) {
+  Values results;
+  size_t width = state.sums.size() / state.totals.size();
+  for (auto [i, part] : llvm::enumerate(state.totals)) {
+    Scalar total = joinRow(e, nn::Combiner::Add, {e, part});
+    Scalar inverse = 1 / total;
+    Scalar isZero = form.attend.getNanAsZero()
+                        ? !(total > 0)
+                        : e.holds(-form.keys.rows.size());
+    for (Value sum : ArrayRef(state.sums).slice(i * width, width))
+      results.push_back(
+          select(isZero, total.like(0), inverse * Scalar(e, sum)));
+  }
+  return results;
+}
+
+bool scheduleAttention(Emitter &e) {
+  nn::ReduceOp attend = nn::findReduction(e.kernel, nn::Combiner::Attend);
+  if (!attend)
+    return false;
+  AttentionForm form(e.kernel, attend);
+  TileShapes shapes = chooseTiles(form);
+  const Axis &rows = form.queries.rows, &positions = form.keys.rows,
+             &columns = form.values.rows;
+  int64_t height = shapes.queries.rows, length = shapes.keys.rows,
+          width = shapes.values.rows;
+  Index block = e.launch({form.batches.size(), ceilDiv(rows.size(), height),
+                          ceilDiv(columns.size(), width)},
+                         height / fragmentSide * warpSize);
+  Point base =
+      form.batches.place(e, {Index(e.kernel.getExtents().size())}, block[0]);
+  Expr firstRow = block[1] * height, firstColumn = block[2] * width;
+  Tile queries(e, shapes.queries), keys(e, shapes.keys),
+      values(e, shapes.values), weights(e, shapes.weights);
+  Type real = attend.getType();
+  WarpProduct scoring(e, real, height, length, 1),
+      summing(e, real, height, width, 1);
+  Scalar lowest = Scalar::constant(e, real, -INFINITY);
+
+  auto attendTo = [&](const Expr &step, ValueRange carried) {
+    Expr firstKey = step * length;
+    TileCopy keyCopy(e, form.keys, base, firstKey, 0, keys);
+    TileCopy valueCopy(e, form.values, base, firstColumn, firstKey, values);
+    keyCopy.complete();
+    valueCopy.complete();
+    e.closeCopies();
+    e.awaitCopies(0);
+
+    Values products = scoring.multiply(queries, keys, scoring.getZeros());
+    State state(carried, scoring.height);
+    for (int64_t i : llvm::seq(scoring.height)) {
+      Point row = rows.placeWithin(e, base, firstRow + scoring.getRow(i));
+      Values scores;
+      for (int64_t j : llvm::seq(scoring.width)) {
+        Expr key = firstKey + scoring.getColumn(j);
+        Point point = positions.placeWithin(e, row, key);
+        point.values[form.dot] = products[i * scoring.width + j];
+        Scalar score = e.get(attend.getYielded()[0], point);
+        scores.push_back(
+            select(e.holds(positions.size() - 1 - key), score, lowest));
+      }
+      weighRow(e, i, scores, state);
+      for (int64_t j = 0; j < scoring.width; j += 2) {
+        Value pair = e.forEachLane(
+            {.lanes = 2}, [&](int64_t lane) { return scores[j + lane]; });
+        e.write(weights.array,
+                weights.locate(scoring.getRow(i), scoring.getColumn(j)),
+                e.codec.encode({e, pair}, weights.element));
+      }
+    }
+    NVVM::SyncWarpOp::create(e, Scalar::integer(e, e.getI32Type(), -1));
+    state.sums = summing.multiply(weights, values, state.sums);
+    e.barrier();
+    return state.flatten();
+  };
+
+  TileCopy(e, form.queries, base, firstRow, 0, queries).complete();
+  e.closeCopies();
+  Values initial(scoring.height, lowest);
+  initial.append(scoring.height, lowest.like(0));
+  initial.append(summing.getZeros());
+  State state(e.loop(ceilDiv(positions.size(), length), initial, attendTo),
+              scoring.height);
+  // With no keys, the queries may still be on their way.
+  e.awaitCopies(0);
+  summing.store(normalize(e, form, state), attend, base, rows, firstRow,
+                columns, firstColumn);
+  return true;
+}
+
+} // namespace lapidary::cuda

@@ -1,0 +1,120 @@
+#include "codegen_cuda/Axis.h"
+
+#include "dialects/nn/Formula.h"
+
+namespace lapidary::cuda {
+
+static Axis makeAxis(unsigned first, ArrayRef<Expr> extents) {
+  return {llvm::to_vector(llvm::seq<unsigned>(first, first + extents.size())),
+          Shape(extents)};
+}
+
+Axis Axis::of(exec::KernelOp kernel) {
+  return makeAxis(0, kernel.getExtents());
+}
+
+Axis Axis::of(nn::ReduceOp reduce) {
+  return makeAxis(nn::getLoopExtents(reduce).size(), reduce.getExtents());
+}
+
+Axis Axis::take(function_ref<bool(unsigned)> predicate) {
+  Axis taken, left;
+  for (auto [loop, extent] : llvm::zip_equal(loops, extents)) {
+    Axis &axis = predicate(loop) ? taken : left;
+    axis.loops.push_back(loop);
+    axis.extents.push_back(extent);
+  }
+  *this = left;
+  return taken;
+}
+
+int64_t Axis::getLanes(int64_t limit) const {
+  return extents.empty() ? 1 : extents.back().getAlignment(limit);
+}
+
+static Shape inVectors(Shape extents, int64_t lanes) {
+  if (lanes > 1)
+    extents.back() = floorDiv(extents.back(), lanes);
+  return extents;
+}
+
+Expr Axis::countVectors(int64_t lanes) const {
+  return product(inVectors(extents, lanes));
+}
+
+bool Axis::isDenseIn(const Expr &offset) const {
+  return !loops.empty() && offset.getStride(loops.back()) == 1;
+}
+
+std::optional<Expr> Axis::getStride(const Expr &offset) const {
+  std::optional<Expr> stride =
+      loops.empty() ? Expr(0) : offset.getStride(loops.back());
+  for (auto [i, loop] : llvm::enumerate(loops))
+    if (!stride || stride->contains([](const Atom &atom) {
+          return atom.kind == Atom::Loop;
+        }) ||
+        offset.getStride(loop) !=
+            *stride * product(ArrayRef(extents).drop_front(i + 1)))
+      return std::nullopt;
+  return stride;
+}
+
+Point Axis::place(FormulaEmitter &e, Point point, const Expr &position,
+                  int64_t lanes) const {
+  if (loops.empty())
+    return point;
+  point.index.resize(std::max<size_t>(point.index.size(), loops.back() + 1));
+  for (auto [loop, i] :
+       llvm::zip_equal(loops, delinearize(position, inVectors(extents, lanes),
+                                          e.getExtents())))
+    point.index[loop] = i;
+  point.index[loops.back()] *= lanes;
+  return lanes > 1 ? e.spread(point, lanes, loops.back()) : point;
+}
+
+Point Axis::placeWithin(FormulaEmitter &e, const Point &point,
+                        const Expr &position, int64_t lanes) const {
+  Expr count = countVectors(lanes);
+  if (isAtMost(position + 1, count, e.getExtents()))
+    return place(e, point, position, lanes);
+  return place(e, point, e.bind(e.evaluate(min(position, count - 1)), count),
+               lanes);
+}
+
+nn::LoadOp Factor::getLoad() const {
+  auto load = value.getDefiningOp<nn::LoadOp>();
+  return load && padsWithZeros(load) ? load : nullptr;
+}
+
+Type Factor::getElementType() const {
+  nn::LoadOp load = getLoad();
+  return load ? nn::getElementType(load.getSource()) : value.getType();
+}
+
+bool Factor::isDenseAlong(const Axis &axis) const {
+  nn::LoadOp load = getLoad();
+  return load && axis.isDenseIn(load.getIndices()[0]);
+}
+
+std::optional<ProductForm> ProductForm::match(exec::KernelOp kernel) {
+  nn::ReduceOp dot = nn::findDot(kernel);
+  Axis batches = Axis::of(kernel);
+  if (!dot || batches.loops.empty())
+    return std::nullopt;
+  Value lhs = dot.getYielded()[0], rhs = dot.getYielded()[1];
+  auto isOnlyIn = [](Value factor, Value other) {
+    return [=](unsigned loop) {
+      return nn::getLoopsUsed(factor).test(loop) &&
+             !nn::getLoopsUsed(other).test(loop);
+    };
+  };
+  if (isOnlyIn(lhs, rhs)(batches.loops.back()))
+    std::swap(lhs, rhs);
+  if (!isOnlyIn(rhs, lhs)(batches.loops.back()))
+    return std::nullopt;
+  Axis rows = batches.take(isOnlyIn(lhs, rhs));
+  Axis columns = batches.take(isOnlyIn(rhs, lhs)), depth = Axis::of(dot);
+  return ProductForm{dot, batches, {lhs, rows, depth}, {rhs, columns, depth}};
+}
+
+} // namespace lapidary::cuda

@@ -1,0 +1,28 @@
+find_program(LAPIDARY_PTXAS ptxas REQUIRED)
+cmake_path(GET LAPIDARY_PTXAS PARENT_PATH tools)
+find_file(LAPIDARY_LIBDEVICE libdevice.10.bc HINTS ${tools}/../nvvm/libdevice REQUIRED)
+
+lapidary_library(LapidaryCuda
+  SOURCES
+    Accesses.cpp
+    Assembler.cpp
+    AttentionSchedule.cpp
+    Axis.cpp
+    ElementSchedule.cpp
+    Emitter.cpp
+    Kernels.cpp
+    LibraryProduct.cpp
+    ProductSchedule.cpp
+    Ptx.cpp
+    ReductionSchedule.cpp
+    Tile.cpp
+    TransposeSchedule.cpp
+    WarpProduct.cpp
+  LINKS LapidaryCodegen
+  PRECOMPILE
+    <mlir/Dialect/GPU/IR/GPUDialect.h>
+    <mlir/Dialect/LLVMIR/NVVMDialect.h>
+    <mlir/Dialect/SCF/IR/SCF.h>)
+target_compile_definitions(LapidaryCuda PRIVATE
+  LAPIDARY_PTXAS="${LAPIDARY_PTXAS}" LAPIDARY_LIBDEVICE="${LAPIDARY_LIBDEVICE}")
+set_source_files_properties(Ptx.cpp PROPERTIES COMPILE_OPTIONS -Wno-c23-extensions)

@@ -1,0 +1,34 @@
+#include "codegen_cuda/Schedules.h"
+
+namespace lapidary::cuda {
+
+void scheduleElements(Emitter &e, Value stored) {
+  Axis all = Axis::of(e.kernel);
+  int64_t limit = e.getLaneLimit(e.kernel);
+  // One long row is worth a tail. With several, they would start out of line.
+  int64_t lanes = all.loops.size() == 1 && !isAtMost(all.size(), usualThreads)
+                      ? limit
+                      : all.getLanes(limit);
+  Expr vectors = all.countVectors(lanes);
+  bool hasTail = lanes != all.getLanes(limit);
+  Expr task = e.launch(ceilDiv(hasTail ? vectors + 1 : vectors, usualThreads),
+                       usualThreads)[0] *
+                  usualThreads +
+              e.thread;
+
+  auto finish = [&](Point point) {
+    if (stored)
+      point.values[stored] = e.reload(point);
+    e.store(point);
+  };
+  e.when(vectors - 1 - task, [&] {
+    finish(all.place(e, {}, e.bind(e.evaluate(task), vectors), lanes));
+  });
+  if (hasTail)
+    e.when({task - vectors, vectors - task}, [&] {
+      e.loop(vectors * lanes, all.size(), all.size(),
+             [&](const Expr &i) { finish(all.place(e, {}, i)); });
+    });
+}
+
+} // namespace lapidary::cuda

@@ -1,0 +1,113 @@
+#include "codegen_cuda/Kernels.h"
+
+#include "codegen/Lowering.h"
+#include "codegen_cuda/Schedules.h"
+#include "dialects/nn/Formula.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+
+namespace lapidary::cuda {
+
+void addDeviceDialects(DialectRegistry &registry) {
+  registry.insert<gpu::GPUDialect, NVVM::NVVMDialect>();
+  registerGPUDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
+}
+
+/// The runtime aligns whole buffers, so only a view can start out of line.
+static int64_t getAlignment(Value buffer) {
+  auto view = buffer.getDefiningOp<exec::ViewOp>();
+  return view ? view.getOffset().getAlignment(getAlignment(view.getSource()))
+              : vectorBytes;
+}
+
+/// For each kernel, the alignment that each buffer has in all its launches.
+static llvm::StringMap<SmallVector<int64_t>> findAlignments(ModuleOp module) {
+  llvm::StringMap<SmallVector<int64_t>> alignments;
+  for (auto kernel : module.getOps<exec::KernelOp>())
+    alignments[kernel.getSymName()].assign(kernel.getBody()->getNumArguments(),
+                                           vectorBytes);
+  module.walk([&](exec::LaunchOp launch) {
+    for (auto [alignment, buffer] :
+         llvm::zip_equal(alignments[launch.getKernel()], launch.getBuffers()))
+      alignment = std::min(alignment, getAlignment(buffer));
+  });
+  return alignments;
+}
+
+DeviceModule emitKernels(ModuleOp module, const Gpu &gpu,
+                         ProductFilter usesLibrary) {
+  ImplicitLocOpBuilder b(module.getLoc(), module.getContext());
+  auto code = gpu::GPUModuleOp::create(b, "kernels");
+  DeviceModule device{code.getOperation()};
+  llvm::StringMap<SmallVector<int64_t>> alignments = findAlignments(module);
+  for (auto kernel : module.getOps<exec::KernelOp>()) {
+    auto emit = [&](StringRef suffix, function_ref<void(Emitter &)> schedule) {
+      std::string name = (kernel.getSymName() + suffix).str();
+      Emitter e(kernel, gpu, alignments[kernel.getSymName()], name, code);
+      schedule(e);
+      e.finish();
+      return Entry{name, e.blocks, e.threads};
+    };
+    KernelPlan &plan = device.plans.emplace_back(nn::getSymbols(kernel));
+    plan.entry = emit("", [&](Emitter &e) {
+      if (scheduleAttention(e) || scheduleProduct(e))
+        device.gainsFromAmpere = true;
+      else if (!scheduleReductions(e) && !scheduleTranspose(e))
+        scheduleElements(e);
+    });
+    std::optional<LibraryProduct> product = LibraryProduct::match(kernel);
+    if (!product || !usesLibrary(*product))
+      continue;
+    plan.product = product;
+    if (Value stored = product->unfinished)
+      plan.epilogue =
+          emit("_epilogue", [&](Emitter &e) { scheduleElements(e, stored); });
+  }
+  return device;
+}
+
+namespace {
+
+struct ConvertExecToGpu
+    : PassWrapper<ConvertExecToGpu, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ConvertExecToGpu)
+
+  ConvertExecToGpu() = default;
+  ConvertExecToGpu(const ConvertExecToGpu &other) : PassWrapper(other) {}
+  StringRef getArgument() const override { return "convert-exec-to-gpu"; }
+  StringRef getDescription() const override {
+    return "Generates device code for each kernel";
+  }
+  void getDependentDialects(DialectRegistry &registry) const override {
+    addCodeDialects(registry);
+    addDeviceDialects(registry);
+  }
+
+  void runOnOperation() override {
+    DeviceModule device =
+        emitKernels(getOperation(), {architecture, tf32},
+                    [&](const LibraryProduct &) { return cublas.getValue(); });
+    Block &body = *getOperation().getBody();
+    body.clear();
+    body.push_back(device.code.release());
+  }
+
+  Option<int> architecture{*this, "sm", llvm::cl::desc("75 for sm_75"),
+                           llvm::cl::init(baselineArchitecture)};
+  Option<bool> tf32{*this, "tf32",
+                    llvm::cl::desc("Multiply float32 on tensor cores")};
+  Option<bool> cublas{
+      *this, "cublas",
+      llvm::cl::desc("Add the epilogues that would follow cuBLASLt")};
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createConvertExecToGpu() {
+  return std::make_unique<ConvertExecToGpu>();
+}
+
+} // namespace lapidary::cuda

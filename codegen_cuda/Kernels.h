@@ -1,0 +1,55 @@
+#ifndef LAPIDARY_CODEGEN_CUDA_KERNELS_H
+#define LAPIDARY_CODEGEN_CUDA_KERNELS_H
+
+#include "codegen_cuda/Gpu.h"
+#include "codegen_cuda/LibraryProduct.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace lapidary::cuda {
+
+/// Adds the dialects that device code is written in, beside the common ones.
+void addDeviceDialects(DialectRegistry &registry);
+
+/// How one function of the device code is launched.
+struct Entry {
+  std::string name;
+  Expr blocks;
+  int64_t threads = 0;
+};
+
+/// How the host runs one `exec.kernel`.
+struct KernelPlan {
+  /// The symbols that its entries take after their buffers.
+  Index symbols;
+  Entry entry;
+  /// What cuBLASLt may compute in place of `entry`.
+  std::optional<LibraryProduct> product;
+  /// What then finishes the result, if anything has to.
+  std::optional<Entry> epilogue;
+};
+
+struct DeviceModule {
+  /// A `gpu.module`.
+  OwningOpRef<Operation *> code;
+  /// For each kernel in order. They are the same for every `Gpu`.
+  SmallVector<KernelPlan, 0> plans;
+  /// Whether it would be better for a GPU with Ampere's features.
+  bool gainsFromAmpere = false;
+};
+
+using ProductFilter = function_ref<bool(const LibraryProduct &)>;
+
+/// Generates code for all kernels of `module`. `usesLibrary` picks the products
+/// that cuBLASLt may compute.
+DeviceModule emitKernels(ModuleOp module, const Gpu &gpu,
+                         ProductFilter usesLibrary);
+
+/// `convert-exec-to-gpu` replaces the kernels of a module with a `gpu.module`,
+/// for reading and testing.
+std::unique_ptr<Pass> createConvertExecToGpu();
+
+} // namespace lapidary::cuda
+
+#endif // LAPIDARY_CODEGEN_CUDA_KERNELS_H

@@ -1,0 +1,96 @@
+#include "codegen_cuda/Ptx.h"
+
+#include "codegen/Lowering.h"
+
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Transforms/DialectConversion.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+
+namespace lapidary::cuda {
+
+/// A driver compiles PTX of this version from CUDA 11.8 on.
+constexpr StringLiteral ptxVersion = "+ptx78";
+
+/// The schedules have already vectorized and tiled, and ptxas unrolls. What is
+/// left is to take vectors apart, to tidy up, and to hoist addresses.
+constexpr StringLiteral pipeline =
+    "nvvm-reflect,always-inline,globaldce,"
+    "function(sroa,scalarizer,early-cse,instcombine<no-verify-fixpoint>,"
+    "simplifycfg,reassociate,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg)";
+
+llvm::Expected<std::unique_ptr<llvm::Module>>
+translateDeviceCode(Operation *module, llvm::LLVMContext &context) {
+  return translateToLLVM(
+      module, context,
+      [](LLVMTypeConverter &types, RewritePatternSet &patterns,
+         ConversionTarget &target) {
+        // These would also send `math.sqrt` to libdevice, whose default is not
+        // correctly rounded. At this benefit, LLVM's intrinsics go first.
+        populateGpuToNVVMConversionPatterns(types, patterns, /*benefit=*/0);
+        target.addLegalDialect<NVVM::NVVMDialect>();
+      });
+}
+
+/// Adds the functions of libdevice that `module` calls.
+static llvm::Error linkLibdevice(llvm::Module &module) {
+  // NOLINTNEXTLINE(bugprone-string-literal-with-embedded-nul)
+  alignas(4) static const unsigned char bitcode[] = {
+#embed LAPIDARY_LIBDEVICE
+  };
+  if (llvm::none_of(module, [](llvm::Function &function) {
+        return function.isDeclaration() && !function.isIntrinsic();
+      }))
+    return llvm::Error::success();
+  auto library = llvm::getLazyBitcodeModule(
+      {llvm::toStringRef(ArrayRef(bitcode)), "libdevice"}, module.getContext());
+  if (!library)
+    return library.takeError();
+  (*library)->setTargetTriple(module.getTargetTriple());
+  (*library)->setDataLayout(module.getDataLayout());
+  if (llvm::Linker::linkModules(module, std::move(*library),
+                                llvm::Linker::LinkOnlyNeeded))
+    return llvm::createStringError("internal error: libdevice does not link");
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration() &&
+        function.getCallingConv() != llvm::CallingConv::PTX_Kernel)
+      function.setLinkage(llvm::GlobalValue::InternalLinkage);
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::string> emitPtx(llvm::Module &module, const Gpu &gpu,
+                                    llvm::raw_ostream *listing) {
+  static const llvm::Triple triple("nvptx64-nvidia-cuda");
+  static const llvm::Target *target = [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(triple, error);
+  }();
+  // With the default options, only what is marked `contract` becomes an FMA,
+  // and every other sum and product is `.rn`, which ptxas may not fuse either.
+  std::unique_ptr<llvm::TargetMachine> machine(target->createTargetMachine(
+      triple, "sm_" + std::to_string(gpu.architecture), ptxVersion,
+      llvm::TargetOptions(), std::nullopt));
+  module.setTargetTriple(triple);
+  module.setDataLayout(machine->createDataLayout());
+  if (llvm::Error error = linkLibdevice(module))
+    return error;
+  if (llvm::Error error = runPasses(*machine, module, pipeline))
+    return error;
+  if (listing)
+    *listing << module;
+  llvm::SmallString<0> ptx;
+  llvm::raw_svector_ostream os(ptx);
+  generate(*machine, module, os, llvm::CodeGenFileType::AssemblyFile);
+  return std::string(ptx);
+}
+
+} // namespace lapidary::cuda

@@ -1,0 +1,66 @@
+#ifndef LAPIDARY_CODEGEN_CUDA_WARPPRODUCT_H
+#define LAPIDARY_CODEGEN_CUDA_WARPPRODUCT_H
+
+#include "codegen_cuda/Tile.h"
+
+namespace lapidary::cuda {
+
+/// The side of the square that a warp multiplies at once. All sides of tiles
+/// are multiples of it.
+constexpr int64_t fragmentSide = 16;
+
+/// A block's tile of sums, of which each warp holds a part in registers.
+///
+/// They lie as the accumulators of `mma` do, whatever computes them: of each
+/// 8 x 8 square, lane `4 * g + t` holds columns `2 * t` and `2 * t + 1` of row
+/// `g`. So a schedule is the same with tensor cores and without.
+class WarpProduct {
+public:
+  using Values = Emitter::Values;
+
+  /// Shares `rows` by `columns` sums of the compute type `type` among a grid of
+  /// warps that is `warpsAcross` wide.
+  WarpProduct(Emitter &e, Type type, int64_t rows, int64_t columns,
+              int64_t warpsAcross);
+
+  /// This thread's sums are a list of `height` rows of `width` each.
+  Values getZeros();
+  /// Where in the block's tile a row or a column of that list is.
+  Expr getRow(int64_t i) const;
+  Expr getColumn(int64_t j) const;
+
+  /// Adds the product of `lhs` and the transpose of `rhs` to `sums`.
+  Values multiply(const Tile &lhs, const Tile &rhs, ValueRange sums);
+
+  /// Gives `sums` to the kernel's formula as the values of `reduce`, and stores
+  /// its results. They pass through shared memory, which is taken over, so that
+  /// a thread gets whole vectors of a row.
+  void store(ValueRange sums, nn::ReduceOp reduce, const Point &base,
+             const Axis &rows, const Expr &firstRow, const Axis &columns,
+             const Expr &firstColumn);
+  /// The shared memory that `store` needs.
+  static int64_t countStoreBytes(Type type, int64_t rows, int64_t columns);
+
+  int64_t height, width;
+
+private:
+  Values multiplyScalars(const Tile &lhs, const Tile &rhs, ValueRange sums);
+  Values multiplyFragments(const Tile &lhs, const Tile &rhs, ValueRange sums);
+  /// The four registers of a fragment of `tile`, 16 rows from `row` by 32 bytes
+  /// from `k`: top left, bottom left, top right and bottom right.
+  Values loadFragment(const Tile &tile, const Expr &row, int64_t k);
+  /// One `mma`, on the 16 x 8 sums that start at row `i` and column `j`.
+  void addProduct(Type element, ValueRange lhs, ValueRange rhs, Values &sums,
+                  int64_t i, int64_t j);
+
+  Emitter &e;
+  Type type;
+  int64_t tileRows, tileColumns;
+  /// Where this warp's part starts.
+  Expr top, left;
+  Expr lane, group, pair;
+};
+
+} // namespace lapidary::cuda
+
+#endif // LAPIDARY_CODEGEN_CUDA_WARPPRODUCT_H

@@ -1,0 +1,92 @@
+// Tasks and stores. Loads are in Loads.cpp, and reductions in Reductions.cpp.
+
+#include "codegen_x86/Emitter.h"
+
+namespace lapidary::x86 {
+
+/// The arguments of `lapidary_kernel`.
+enum KernelArgument : uint8_t { Buffers, Sizes, Part, Parts };
+
+Emitter::Emitter(exec::KernelOp kernel, const Cpu &cpu,
+                 LLVM::LLVMFuncOp function)
+    : FormulaEmitter(kernel, &function.front(), function.getArgument(Sizes),
+                     {cpu.encoding >= 3}, /*libraryPrefix=*/""),
+      cpu(cpu), function(function) {
+  for (int64_t i : llvm::seq<int64_t>(kernel.getBody()->getNumArguments()))
+    buffers.push_back(LLVM::LoadOp::create(
+        *this, getPointerType(),
+        advance(function.getArgument(Buffers), getPointerType(), i)));
+  status = allocateStack(getI32Type(), 1);
+  LLVM::StoreOp::create(*this, Scalar::integer(*this, getI32Type(), 0), status);
+}
+
+void Emitter::finish() {
+  LLVM::ReturnOp::create(
+      *this, LLVM::LoadOp::create(*this, getI32Type(), status).getResult());
+}
+
+void Emitter::forEachTask(ArrayRef<Expr> tasks,
+                          function_ref<void(const Index &)> body) {
+  Expr count = product(tasks);
+  Scalar part(*this, function.getArgument(Part)),
+      parts(*this, function.getArgument(Parts));
+  auto boundary = [&](Scalar share) {
+    return bind((evaluate(count) * share).apply<arith::DivUIOp>(parts),
+                count + 1);
+  };
+  Expr begin = boundary(part), end = boundary(part + 1);
+  loop(begin, end, count, [&](const Expr &task) { body(split(task, tasks)); });
+}
+
+Point Emitter::spreadUpTo(Point point, int64_t lanes, const Expr &limit) {
+  if (!isAtMost(point.index.back() + lanes, limit, getExtents())) {
+    // Narrow lanes make a mask in fewer instructions.
+    Scalar left = evaluate(min(max(limit - point.index.back(), 0), lanes))
+                      .to(getI32Type());
+    point.mask = evaluate(getLaneIndex(lanes)).to(getI32Type()) < left;
+  }
+  return spread(point, lanes);
+}
+
+void Emitter::reportFailure(Scalar failed) {
+  Scalar earlier(*this, LLVM::LoadOp::create(*this, getI32Type(), status));
+  LLVM::StoreOp::create(*this, earlier | failed.to(getI32Type()), status);
+}
+
+void Emitter::interleave(Block &block, MutableArrayRef<Point> points) {
+  for (Operation &op : block.without_terminator())
+    for (Point &point : points)
+      get(op.getResult(0), point);
+}
+
+void Emitter::store(MutableArrayRef<Point> points) {
+  for (size_t first = 0; first < points.size(); first += chains) {
+    MutableArrayRef<Point> group = points.drop_front(first).take_front(chains);
+    interleave(*kernel.getBody(), group);
+    for (Point &point : group)
+      storeOne(point);
+  }
+}
+
+void Emitter::storeOne(Point &point) {
+  exec::StoreOp op = kernel.getStore();
+  Type element = nn::getElementType(op.getBuffer());
+  auto alignment = static_cast<unsigned>(getStorageSize(element));
+  Value value = splat(codec.encode(get(op.getValue(), point), element), point);
+  Expr offset = op.getOffset().at(point.index, getExtents());
+  if (point.lanes > 1 && getLaneStride(offset, point) != 1) {
+    Value mask = point.mask
+                     ? point.mask
+                     : splat(Scalar::integer(*this, getI1Type(), 1), point);
+    LLVM::masked_scatter::create(
+        *this, value, getAddress(op.getBuffer(), offset), mask, alignment);
+    return;
+  }
+  Value address = getAddress(op.getBuffer(), atLane(offset, point, 0));
+  if (point.mask)
+    LLVM::MaskedStoreOp::create(*this, value, address, point.mask, alignment);
+  else
+    LLVM::StoreOp::create(*this, value, address, alignment);
+}
+
+} // namespace lapidary::x86
