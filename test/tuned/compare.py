@@ -76,9 +76,9 @@ def run_repeatedly(target, library, series):
     return list(zip(results[::2], results[1::2], strict=True))
 
 
-def find_faults(graph, target, dynamic, dtype):
+def find_faults(graph, target, dynamic, dtype, options=()):
     """Returns a description of each wrong output."""
-    library = target.load(graph.model(dtype, dynamic=dynamic))
+    library = target.load(graph.model(dtype, dynamic=dynamic), *options)
     oracle = make_oracle(graph, dtype)
     series = [graph.data(run, dtype) for run in range(RUNS if dynamic else 1)]
     faults = {}
@@ -94,7 +94,7 @@ def find_faults(graph, target, dynamic, dtype):
     return [f"{y.name}, {fault}\n{graph.describe(y)}" for y, fault in faults.items()]
 
 
-def check(graph, target, dynamic, dtype=np.float32):
+def check(graph, target, dynamic, dtype=np.float32, options=()):
     """Fails unless all outputs of `graph` are right, and equal when it is run again."""
-    if faults := find_faults(graph, target, dynamic, dtype):
+    if faults := find_faults(graph, target, dynamic, dtype, options):
         pytest.fail("\n".join(faults), pytrace=False)

@@ -1,0 +1,1 @@
+"""Tests of what only the CUDA back end does."""

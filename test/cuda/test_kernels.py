@@ -1,0 +1,185 @@
+"""Each CUDA schedule, at the sizes that select its variants and that leave its tiles ragged."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from tuned import compare
+from tuned.graphs import BOOL, Graph
+from tuned.layers import conv, gelu, layer_norm, linear, same_conv
+
+BF16 = ml_dtypes.bfloat16
+every_float = pytest.mark.parametrize(
+    "dtype", [np.float32, np.float16, BF16, np.float64], ids=lambda dtype: np.dtype(dtype).name
+)
+fused_floats = pytest.mark.parametrize(
+    "dtype", [np.float32, np.float16, BF16], ids=lambda dtype: np.dtype(dtype).name
+)
+both_shapes = pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
+
+
+@every_float
+@both_shapes
+def test_vectors_and_tails(dtype, dynamic, gpu):
+    g = Graph()
+    g.output(g.Neg(g.input((4099, 1, 2048))))
+    g.output(g.Add(g.input((5, 1, 0), 72), g.weights(72)))
+    # The later parts start at addresses that are no multiples of a vector.
+    first, second = g.input((3, 1, 2)), g.input(1024)
+    g.output(g.Concat(g.Abs(first), g.Neg(second), g.Neg(g.Abs(second)), axis=0))
+    g.output(g.Neg(g.Slice(g.input(7, 67), [3], [67], [1])))
+    compare.check(g, gpu, dynamic, dtype)
+
+
+@every_float
+@both_shapes
+def test_transposes(dtype, dynamic, gpu):
+    g = Graph()
+    rows, columns = (70, 1, 33), (45, 64, 2)
+    g.output(g.Transpose(g.input(rows, columns)))
+    g.output(g.Add(g.Transpose(g.input(3, 40, 2, 9), perm=[2, 3, 0, 1]), g.input(2, 9, 3, 40)))
+    compare.check(g, gpu, dynamic, dtype)
+
+
+@every_float
+@both_shapes
+def test_teams(dtype, dynamic, gpu):
+    g = Graph()
+    for rows, length in [((37, 1, 3), 3), (9, 24), (3, (700, 1, 33)), ((2, 1, 5), 4104)]:
+        x = g.input(rows, length)
+        g.output(g.Softmax(x), g.ReduceMax(x, [1]), g.ReduceMean(x, [0]))
+    g.output(layer_norm(g, g.input((2100, 1, 9), 48)))
+    g.output(g.ReduceMean(g.input((3, 1, 2), 300, 21), [1]))
+    g.output(g.MaxPool(g.input(1, 2, 184, (184, 3, 9)), kernel_shape=[2, 1], pads=[1, 0, 0, 0]))
+    compare.check(g, gpu, dynamic, dtype)
+
+
+@both_shapes
+def test_split_reductions(dynamic, gpu):
+    g = Graph()
+    prime = g.input((20011, 1, 300))
+    g.output(g.ReduceMean(prime), g.ReduceMin(prime), g.Softmax(prime))
+    g.output(g.MatMul(prime, g.Mul(g.Neg(prime), 1e-4)))
+    g.output(g.ReduceMean(g.input(9000, 6), [0]), layer_norm(g, g.input(2, 16384)))
+    compare.check(g, gpu, dynamic)
+
+
+@pytest.mark.products
+@every_float
+def test_product_tiles(dtype, gpu):
+    g = Graph()
+    # From the largest tile to the smallest, with one step, a few and many.
+    for batch, rows, depth, columns in [
+        (33, 250, 40, 72),
+        (40, 120, 8, 127),
+        (1, 41, 328, 48),
+        (2, 9, 75, 11),
+        (1, 200, 17, 8),
+    ]:
+        lhs = g.Mul(g.input(batch, rows, depth), depth**-0.5)
+        g.output(g.MatMul(lhs, g.input(batch, depth, columns)))
+    for trans_a in (0, 1):
+        for trans_b in (0, 1):
+            a, b = g.input(*(24, 136)[:: 1 - 2 * trans_a]), g.input(*(136, 40)[:: 1 - 2 * trans_b])
+            g.output(g.Gemm(a, b, g.weights(40), transA=trans_a, transB=trans_b))
+    compare.check(g, gpu, False, dtype)
+
+
+@pytest.mark.products
+@fused_floats
+@both_shapes
+def test_implicit_products(dtype, dynamic, gpu):
+    g = Graph()
+    image = g.input((2, 1, 3), 3, (21, 4, 9), (18, 5, 7))
+    x = g.Relu(conv(g, image, 32, [5, 5], strides=[2, 2], pads=[2, 2, 2, 2]))
+    y = g.Relu(g.Add(same_conv(g, x, 32), x))
+    g.output(same_conv(g, y, 24, group=2), same_conv(g, y, 32, group=32), conv(g, y, 10, [1, 1]))
+    compare.check(g, gpu, dynamic, dtype)
+
+
+@every_float
+@both_shapes
+def test_library_products(dtype, dynamic, gpu):
+    g = Graph()
+    x = g.input((2, 1, 3), (7, 1, 0), 24)
+    g.output(g.Add(linear(g, gelu(g, linear(g, x, 40)), 24), x))
+    g.output(g.Concat(linear(g, x, 5), g.Relu(linear(g, x, 9)), axis=2))
+    a = g.input((5, 1, 8), (11, 0, 1))
+    g.output(g.Relu(g.Gemm(a, g.input(18, a.sizes[1]), g.weights(18), transB=1)))
+    g.output(g.MatMul(g.input(1, 24), g.weights(24, 33)))
+    compare.check(g, gpu, dynamic, dtype, ["--cublas", "required"])
+
+
+def attend(g, q, k, v, mask=lambda scores: scores, after=lambda weights: weights):
+    scores = g.Mul(g.MatMul(q, g.Transpose(k, perm=[0, 1, 3, 2])), q.sizes[3] ** -0.5)
+    return g.MatMul(after(g.Softmax(mask(scores))), v)
+
+
+@pytest.mark.products
+@fused_floats
+@both_shapes
+def test_attention_tiles(dtype, dynamic, gpu):
+    g = Graph()
+    for heads, queries, keys, depth, width in [
+        (2, (70, 1, 16), (131, 1, 64), 64, 64),
+        (1, (9, 33, 2), (20, 70, 3), 128, 136),
+        (3, 40, 7, 5, 3),
+    ]:
+        sizes = [(queries, depth), (keys, depth), (keys, width)]
+        g.output(attend(g, *(g.input(1, heads, *size) for size in sizes)))
+    # All heads share their keys and values.
+    g.output(attend(g, g.input(2, 4, 5, 16), g.input(2, 1, 19, 16), g.input(2, 1, 19, 8)))
+    compare.check(g, gpu, dynamic, dtype)
+
+
+@pytest.mark.parametrize("clears_nan", [False, True])
+def test_attention_keeps_special_values(clears_nan, back_end):
+    g = Graph()
+    queries, keys = 12, (80, 0, 1)
+    q, k, v = g.input(1, 1, queries, 8), g.input(1, 1, keys, 8), g.input(1, 1, keys, 4)
+    bias = g.input(queries, keys)
+    after = (lambda p: g.Where(g.IsNaN(p), 0.0, p)) if clears_nan else (lambda p: p)
+    g.output(attend(g, q, k, v, lambda scores: g.Add(scores, bias), after))
+    library = back_end.load(g.model())
+
+    q, k, v, bias = inputs = g.data(0)
+    bias[0], bias[1, :70], bias[2, 10:] = -np.inf, -np.inf, -np.inf
+    bias[3, 75], bias[4, 2], bias[5] = np.nan, np.inf, -3e38
+    with np.errstate(all="ignore"):
+        scores = (q @ k.swapaxes(2, 3) * np.float32(8**-0.5) + bias).astype(float)
+        weights = np.exp(scores - scores.max(3, keepdims=True))
+        weights /= weights.sum(3, keepdims=True)
+    expected = (np.nan_to_num(weights) if clears_nan else weights) @ v
+    assert np.isnan(weights[0, 0]).all(1).tolist() == [i in (0, 3, 4) for i in range(queries)]
+    np.testing.assert_allclose(library.run(inputs)[0], expected, atol=1e-5)
+    np.testing.assert_array_equal(library.run(g.data(1))[0], np.zeros((1, 1, queries, 4)))
+
+
+@pytest.mark.products
+def test_attention_as_separate_nodes(gpu):
+    g = Graph()
+    q, k, v = (g.input(2, 24, 16) for _ in range(3))
+    scores = g.MatMul(q, g.Transpose(k, perm=[0, 2, 1]))
+    scores = g.Where(g.input(24, 24, type=BOOL), scores, -30.0)
+    weights = g.Exp(g.Sub(scores, g.ReduceMax(scores, [2])))
+    g.output(g.MatMul(g.Div(weights, g.ReduceSum(weights, [2])), v))
+    # Neither of these is attention: one sums another axis, and the other's weights are an output.
+    for axis, shown in [(1, False), (2, True)]:
+        weights = g.Softmax(g.MatMul(q, g.Transpose(v, perm=[0, 2, 1])), axis=axis)
+        g.output(g.MatMul(weights, k), *[weights] * shown)
+    compare.check(g, gpu, False)
+
+
+@pytest.mark.parametrize("cublas", ["off", "required"])
+def test_tf32_is_opt_in(cublas, gpu):
+    g = Graph()
+    g.output(g.MatMul(g.input(40, 72), g.input(72, 24)))
+    a, b = inputs = g.data(0)
+    expected = a.astype(float) @ b
+
+    def error(*options):
+        (actual,) = gpu.run(g.model(), inputs, "--cublas", cublas, *options)
+        return abs(actual - expected).max() / abs(expected).max()
+
+    assert error() < 1e-6
+    assert 1e-5 < error("--tf32") < 2**-10
