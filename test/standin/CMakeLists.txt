@@ -23,7 +23,9 @@ function(standin_library name soname)
   target_include_directories(${name} SYSTEM PRIVATE ${CUDA_DRIVER_HEADERS})
   target_compile_options(${name} PRIVATE -Wall -Wextra -Werror -Wno-missing-field-initializers)
   target_link_options(${name} PRIVATE -static-libstdc++
-    LINKER:--version-script=${exports},-Bsymbolic,-z,nodelete,-z,defs)
+    LINKER:--version-script=${exports},-Bsymbolic,--gc-sections,-z,defs)
+  # Tests load hundreds of copies, and the C++ library's debug information would be most of each.
+  target_link_options(${name} PRIVATE $<$<NOT:$<CONFIG:Debug>>:LINKER:--strip-debug>)
 endfunction()
 
 standin_library(StandinDriver libcuda.so.1

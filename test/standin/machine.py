@@ -12,6 +12,7 @@ Any function of the two APIs is a method, without its `_v2`, and raises `CudaErr
 import ctypes
 import itertools
 import os
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from unittest import mock
@@ -77,9 +78,12 @@ class Standin:
         return image
 
     def open_library(self, path):
+        """Opens an adopted copy of a library, for as long as this machine lives."""
         with scratch_directory() as directory:
             (directory / path.name).write_bytes(self.adopt(path.read_bytes()))
-            return ctypes.CDLL(str(directory / path.name), os.RTLD_DEEPBIND)
+            library = ctypes.CDLL(str(directory / path.name), os.RTLD_DEEPBIND)
+        weakref.finalize(self, ctypes.CDLL(None).dlclose, ctypes.c_void_p(library._handle))
+        return library
 
     def status(self, function, *arguments):
         library = self.cublas if function.startswith("cublas") else self.driver
