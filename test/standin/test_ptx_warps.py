@@ -102,7 +102,7 @@ def test_shuffle(cuda, mode, width):
         st.global.v2.b32 [%yt], {{%r0, %r1}};"""
     start = LANES // width * width
     source, is_valid = {
-        "up": (LANES - 3, LANES - 3 >= start),
+        "up": (LANES - 3, start <= LANES - 3),
         "down": (LANES + 3, start + width > LANES + 3),
         "bfly": (LANES ^ 11, start + width > LANES ^ 11),
         "idx": (start + 11 % width, LANES >= 0),

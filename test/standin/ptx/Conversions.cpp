@@ -123,7 +123,7 @@ Value convertFloatToInteger(Decoder &decoder, Value value, Type to) {
       using Limits = std::numeric_limits<To>;
       return apply(decoder,
                    [](From x) -> To {
-                     if (x != x)
+                     if (std::isnan(x))
                        return sizeof(From) == 8 || sizeof(To) == 8
                                   ? To(1ULL << (8 * sizeof(To) - 1))
                                   : 0;

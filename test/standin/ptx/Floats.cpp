@@ -185,7 +185,7 @@ template <bool IsMax> void decodeExtremum(Decoder &decoder) {
         [](T a, T b, Flag prefersNaN) {
           bool isLess = a < b || (a == b && std::signbit(a));
           T ordered = isLess == IsMax ? b : a;
-          T unordered = (a != a) == bool(prefersNaN) ? a : b;
+          T unordered = std::isnan(a) == bool(prefersNaN) ? a : b;
           return canonicalize(std::isunordered(a, b) ? unordered : ordered);
         },
         operands);
