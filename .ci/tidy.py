@@ -55,6 +55,7 @@ class Tidy:
         self.build = build
         # The build's own clang finds these headers without being told.
         self.system_flags = ["-isystem", str(libraries / "include")]
+        self.cuda_headers = libraries / "targets" / "x86_64-linux" / "include"
         entries = json.loads((build / "compile_commands.json").read_text())
         self.units = {Path(entry["file"]): read_unit(entry["command"]) for entry in entries}
 
@@ -74,6 +75,7 @@ class Tidy:
     def arguments(self, file: Path) -> list[str]:
         if file.suffix == ".c":
             folders = [f"-I{ROOT}", f"-I{ROOT}/runtime/include", f"-isystem{self.build}/demo"]
+            folders.append(f"-isystem{self.cuda_headers}")
             return [f"--checks={C_CHECKS}", "--", "-std=c11", *folders]
         unit = self.units[file]
         arguments = ["--", *unit.flags, *self.system_flags]

@@ -4,6 +4,7 @@ A driver reads its environment once, and a fault in a kernel spoils the context 
 driver gets a process, which is kept while all goes well and replaced after any error.
 """
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -23,7 +24,7 @@ device_process.serve(int(sys.argv[2]))
 
 
 class DeviceProcessError(Exception):
-    """The process died or hung. No test expects that, so it is not a `LapidaryError`."""
+    """The process died, hung or broke a rule. Unlike a `LapidaryError`, no test expects that."""
 
 
 class DeviceProcess:
@@ -49,7 +50,7 @@ class DeviceProcess:
             answer = self.connection.recv()
         except (EOFError, ConnectionError):
             raise DeviceProcessError(f"the process ended with status {self.stop()}") from None
-        if isinstance(answer, LapidaryError):
+        if isinstance(answer, Exception):
             self.stop()
             raise answer
         results, self.description = answer
@@ -73,17 +74,38 @@ class DeviceProcess:
             )
 
 
+def run(path, series, options):
+    """Returns the outputs and the description of the device, or the error."""
+    try:
+        library = LoadedLibrary(path)
+        with library.session(**options) as session:
+            results = [library.run_in(session, inputs) for inputs in series]
+            return results, library.describe_device(session)
+    except LapidaryError as error:
+        return error
+
+
+def audit(answer):
+    """Turns `answer` into an error if the stand-in saw a broken rule or a leak.
+
+    The outputs need not show it: the runtime falls back when cuBLASLt or a capture fails.
+    """
+    count = getattr(ctypes.CDLL(None), "standinCount", None)
+    if count is None:
+        return answer
+    count.restype = ctypes.c_int64
+    violations, leaks = count(b"violations"), count(b"objects")
+    if violations == leaks == 0:
+        return answer
+    cause = f"; {answer}" if isinstance(answer, LapidaryError) else ""
+    return DeviceProcessError(f"the stand-in saw {violations} violations and {leaks} leaks{cause}")
+
+
 def serve(descriptor):
     connection = Connection(descriptor)
     while True:
         try:
-            path, series, options = connection.recv()
+            request = connection.recv()
         except EOFError:
             return
-        try:
-            library = LoadedLibrary(path)
-            with library.session(**options) as session:
-                results = [library.run_in(session, inputs) for inputs in series]
-                connection.send((results, library.describe_device(session)))
-        except LapidaryError as error:
-            connection.send(error)
+        connection.send(audit(run(*request)))

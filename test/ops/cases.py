@@ -13,6 +13,7 @@ import pytest
 from onnx import compose, helper, numpy_helper
 
 import harness
+from device_process import DeviceProcessError
 from ops.numerics import EXACT, Tolerance, describe_difference
 
 NEWEST = onnx.defs.onnx_opset_version()
@@ -127,7 +128,7 @@ def find_faults(cases, target, options, dynamic):
     arrays = [item.array for case in cases for item in case.inputs]
     try:
         outputs = iter(target.run(join(cases, dynamic), arrays, *options))
-    except harness.LapidaryError as error:
+    except (harness.LapidaryError, DeviceProcessError) as error:
         if len(cases) == 1:
             return [f"{cases[0].label}: {str(error).strip()[:600]}"]
         # Find the cases that are to blame, and still judge the others.
