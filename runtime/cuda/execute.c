@@ -152,11 +152,12 @@ int32_t executeRun(Run *run) {
   lapidary_session *session = run->session;
   Visit visit;
   int32_t status = enterGpu(&session->backend->gpu, &visit, run->error);
-  if (status == LAPIDARY_OK)
+  if (status == LAPIDARY_OK) {
     status = endRun(&session->backend->timeline, submit(run), run->error);
-  // What grew for these inputs must not leave smaller ones without room.
-  if (status == LAPIDARY_ERROR_MEMORY)
-    releaseRunMemory(session);
+    // What grew for these inputs must not leave smaller ones without room.
+    if (status == LAPIDARY_ERROR_MEMORY)
+      releaseRunMemory(session);
+  }
   leaveGpu(&visit);
   return status;
 }
