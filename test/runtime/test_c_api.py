@@ -6,87 +6,51 @@ from ctypes import POINTER, byref, c_char_p, c_float, c_int32, c_int64, c_void_p
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from onnx import TensorProto
 
-from harness import LEVELS, LapidaryError, Library
-
-ARGUMENT, OPTION, TENSOR, DATA, STATE, MEMORY, UNSUPPORTED = range(1, 8)
-FLOAT = TensorProto.FLOAT
-
-MODEL = """
-scaled (float[batch, 4] x, float[4] scale, float[batch, 1] shift)
-    => (float[batch, 4] y, float[batch, 4] negated)
-<float[4] scale = {1, 2, 3, 4}> {
-    [multiply] product = Mul(x, scale)
-    y = Add(product, shift)
-    negated = Neg(x)
-}"""
-SCALE = np.float32([1, 2, 3, 4])
-X = np.arange(8, dtype=np.float32).reshape(2, 4)
-SHIFT = np.float32([[10], [20]])
-Y = X * SCALE + SHIFT
-
-
-def sizes(*shape):
-    return (c_int64 * len(shape))(*shape)
-
-
-def address(array):
-    return c_void_p(array.ctypes.data)
+from harness import LEVELS, Library
+from runtime.machines import Machine
+from runtime.sessions import (
+    ARGUMENT,
+    DATA,
+    FLOAT,
+    LOOKUP,
+    MEMORY,
+    MODEL,
+    OPTION,
+    SCALE,
+    SHIFT,
+    STATE,
+    TENSOR,
+    UNSUPPORTED,
+    Session,
+    X,
+    Y,
+    address,
+    assert_fails,
+    sizes,
+)
 
 
-class Session:
-    def __init__(self, library, options=None):
-        self.library = library
-        self.handle = c_void_p()
-        library.call("session_create", library.model, options, byref(self.handle))
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.library.api.lapidary_session_destroy(self.handle)
-
-    def call(self, function, *arguments):
-        self.library.call(function, self.handle, *arguments)
-
-    def query(self, function):
-        return getattr(self.library.api, f"lapidary_session_{function}")(self.handle)
-
-    def set_input(self, index, array):
-        shape, size = sizes(*array.shape), c_int64(array.nbytes)
-        self.call("set_input", index, FLOAT, shape, array.ndim, address(array), size)
-
-    def set_output(self, index, array):
-        self.call("set_output", index, address(array), c_int64(array.nbytes))
-
-    def output(self, index):
-        shape, rank, data = POINTER(c_int64)(), c_int32(), POINTER(c_float)()
-        self.call("get_output", index, byref(shape), byref(rank), byref(data))
-        return np.ctypeslib.as_array(data, shape[: rank.value])
-
-    def run(self):
-        self.call("run")
-        return self.output(0)
-
-
-def assert_fails(status, text, function, *arguments):
-    with pytest.raises(LapidaryError) as failure:
-        function(*arguments)
-    assert failure.value.status == status, failure.value.message
-    assert text in failure.value.message
+@pytest.fixture(scope="module", params=["x86", "cuda-emulated"])
+def load(request):
+    """Compiles a model for each target, and loads it."""
+    return Library if request.param == "x86" else Machine().install
 
 
 @pytest.fixture(scope="module")
-def library():
+def library(load):
+    return load(MODEL)
+
+
+@pytest.fixture(scope="module")
+def cpu_library():
     return Library(MODEL)
 
 
 @pytest.fixture
 def session(library):
     with Session(library) as session:
-        session.set_input(0, X)
-        session.set_input(1, SHIFT)
+        session.set_inputs(X, SHIFT)
         yield session
 
 
@@ -221,17 +185,15 @@ def test_calls_that_come_too_early(session):
     assert_fails(STATE, "until lapidary_run() succeeds", session.output, 0)
 
 
-def test_an_index_out_of_range_in_the_data():
-    library = Library(
-        "g (float[3] x, int64[n] i) => (float[n] y) { [lookup] y = Gather(x, i) }",
-    )
+def test_an_index_out_of_range_in_the_data(load):
+    library = load(LOOKUP)
     x = np.float32([1, 2, 3])
     assert_array_equal(library.run([x, np.int64([-1, 0])])[0], [3, 1])
     assert_fails(DATA, "lookup", library.run, [x, np.int64([0] * 100000 + [3])])
 
 
-def test_sizes_that_do_not_broadcast():
-    library = Library("g (float[a] x, float[b] y) => (float[c] z) { [sum] z = Add(x, y) }")
+def test_sizes_that_do_not_broadcast(load):
+    library = load("g (float[a] x, float[b] y) => (float[c] z) { [sum] z = Add(x, y) }")
     assert_fails(TENSOR, "sum", library.run, [np.zeros(2, np.float32), np.zeros(3, np.float32)])
 
 
@@ -278,8 +240,8 @@ def test_an_output_as_the_next_input(session):
     "options",
     [b"threads=3", b'threads="3"', b' ; profile = 0 ;threads= "3" ;', b"threads=1;threads=3"],
 )
-def test_option_syntax(library, options):
-    with Session(library, options) as session:
+def test_option_syntax(cpu_library, options):
+    with Session(cpu_library, options) as session:
         assert session.query("threads") == 3
 
 
@@ -297,27 +259,55 @@ def test_option_syntax(library, options):
         (b"threads=4294967298", "1 to 1024"),
         (b"cpu=avx2", "x86-64-v2, x86-64-v3 or x86-64-v4"),
         (b"profile=yes", "0 or 1"),
+        (b"device=-1", "from 0"),
+        (b"device=cuda:0", "from 0"),
+        (b"graphs=off", "0 or 1"),
+        (b"memory_limit=0", "K, M or G"),
+        (b"memory_limit=G", "K, M or G"),
+        (b"memory_limit=1.5G", "K, M or G"),
+        (b"memory_limit=8589934592G", "K, M or G"),
     ],
 )
 def test_wrong_options(library, options, text):
     assert_fails(OPTION, text, Session, library, options)
 
 
-def test_threads_default_to_the_cores_that_the_process_may_use(library):
+def test_threads_default_to_the_cores_that_the_process_may_use(cpu_library):
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})
     try:
-        with Session(library) as session:
+        with Session(cpu_library) as session:
             assert session.query("threads") == 1
     finally:
         os.sched_setaffinity(0, allowed)
 
 
-def test_the_best_level_under_the_cap_is_picked(library):
+def test_the_best_level_under_the_cap_is_picked(cpu_library):
     best = 1 + sum(not level.emulated for level in LEVELS)
     for cap in (2, 3, 4):
-        with Session(library, f"cpu=x86-64-v{cap}".encode()) as session:
+        with Session(cpu_library, f"cpu=x86-64-v{cap}".encode()) as session:
             assert session.query("cpu_level") == min(cap, best)
+
+
+@pytest.mark.parametrize("option", [b"device=0", b"memory_limit=1G", b"graphs=0", b"cublas=0"])
+def test_a_cpu_model_refuses_the_options_of_a_gpu(cpu_library, option):
+    assert_fails(OPTION, "--target cuda", Session, cpu_library, option)
+
+
+def test_a_cpu_model_refuses_the_functions_of_a_gpu(cpu_library):
+    calls = {
+        "describe_device": [None],
+        "set_device_input": [0, FLOAT, sizes(0, 4), 2, None, c_int64(0)],
+        "set_device_output": [0, None, c_int64(0)],
+        "get_device_output": [0, None, None, None],
+        "set_stream": [None],
+        "reset_stream": [],
+        "synchronize": [],
+    }
+    with Session(cpu_library) as session:
+        assert session.query("device") == -1
+        for function, arguments in calls.items():
+            assert_fails(UNSUPPORTED, "--target cuda", session.call, function, *arguments)
 
 
 def test_no_variant_fits():
@@ -332,8 +322,7 @@ def test_profile(library, session):
 
     count = library.api.lapidary_step_count(library.model)
     with Session(library, b"profile=1") as profiled:
-        profiled.set_input(0, X)
-        profiled.set_input(1, SHIFT)
+        profiled.set_inputs(X, SHIFT)
         profiled.run()
         names = b""
         for step in range(count):

@@ -17,6 +17,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from harness import LAPIDARY, lapidary, parse, run, save
 from runtime.apps import DIVIDE, perceptron
+from runtime.machines import LAYERS
+from targets import STANDIN_ENVIRONMENT
 
 X, Y = np.float32([6, 8]), np.float32([2, 4])
 REJECTED = "g (float[1] x) => (float[1] y) { [odd] y = Nonsense(x) }"
@@ -67,6 +69,13 @@ def test_version():
         ("check model.onnx --print-after-all", "unknown option"),
         ("check model.onnx --target arm", "x86-64 or x86 or cuda"),
         ("check model.onnx --cpu pentium9", "pentium9"),
+        ("check model.onnx --target cuda --cpu native", "--cpu is only for --target x86-64"),
+        ("check model.onnx --gpu sm_80", "--gpu is only for --target cuda"),
+        ("check model.onnx --cublas off", "--cublas is only for --target cuda"),
+        ("check model.onnx --target cuda --cublas on", "auto or off or required"),
+        ("check model.onnx --target cuda --gpu sm_80,sm_70", "from sm_75 on"),
+        ("check model.onnx --target cuda --gpu 80", "as in sm_80,sm_90"),
+        ("check model.onnx --target cuda --gpu sm_80,", "as in sm_80,sm_90"),
         ("check model.onnx --rounding fast", "strict or wide"),
         ("check model.onnx --dim n", "NAME=SIZE"),
         ("check model.onnx --dim n=-1", "batch=1"),
@@ -78,6 +87,7 @@ def test_version():
         ("run model.onnx --input x=absent.npy --outputs out", "absent.npy"),
         ("bench model.onnx --threads 0", "a positive number"),
         ("bench model.onnx --threads 5000", "1 to 1024"),
+        ("bench model.onnx --session device=0", "--target cuda"),
     ],
 )
 def test_wrong_usage_and_file_errors(folder, words, text):
@@ -203,6 +213,45 @@ def test_bench_seeds_an_input_to_match_those_given():
     np.save("x.npy", X)
     text = lapidary("bench", "model.onnx", "--input", "x=x.npy", "--runs", 1).stdout
     assert "input 'y': float32[2]" in text
+
+
+def test_check_says_where_a_cuda_model_runs(folder):
+    def check(model, *options):
+        return lapidary("check", save(model, folder), "--target", "cuda", *options).stdout
+
+    text = check(LAYERS)
+    assert "target: cuda\n  cuBLASLt: may compute 1 of the steps\n  on the host: no node" in text
+    assert "cuBLASLt: never loaded" in check(LAYERS, "--cublas", "off")
+
+    model = """g (float[1] x, float[1] f) => (float[m] y) {
+        [round] n = Cast<to = 7>(f)
+        [grow] y = Expand(x, n)
+    }"""
+    assert "'grow', which waits for the device" in check(model)
+    report = json.loads(check(model, "--json"))
+    assert report["target"] == "cuda" and report["cublas_steps"] == 0
+    assert {"name": "grow", "waits": True} in report["host_nodes"]
+
+
+@pytest.fixture
+def standin(monkeypatch):
+    for name, value in STANDIN_ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.mark.usefixtures("standin")
+def test_run_and_bench_on_emulated_cuda(folder):
+    assert_array_equal(run(DIVIDE, [X, Y], "--target", "cuda", "--threads", 2)[0], X / Y)
+    options = ["--target", "cuda", "--session", "device=1", "--runs", 3, "--profile"]
+    text = lapidary("bench", save(LAYERS, folder), *options).stdout
+    assert re.search(r"device 1: .*\(sm_75\), PTX for sm_75, cuBLASLt", text)
+    assert "x86" not in text and re.search(r"% +[\d.]+ +[\d.]+ .*second", text)
+
+
+@pytest.mark.usefixtures("standin")
+def test_a_machine_that_cannot_run_the_model(monkeypatch):
+    monkeypatch.setenv("LAPIDARY_STANDIN_SM", "")
+    assert "no GPU" in lapidary("bench", "model.onnx", "--target", "cuda", status=2).stderr
 
 
 def compile_slowly(folder, stderr):

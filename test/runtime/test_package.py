@@ -8,16 +8,22 @@ from onnx import TensorProto, helper
 from harness import lapidary, make_model, save
 from runtime.apps import DIVIDE, WARNINGS, compile_library, execute, link, perceptron
 
-# What the linker defines, the runtime calls, and generated code calls.
-ALLOWED = {
+# What the linker defines, and what the runtime and generated code call.
+COMMON = {
     *("_GLOBAL_OFFSET_TABLE_", "__tls_get_addr"),
-    *("clock_gettime", "close", "free", "madvise", "open", "posix_memalign", "read", "syscall"),
-    *("pthread_create", "pthread_join", "pthread_sigmask", "sigfillset"),
-    *("sched_getaffinity", "sched_yield"),
+    *("free", "madvise", "posix_memalign"),
     *("snprintf", "strcmp", "strcspn", "strlen", "strncmp", "strspn", "vsnprintf"),
     *("memcpy", "memmove", "memset"),
+}
+X86 = {
+    *("clock_gettime", "close", "open", "read", "syscall"),
+    *("pthread_create", "pthread_join", "pthread_sigmask", "sigfillset"),
+    *("sched_getaffinity", "sched_yield"),
     *("cos", "cosf", "erf", "erfc", "exp", "fmod", "fmodf", "log", "pow", "sin", "sinf", "tanh"),
 }
+CUDA = {"bcmp", "dlerror", "dlopen", "dlsym", "pthread_mutex_lock", "pthread_mutex_unlock"}
+ALLOWED = {"x86-64": COMMON | X86, "cuda": COMMON | CUDA}
+NEEDED = {"x86-64": {"libm.so.6"}, "cuda": {"libdl.so.2"}}
 
 # Conversions and math for which LLVM would call the helpers of a compiler's runtime.
 HELPER_PRONE = """
@@ -41,35 +47,42 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
-def test_a_static_library_needs_only_the_allowed_symbols(tmp_path):
-    library = compile_library(HELPER_PRONE, tmp_path, "net")
+@pytest.mark.parametrize("kind", ALLOWED)
+def test_a_static_library_needs_only_the_allowed_symbols(tmp_path, kind):
+    library = compile_library(HELPER_PRONE, tmp_path, "net", "static", "--target", kind)
     defined = symbols(library, "--defined-only", "--extern-only")
-    assert symbols(library, "--undefined-only") - defined <= ALLOWED
+    assert symbols(library, "--undefined-only") - defined <= ALLOWED[kind]
     assert all(name.startswith(("net", "lapidary_")) for name in defined)
 
 
-def test_a_shared_library_exports_only_the_api(tmp_path):
-    library = compile_library(HELPER_PRONE, tmp_path, "net", "shared")
+@pytest.mark.parametrize("kind", ALLOWED)
+def test_a_shared_library_exports_only_the_api(tmp_path, kind):
+    library = compile_library(HELPER_PRONE, tmp_path, "net", "shared", "--target", kind)
     declared = re.findall(r"\b(lapidary_\w+)\(", (tmp_path / "lapidary.h").read_text())
     exported = symbols(library, "--dynamic", "--defined-only")
     assert exported == {"net_model", "lapidary_thread_error", *declared}
 
     for symbol in symbols(library, "--dynamic", "--undefined-only"):
         name, version = symbol.split("@GLIBC_2.")
-        assert name in ALLOWED and float(version) <= 28
+        assert name in ALLOWED[kind] and float(version) <= 28
     headers = execute("llvm-readelf", "--dynamic", "--program-headers", library)
-    assert "[libc.so.6]" in headers and "[libm.so.6]" in headers and "TEXTREL" not in headers
+    needed = set(re.findall(r"NEEDED.*\[(.*)\]", headers))
+    assert needed == {"libc.so.6", "libpthread.so.0", "ld-linux-x86-64.so.2", *NEEDED[kind]}
+    assert "TEXTREL" not in headers
     assert re.search(r"GNU_STACK .* RW  ", headers)
 
 
-@pytest.mark.parametrize("emit", ["static", "shared"])
-def test_the_same_input_gives_the_same_bytes(tmp_path, monkeypatch, emit):
+@pytest.mark.parametrize(
+    ("emit", "kind"), [("static", "x86"), ("shared", "x86"), ("shared", "cuda")]
+)
+def test_the_same_input_gives_the_same_bytes(tmp_path, monkeypatch, emit, kind):
     # With no PATH, no C compiler or linker can be called either.
     monkeypatch.setenv("PATH", "")
     results = []
     for folder in (tmp_path / "one", tmp_path / "another folder"):
         folder.mkdir()
-        lapidary("compile", save(perceptron(), folder), "-o", folder / "out", "--emit", emit)
+        options = ["--emit", emit, "--target", kind]
+        lapidary("compile", save(perceptron(), folder), "-o", folder / "out", *options)
         results.append(contents(folder / "out"))
     library = "libmodel.a" if emit == "static" else "libmodel.so"
     assert set(results[0]) == {library, "model.h", "lapidary.h"}

@@ -3,10 +3,16 @@
 import re
 from itertools import permutations
 
+import numpy as np
 import pytest
 
 from harness import ROOT
 from runtime.apps import CACHE, DIVIDE, PROGRAMS, compile_library, execute, link
+from runtime.machines import LAYERS, hide, layers
+from targets import STANDIN, STANDIN_ENVIRONMENT
+
+CUDA = ("--target", "cuda")
+WRAP = "-Wl,--wrap=posix_memalign,--wrap=free"
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +25,12 @@ def libraries(tmp_path_factory):
 
 
 def test_feedback_allocates_nothing_at_shapes_already_seen(libraries, tmp_path):
-    wrap = "-Wl,--wrap=posix_memalign"
-    execute(link(tmp_path, PROGRAMS / "feedback.c", libraries / "libcache.a", wrap))
+    execute(link(tmp_path, PROGRAMS / "feedback.c", libraries / "libcache.a", WRAP))
+
+
+def test_feedback_on_emulated_cuda(tmp_path):
+    library = compile_library(CACHE, tmp_path, "cache", "static", *CUDA)
+    execute(link(tmp_path, PROGRAMS / "feedback.c", library, WRAP), **STANDIN_ENVIRONMENT)
 
 
 @pytest.mark.parametrize("program", ["float_state.c", "concurrent.c", "older_model.c"])
@@ -45,6 +55,36 @@ def test_two_models_in_any_order(libraries, tmp_path, names):
 def test_two_libraries_linked_whole_without_pie(libraries, tmp_path):
     whole = ["-Wl,--whole-archive", *sorted(libraries.glob("*.a")), "-Wl,--no-whole-archive"]
     execute(link(tmp_path, PROGRAMS / "two_models.c", *whole, "-no-pie", "-Wl,--fatal-warnings"))
+
+
+@pytest.fixture(scope="module")
+def cuda_library(tmp_path_factory):
+    return compile_library(DIVIDE, tmp_path_factory.mktemp("cuda"), "divide", "static", *CUDA)
+
+
+@pytest.mark.parametrize("program", ["float_state.c", "concurrent.c"])
+def test_program_on_emulated_cuda(cuda_library, tmp_path, program):
+    execute(link(tmp_path, "-DEMULATED", PROGRAMS / program, cuda_library), **STANDIN_ENVIRONMENT)
+
+
+@pytest.mark.parametrize("name", ["libcache.a", "libcache.so"])
+def test_models_of_both_targets_in_any_order(libraries, cuda_library, tmp_path, name):
+    for files in permutations([libraries / name, cuda_library]):
+        program = link(tmp_path, PROGRAMS / "two_models.c", *files, f"-Wl,-rpath,{libraries}")
+        execute(program, **STANDIN_ENVIRONMENT)
+
+
+@pytest.mark.parametrize(("cublas", "loaded"), [("auto", 2), ("off", 1)])
+def test_a_program_loads_only_what_it_needs_and_starts_without_it(tmp_path, cublas, loaded):
+    gpu = compile_library(LAYERS, tmp_path, "gpu", "static", *CUDA, "--cublas", cublas)
+    program = link(tmp_path, PROGRAMS / "fallback.c", gpu, compile_library(LAYERS, tmp_path, "cpu"))
+    answer = layers(np.float32([1, 2, 3, 4]))[0]
+    lines = execute(program, LD_LIBRARY_PATH=str(STANDIN)).splitlines()
+    assert lines[0] == f"device 0 gives {answer:g}"
+    assert lines[1:] == ["loaded libcuda.so.1", "loaded libcublasLt.so.13"][:loaded]
+
+    program.write_bytes(hide(program.read_bytes(), "libcuda.so.1"))
+    assert execute(program) == f"device -1 gives {answer:g}\n"
 
 
 def test_thread_pool(tmp_path):

@@ -8,7 +8,11 @@
 /// z = x / y
 const lapidary_model *divide_model(void);
 
+#ifdef EMULATED
+enum { Sessions = 4, Runs = 10, Count = 303 };
+#else
 enum { Sessions = 4, Runs = 50, Count = 100003 };
+#endif
 
 typedef struct {
   pthread_t thread;

@@ -1,5 +1,5 @@
 // Feeds an output back as a KV cache is, and counts the allocations. Linked
-// with --wrap=posix_memalign, which is the runtime's only allocator.
+// with --wrap for posix_memalign and free, the runtime's only host allocator.
 
 #include "check.h"
 
@@ -8,14 +8,21 @@ const lapidary_model *cache_model(void);
 
 enum { Steps = 300 };
 
-static int allocations;
+static int allocations, alive;
 
 // NOLINTBEGIN(readability-identifier-naming)
 int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
+void __real_free(void *memory);
 
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes) {
   ++allocations;
+  ++alive;
   return __real_posix_memalign(memory, alignment, bytes);
+}
+
+void __wrap_free(void *memory) {
+  alive -= memory != NULL;
+  __real_free(memory);
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -44,5 +51,6 @@ int main(void) {
   generate(session);
   CHECK(allocations == 0);
   lapidary_session_destroy(session);
+  CHECK(alive == 0);
   return 0;
 }

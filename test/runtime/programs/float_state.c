@@ -9,8 +9,12 @@
 /// z = x / y
 const lapidary_model *divide_model(void);
 
+#ifdef EMULATED
+enum { Count = 64 };
+#else
 /// Enough that the workers take part.
 enum { Count = 1 << 20 };
+#endif
 
 static const unsigned hostileSse = _MM_ROUND_UP | _MM_FLUSH_ZERO_ON | 0x40;
 static const uint16_t hostileX87 = 0x0b40;

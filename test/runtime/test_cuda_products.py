@@ -1,0 +1,120 @@
+"""When cuBLASLt computes a product, and when the model's own kernel does. Emulated."""
+
+import itertools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from binding import BFLOAT16
+from runtime.machines import BATCHED, LAYERS, Machine, layers, rows
+from runtime.sessions import Session
+
+NOT_SUPPORTED = 15
+
+
+def integers(dtype, *shape):
+    return (np.arange(np.prod(shape)) % 7 - 3).reshape(shape).astype(dtype)
+
+
+@pytest.mark.parametrize(
+    ("controls", "without", "options", "products"),
+    [
+        ({}, [], {}, 1),
+        ({}, [], {"cublas": 0}, 0),
+        ({}, ["libcublasLt.so.13"], {}, 0),
+        ({"cublas": "no-algorithm"}, [], {}, 0),
+    ],
+)
+def test_the_answer_is_the_same_with_and_without_cublas(controls, without, options, products):
+    machine = Machine(**controls)
+    library = machine.install(LAYERS, without=without)
+    assert_array_equal(library.run([rows(5)], **options)[0], layers(rows(5)))
+    assert machine.count("products run") == products
+    assert machine.count("objects") == machine.count("violations") == 0
+
+
+@pytest.mark.parametrize(
+    ("controls", "products", "kernels"), [({}, 2, 1), ({"cublas": "no-algorithm"}, 0, 2)]
+)
+def test_an_epilogue_follows_only_the_librarys_product(controls, products, kernels):
+    machine = Machine(**controls)
+    library = machine.install(LAYERS, "--cublas", "required")
+    assert_array_equal(library.run([rows(5)])[0], layers(rows(5)))
+    assert (machine.count("products run"), machine.count("kernels run")) == (products, kernels)
+
+
+@pytest.mark.parametrize(("driver", "attempts"), [(12080, 1), (11080, 0)])
+def test_cublas_12_is_tried_only_under_a_driver_for_it(driver, attempts):
+    """The stand-in is release 13 by either name, so it then refuses to start."""
+    machine = Machine(driver=driver)
+    assert_array_equal(machine.install(LAYERS).run([rows(5)])[0], layers(rows(5)))
+    assert machine.count_calls("cublasLtCreate") == attempts
+    assert machine.count("products run") == 0
+
+
+def test_a_plan_that_is_refused_is_not_tried_again(machine):
+    with Session(machine.install(LAYERS), b"graphs=0") as session:
+        session.set_inputs(rows(5))
+        machine.fail("cublasLtMatmul", 1, NOT_SUPPORTED)
+        assert_array_equal(session.run(), layers(rows(5)))
+        calls = ("cublasLtMatmul", "cublasLtMatmulAlgoGetHeuristic")
+        assert machine.changes(session.run, *calls) == [0, 0]
+
+
+def test_the_oldest_plans_are_dropped(machine):
+    with Session(machine.install(BATCHED.format("float"))) as session:
+        alive = []
+        for m, n in itertools.product(range(1, 18), repeat=2):
+            x, w = integers(np.float32, 1, m, 2), integers(np.float32, 1, 2, n)
+            session.set_inputs(x, w)
+            assert_array_equal(session.run(), x @ w)
+            alive.append(machine.count("cublas descriptors"))
+        assert alive[0] < alive[-2] == alive[-1]
+    assert machine.count("objects") == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "sm", "is_served"),
+    [
+        ("float", np.float32, 75, True),
+        ("double", np.float64, 90, True),
+        ("float16", np.float16, 75, True),
+        ("bfloat16", BFLOAT16, 80, True),
+        ("bfloat16", BFLOAT16, 75, False),
+    ],
+)
+def test_types_and_sizes(name, dtype, sm, is_served):
+    machine = Machine(sm=sm)
+    library = machine.install(BATCHED.format(name))
+    for b, m, k, n in [(3, 5, 7, 2), (1, 1, 9, 4), (2, 3, 1, 1), (2, 3, 0, 4), (2, 0, 3, 4)]:
+        x, w = integers(dtype, b, m, k), integers(dtype, b, k, n)
+        before = machine.count("products run")
+        [y] = library.run([x, w])
+        assert_array_equal(y.astype(np.float64), x.astype(np.float64) @ w.astype(np.float64))
+        assert machine.count("products run") - before == (is_served and m * k > 0)
+    assert machine.count("violations") == 0
+
+
+@pytest.mark.parametrize(("lhs", "rhs"), [(0, 1), (1, 0), (1, 1)])
+def test_transposed_factors(machine, lhs, rhs):
+    library = machine.install(f"""g (float[p, q] x, float[r, s] w) => (float[m, n] y) {{
+        y = Gemm<transA = {lhs}, transB = {rhs}>(x, w)
+    }}""")
+    x, w = integers(np.float32, 5, 7), integers(np.float32, 7, 3)
+    assert_array_equal(library.run([x.T if lhs else x, w.T if rhs else w])[0], x @ w)
+    assert machine.count("products run") == 1
+
+
+@pytest.mark.parametrize(("options", "uses_tf32"), [((), False), (("--tf32",), True)])
+def test_tf32_is_opt_in(tmp_path, options, uses_tf32):
+    log = tmp_path / "log"
+    Machine(log=log).install(LAYERS, *options).run([rows(5)])
+    assert (" tf32" in log.read_text()) == uses_tf32
+
+
+@pytest.mark.parametrize(("sm", "mebibytes"), [(86, 4), (90, 32)])
+def test_the_workspace_suits_the_gpu(sm, mebibytes):
+    machine = Machine(sm=sm)
+    with Session(machine.install(LAYERS)):
+        assert machine.count("bytes") >> 20 == mebibytes
