@@ -31,10 +31,14 @@ static bool describeTypes(int64_t dtype, Precisions precisions,
   }
 }
 
-/// The alignment of what lies `elements` into a buffer. A buffer that happens
-/// to be aligned better does not count, so an address never changes a result.
-static int64_t alignmentAt(const lapidary_product *product, int64_t elements) {
-  int64_t bits = elements * dtypeBytes(product->dtype) | target.alignment;
+/// The alignment of `matrix` in every batch. More than the runtime promises
+/// does not count, so where the caller's memory happens to be never changes a
+/// result.
+static int64_t alignmentOf(const lapidary_product *product,
+                           const lapidary_matrix *matrix, int64_t batchStride,
+                           void *const *buffers) {
+  int64_t bits = (intptr_t)matrixAddress(product, matrix, buffers) |
+                 batchStride * dtypeBytes(product->dtype) | target.alignment;
   return bits & -bits;
 }
 
@@ -49,11 +53,11 @@ static bool storeAsColumns(int64_t length, int64_t elementStride, int64_t count,
 }
 
 static bool describeOperand(const lapidary_product *product,
-                            const lapidary_matrix *matrix, int64_t rows,
-                            int64_t columns, Operand *operand) {
+                            void *const *buffers, const lapidary_matrix *matrix,
+                            int64_t rows, int64_t columns, Operand *operand) {
   operand->batchStride = product->batches == 1 ? 0 : matrix->batchStride;
   operand->alignment =
-      alignmentAt(product, matrix->offset | operand->batchStride);
+      alignmentOf(product, matrix, operand->batchStride, buffers);
   if (rows <= 0 || rows > INT32_MAX || columns <= 0 || columns > INT32_MAX ||
       operand->batchStride < 0)
     return false;
@@ -64,19 +68,22 @@ static bool describeOperand(const lapidary_product *product,
                         operand);
 }
 
-bool describeProblem(const lapidary_product *product, Precisions precisions,
-                     Problem *problem) {
+bool describeProblem(const lapidary_product *product, void *const *buffers,
+                     Precisions precisions, Problem *problem) {
   int64_t rows = product->rows, columns = product->columns;
   problem->batches = product->batches;
   problem->biasAlignment =
-      product->bias.buffer < 0 ? 0 : alignmentAt(product, product->bias.offset);
+      product->bias.buffer < 0
+          ? 0
+          : alignmentOf(product, &product->bias, 0, buffers);
   if (product->batches <= 0 || product->batches > MostBatches ||
       !describeTypes(product->dtype, precisions, problem) ||
-      !describeOperand(product, &product->rhs, product->depth, columns,
+      !describeOperand(product, buffers, &product->rhs, product->depth, columns,
                        &problem->a) ||
-      !describeOperand(product, &product->lhs, rows, product->depth,
+      !describeOperand(product, buffers, &product->lhs, rows, product->depth,
                        &problem->b) ||
-      !describeOperand(product, &product->result, rows, columns, &problem->d))
+      !describeOperand(product, buffers, &product->result, rows, columns,
+                       &problem->d))
     return false;
   // The bias is read as the result is written, and has no preference of its
   // own.

@@ -34,8 +34,8 @@ typedef struct {
 } Precisions;
 
 /// Returns false if cuBLASLt has no way to say `product`.
-bool describeProblem(const lapidary_product *product, Precisions precisions,
-                     Problem *problem);
+bool describeProblem(const lapidary_product *product, void *const *buffers,
+                     Precisions precisions, Problem *problem);
 
 /// The first element of one of the matrices of `product`.
 void *matrixAddress(const lapidary_product *product,

@@ -159,9 +159,10 @@ static Plan *findOrMakePlan(Products *products, const Problem *problem) {
   return plan;
 }
 
-Plan *findPlan(Products *products, const lapidary_product *product) {
+Plan *findPlan(Products *products, const lapidary_product *product,
+               void *const *buffers) {
   Problem problem;
-  if (!describeProblem(product, products->precisions, &problem))
+  if (!describeProblem(product, buffers, products->precisions, &problem))
     return NULL;
   Plan *plan = findOrMakePlan(products, &problem);
   plan->lastUse = ++products->clock;

@@ -21,7 +21,8 @@ void destroyProducts(Products *products);
 
 /// Returns NULL if cuBLASLt cannot compute `product`. The plans of a whole run
 /// stay cached together.
-Plan *findPlan(Products *products, const lapidary_product *product);
+Plan *findPlan(Products *products, const lapidary_product *product,
+               void *const *buffers);
 
 /// Returns LAPIDARY_ERROR_UNSUPPORTED, with no message and nothing launched, if
 /// cuBLASLt turns out to refuse its own plan.

@@ -127,7 +127,7 @@ static Plan *planOf(const lapidary_session *session, const Launch *launch) {
   Products *products = session->backend->products;
   if (!products || !launch->info->hasProduct)
     return NULL;
-  return findPlan(products, &launch->product);
+  return findPlan(products, &launch->product, launch->arguments);
 }
 
 static int32_t launchStep(const lapidary_session *session, const Launch *launch,

@@ -106,6 +106,17 @@ def test_transposed_factors(machine, lhs, rhs):
     assert machine.count("products run") == 1
 
 
+def test_a_result_that_starts_within_a_buffer(machine):
+    library = machine.install("""
+    g (float[1, 3] first, float[4, 8] x, float[8, 3] w) => (float[5, 3] y) {
+        p = MatMul(x, w)
+        y = Concat<axis = 0>(first, p)
+    }""")
+    first, x, w = (integers(np.float32, *shape) for shape in [(1, 3), (4, 8), (8, 3)])
+    assert_array_equal(library.run([first, x, w])[0], np.concatenate([first, x @ w]))
+    assert machine.count("products run") == 1
+
+
 @pytest.mark.parametrize(("options", "uses_tf32"), [((), False), (("--tf32",), True)])
 def test_tf32_is_opt_in(tmp_path, options, uses_tf32):
     log = tmp_path / "log"
