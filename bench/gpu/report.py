@@ -26,7 +26,8 @@ def row(name: str, seconds: dict[str, list[float]]) -> list[str]:
 
 
 def notes(result: Result) -> list[str]:
-    lines = [
+    lines = [f"{result['device']}; PyTorch {result['torch']}"] if "device" in result else []
+    lines += [
         f"{ENGINES[engine]} is wrong in {problem}"
         for engine, problems in result.get("mismatches", {}).items()
         for problem in problems
@@ -50,9 +51,7 @@ def as_markdown(results: dict[str, Result]) -> str:
     header = ["model", *(f"{title} ms" for title in ENGINES.values())]
     header += [f"vs {title}" for title in PEERS.values()]
     rows = [row(name, result.get("seconds", {})) for name, result in results.items()]
-    setups = {f"{r['device']}; PyTorch {r['torch']}." for r in results.values() if "device" in r}
     parts = [
-        *sorted(setups),
         markdown_table(header, rows),
         "A time is that of one call from Python, with the wait for its end. A ratio is the median\n"
         "over the rounds; above 1, Lapidary is faster.",

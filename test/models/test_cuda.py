@@ -13,7 +13,8 @@ from engines import Reference
 from targets import ARCHITECTURES
 
 DTYPES = ["float32", "float16"]
-IMAGE_SIZE = 64
+# With one image the classifier would be a matrix-vector product, which cuBLASLt is not given.
+BATCH, IMAGE_SIZE = 2, 48
 # The header of a 64-bit ELF file whose machine is EM_CUDA, 190.
 CUBIN = re.compile(rb"\x7fELF\x02\x01.{12}\xbe\x00", re.DOTALL)
 
@@ -21,20 +22,26 @@ CUBIN = re.compile(rb"\x7fELF\x02\x01.{12}\xbe\x00", re.DOTALL)
 def shrink(model, directory):
     """Returns the path of a classifier for small images, which its global pool allows."""
     proto = onnx.load(model.fetch().path)
-    for dimension in proto.graph.input[0].type.tensor_type.shape.dim[2:]:
-        dimension.dim_value = IMAGE_SIZE
+    images, logits = (x.type.tensor_type.shape for x in (*proto.graph.input, *proto.graph.output))
+    images.dim[0].dim_value = logits.dim[0].dim_value = BATCH
+    images.dim[2].dim_value = images.dim[3].dim_value = IMAGE_SIZE
     path = directory / f"{model}.onnx"
     onnx.save(proto, path)
     return path
 
 
+def used_cublas(gpu):
+    return "no cuBLASLt" not in gpu.process.description
+
+
 @pytest.mark.products
 @pytest.mark.parametrize("model", models.select(["resnet18"], ["torchscript"], DTYPES), ids=str)
-def test_a_small_image(model, gpu, scratch):
-    image = samples.standardized_photographs(1, IMAGE_SIZE)
-    outputs = gpu.run(shrink(model, scratch), [precision.narrow(image, model.dtype)])
-    expected = Reference(shrink(model.original, scratch))({"input": image})
+def test_small_images(model, gpu, scratch):
+    images = samples.standardized_photographs(BATCH, IMAGE_SIZE)
+    outputs = gpu.run(shrink(model, scratch), [precision.narrow(images, model.dtype)])
+    expected = Reference(shrink(model.original, scratch))({"input": images})
     assert oracle.mismatches(model, outputs, expected) == []
+    assert used_cublas(gpu) == (gpu.cublas == "auto")
 
 
 @pytest.mark.products
@@ -49,6 +56,7 @@ def test_short_sentences(model, gpu):
     reference = Reference(model.original.fetch().path)
     for inputs, outputs in zip(series, results, strict=True):
         assert oracle.mismatches(model, outputs, reference(inputs)) == []
+    assert used_cublas(gpu) == (gpu.cublas == "auto")
 
 
 @pytest.mark.parametrize(
