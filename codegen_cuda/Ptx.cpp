@@ -7,6 +7,9 @@
 #include "mlir/Transforms/DialectConversion.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
@@ -17,12 +20,14 @@ namespace lapidary::cuda {
 constexpr StringLiteral ptxVersion = "+ptx78";
 
 /// The schedules have already vectorized and tiled, and ptxas unrolls. What is
-/// left is to take vectors apart, to tidy up, and to hoist addresses.
+/// left is to take vectors apart, to tidy up, and to hoist addresses. No vector
+/// arithmetic may remain: NVPTX in LLVM 21 drops the conversion from a store of
+/// two floats as halves.
 constexpr StringLiteral pipeline =
     "nvvm-reflect,always-inline,globaldce,"
     "function(sroa,scalarizer,early-cse,instcombine<no-verify-fixpoint>,"
     "simplifycfg,reassociate,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
-    "instcombine<no-verify-fixpoint>,simplifycfg)";
+    "instcombine<no-verify-fixpoint>,simplifycfg,scalarizer)";
 
 llvm::Expected<std::unique_ptr<llvm::Module>>
 translateDeviceCode(Operation *module, llvm::LLVMContext &context) {
@@ -63,6 +68,29 @@ static llvm::Error linkLibdevice(llvm::Module &module) {
   return llvm::Error::success();
 }
 
+/// NVPTX in LLVM 21 takes two bytes from vectors as unsigned when it compares
+/// them in 16 bits. In 32 it does not.
+static void widenSignedComparisons(llvm::Function &function) {
+  for (llvm::Instruction &instruction :
+       llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto *comparison = dyn_cast<llvm::ICmpInst>(&instruction);
+    auto *order = dyn_cast<llvm::CmpIntrinsic>(&instruction);
+    if (!(comparison && comparison->isSigned()) && !(order && order->isSigned()))
+      continue;
+    llvm::Type *type = instruction.getOperand(0)->getType();
+    if (!type->isIntegerTy(8) && !type->isIntegerTy(16))
+      continue;
+    llvm::IRBuilder<> b(&instruction);
+    llvm::Value *lhs = b.CreateSExt(instruction.getOperand(0), b.getInt32Ty()),
+                *rhs = b.CreateSExt(instruction.getOperand(1), b.getInt32Ty());
+    instruction.replaceAllUsesWith(
+        comparison ? b.CreateICmp(comparison->getPredicate(), lhs, rhs)
+                   : b.CreateIntrinsic(order->getType(), llvm::Intrinsic::scmp,
+                                       {lhs, rhs}));
+    instruction.eraseFromParent();
+  }
+}
+
 llvm::Expected<std::string> emitPtx(llvm::Module &module, const Gpu &gpu,
                                     llvm::raw_ostream *listing) {
   static const llvm::Triple triple("nvptx64-nvidia-cuda");
@@ -85,6 +113,7 @@ llvm::Expected<std::string> emitPtx(llvm::Module &module, const Gpu &gpu,
     return error;
   if (llvm::Error error = runPasses(*machine, module, pipeline))
     return error;
+  llvm::for_each(module, widenSignedComparisons);
   if (listing)
     *listing << module;
   llvm::SmallString<0> ptx;

@@ -23,6 +23,7 @@ private:
   Value getBuffer(Operation *op);
   void launch(exec::LaunchOp op);
   void require(nn::RequireOp op);
+  void read(nn::ReadSizeOp op);
   void define(const Expr &symbol, Value value);
 
   /// Calls the function in the field of `lapidary_host` at `offset`.
@@ -166,6 +167,16 @@ void ProgramEmitter::define(const Expr &symbol, Value value) {
                         advance(sizes, getI64Type(), symbol.getAtom()->id));
 }
 
+void ProgramEmitter::read(nn::ReadSizeOp op) {
+  int64_t slot = op.getSymbol().getAtom()->id;
+  callForStatus(offsetof(lapidary_host, readSize),
+                {number(slot), advance(buffers[op.getSource()], getI64Type(),
+                                       static_cast<int64_t>(op.getPosition()))});
+  Scalar value(*this, LLVM::LoadOp::create(*this, getI64Type(),
+                                           advance(sizes, getI64Type(), slot)));
+  define(op.getSymbol(), min(max(value, -maxSize), maxSize));
+}
+
 void ProgramEmitter::emit(Operation *op) {
   setLoc(op->getLoc());
   TypeSwitch<Operation *>(op)
@@ -174,12 +185,7 @@ void ProgramEmitter::emit(Operation *op) {
       .Case([&](nn::DefineSizeOp size) {
         define(size.getSymbol(), evaluate(size.getValue()));
       })
-      .Case([&](nn::ReadSizeOp read) {
-        Value address = advance(buffers[read.getSource()], getI64Type(),
-                                static_cast<int64_t>(read.getPosition()));
-        callForStatus(offsetof(lapidary_host, readSize),
-                      {number(read.getSymbol().getAtom()->id), address});
-      })
+      .Case([&](nn::ReadSizeOp size) { read(size); })
       .Default([&](Operation *) {
         Value address = getBuffer(op);
         buffers[op->getResult(0)] = address;

@@ -108,9 +108,11 @@ void Compilation::describeDeviceWork() {
   for (auto launch : program.getOps<exec::LaunchOp>())
     sizeNodes.set_subtract(getNodeNames(launch.getLoc()));
   llvm::SetVector<StringRef> waiting;
-  for (auto read : program.getOps<nn::ReadSizeOp>())
-    waiting.set_union(getNodeNames(read.getLoc()));
-  sizeNodes.set_union(waiting);
+  for (auto read : program.getOps<nn::ReadSizeOp>()) {
+    sizeNodes.set_union(getNodeNames(read.getLoc()));
+    if (!isa<exec::InputOp, exec::ConstantOp>(exec::getRoot(read.getSource()).getDefiningOp()))
+      waiting.set_union(getNodeNames(read.getLoc()));
+  }
   for (StringRef name : sizeNodes)
     model.signature.hostNodes.push_back({name.str(), waiting.contains(name)});
   model.signature.cublasSteps = countCublasSteps(*module, *options.cuda);

@@ -114,6 +114,7 @@ def NN_ReadSizeOp : NN_Op<"read_size"> {
   let summary = "gives a symbol the value of an element of an int64 tensor";
   let description = [{
     This is how data decides a shape. `position` counts in row-major order.
+    A value beyond `maxSize`, either way, is taken as that limit.
 
     ```mlir
     nn.read_size v2 = %shape[1] : !nn.tensor<[2], i64>

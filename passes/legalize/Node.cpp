@@ -99,7 +99,10 @@ unsigned Node::addSymbol() {
 
 Shape Node::sizes(Tensor x, StringRef name) {
   Shape result;
-  std::optional<Tensor> saturated;
+  // An input is read where it is, which for a GPU may be on the host.
+  std::optional<Tensor> words;
+  if (isa<BlockArgument>(x.getValue()) && x.getElementType().isSignlessInteger(64))
+    words = x;
   for (int64_t i = 0, count = countElements(x, name); i < count; ++i) {
     if (std::optional<Expr> known =
             graph.evaluator.getElement(x.getValue(), i).expr) {
@@ -108,12 +111,10 @@ Shape Node::sizes(Tensor x, StringRef name) {
                            : *known);
       continue;
     }
-    if (!saturated)
-      saturated = map(x.shape(), [&](const Index &at) {
-        return min(max(x(at).to(getI64Type()), -maxSize), maxSize);
-      });
+    if (!words)
+      words = map(x.shape(), [&](const Index &at) { return x(at).to(getI64Type()); });
     result.push_back(Expr::value(addSymbol()));
-    nn::ReadSizeOp::create(*this, result.back(), saturated->getValue(), i);
+    nn::ReadSizeOp::create(*this, result.back(), words->getValue(), i);
   }
   return result;
 }

@@ -4,9 +4,10 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from ops import cases
 from tuned import compare
 from tuned.graphs import BOOL, Graph
-from tuned.layers import conv, gelu, layer_norm, linear, same_conv
+from tuned.layers import conv, layer_norm, linear, same_conv, silu
 
 BF16 = ml_dtypes.bfloat16
 every_float = pytest.mark.parametrize(
@@ -29,6 +30,16 @@ def test_vectors_and_tails(dtype, dynamic, gpu):
     g.output(g.Concat(g.Abs(first), g.Neg(second), g.Neg(g.Abs(second)), axis=0))
     g.output(g.Neg(g.Slice(g.input(7, 67), [3], [67], [1])))
     compare.check(g, gpu, dynamic, dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16])
+def test_order_of_narrow_integers(dtype, gpu):
+    a, b = (x.astype(dtype) for x in np.meshgrid(np.arange(-8, 8), np.arange(-8, 8)))
+    order = """above = Greater(x0, x1) below = Less(x0, x1)
+        up = Cast<to = 6>(above) down = Cast<to = 6>(below) y0 = Sub(up, down)"""
+    wide = "a = Cast<to = 5>(x0) b = Cast<to = 5>(x1) y0 = LessOrEqual(a, b)"
+    expected = np.sign(a - b).astype(np.int32)
+    cases.check([cases.graph(order, [a, b], expected), cases.graph(wide, [a, b], a <= b)], gpu)
 
 
 @every_float
@@ -102,7 +113,7 @@ def test_implicit_products(dtype, dynamic, gpu):
 def test_library_products(dtype, dynamic, gpu):
     g = Graph()
     x = g.input((2, 1, 3), (7, 1, 0), 24)
-    g.output(g.Add(linear(g, gelu(g, linear(g, x, 40)), 24), x))
+    g.output(g.Add(linear(g, silu(g, linear(g, x, 40)), 24), x))
     g.output(g.Concat(linear(g, x, 5), g.Relu(linear(g, x, 9)), axis=2))
     a = g.input((5, 1, 8), (11, 0, 1))
     g.output(g.Relu(g.Gemm(a, g.input(18, a.sizes[1]), g.weights(18), transB=1)))
