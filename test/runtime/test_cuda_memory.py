@@ -22,6 +22,7 @@ from runtime.sessions import (
 )
 
 NON_BLOCKING = 1
+EXPAND = "g (float[1] x, int64[1] n) => (float[m] y) <int64[1] n = {4}> { y = Expand(x, n) }"
 TRANSFERS = ("bytes uploaded", "bytes downloaded")
 
 
@@ -185,13 +186,22 @@ def test_a_late_failure_is_reported_once(machine):
 
 
 def test_a_size_on_the_device_is_waited_for(machine):
-    model = "g (float[1] x, int64[1] n) => (float[m] y) { y = Expand(x, n) }"
     machine.activate()
     n = machine.allocate(8)
-    with DeviceSession(machine.install(model)) as session:
+    with DeviceSession(machine.install(EXPAND)) as session:
         session.set_input(0, np.float32([2]))
         session.set_device_input(1, n, np.int64([0]))
         for size in (5, 5, 5, 3, 0):
             machine.cuMemcpyHtoD(n, np.int64([size]), 8)
             assert machine.changes(session.submit, "cuStreamSynchronize") == [2]
             assert_array_equal(session.output(0), np.full(size, 2))
+
+
+def test_a_size_that_the_host_has_is_not_waited_for(machine):
+    with DeviceSession(machine.install(EXPAND)) as session:
+        session.set_input(0, np.float32([2]))
+        assert machine.changes(session.submit, "cuStreamSynchronize") == [1]
+        assert_array_equal(session.output(0), np.full(4, 2))
+        session.set_input(1, np.int64([3]))
+        assert machine.changes(session.submit, "cuStreamSynchronize") == [1]
+        assert_array_equal(session.output(0), np.full(3, 2))
