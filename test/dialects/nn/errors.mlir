@@ -50,3 +50,17 @@ func.func @concat(%x: !nn.tensor<[s0], f32>) {
   %y = nn.concat axis 0 %x, %x : !nn.tensor<[s0], f32>, !nn.tensor<[s0], f32> -> <[s0], f32>
   return
 }
+
+// -----
+
+func.func @attention_without_scores(%x: !nn.tensor<[4], f32>) {
+  %y = nn.map <[], f32> {
+    // expected-error @below {{must hold a 'dot', and have a 'weight_type'}}
+    %0 = nn.reduce attend [4] -> f32 {
+      %1 = nn.load %x[d0] : !nn.tensor<[4], f32> -> f32
+      nn.yield %1, %1 : f32, f32
+    } {weight_type = f32}
+    nn.yield %0 : f32
+  }
+  return
+}

@@ -1,0 +1,14 @@
+// RUN: lapidary-opt %s --convert-exec-to-gpu | FileCheck %s
+
+// A transpose passes through a tile of 32 x 33, so that a warp both reads and
+// writes along memory.
+
+// CHECK: llvm.mlir.global internal @transpose_shared() {{.*}} !llvm.array<4224 x i8>
+// CHECK-COUNT-4: llvm.store {{.*}} : f32, !llvm.ptr<3>
+// CHECK: gpu.barrier
+// CHECK-COUNT-4: llvm.store {{.*}} : f32, !llvm.ptr<1>
+exec.kernel @transpose [64, 96] {
+^bb0(%x: memref<?xf32>, %y: memref<?xf32>):
+  %0 = nn.load %x[d1 * 64 + d0] : memref<?xf32> -> f32
+  exec.store %0, %y[d0 * 96 + d1] : f32, memref<?xf32>
+}
