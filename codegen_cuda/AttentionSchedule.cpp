@@ -73,7 +73,9 @@ static TileShapes chooseTiles(AttentionForm form) {
   Type element = form.values.getElementType();
   Type weight =
       form.attend.getWeightType() == element ? element : form.attend.getType();
-  int64_t depth = cover(form.keys.depth.size(), INT32_MAX),
+  int64_t depth = llvm::divideCeilSigned(*form.keys.depth.size().getConstant(),
+                                         fragmentSide) *
+                  fragmentSide,
           columns = cover(form.values.rows.size(), mostColumns);
   int64_t queries = cover(form.queries.rows.size(), mostQueries),
           keys = cover(form.keys.rows.size(), isRounded(weight) ? 64 : 32);
@@ -216,8 +218,6 @@ bool scheduleAttention(Emitter &e) {
   initial.append(summing.getZeros());
   State state(e.loop(ceilDiv(positions.size(), length), initial, attendTo),
               scoring.height);
-  // With no keys, the queries may still be on their way.
-  e.awaitCopies(0);
   summing.store(normalize(e, form, state), attend, base, rows, firstRow,
                 columns, firstColumn);
   return true;

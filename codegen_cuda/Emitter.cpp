@@ -131,11 +131,6 @@ Array Emitter::allocateShared(Type type, int64_t count) {
           type};
 }
 
-void Emitter::releaseShared() {
-  barrier();
-  sharedInUse = 0;
-}
-
 void Emitter::closeCopies() {
   if (gpu.hasAmpereFeatures())
     NVVM::CpAsyncCommitGroupOp::create(*this);

@@ -64,8 +64,8 @@ public:
   void awaitCopies(int64_t pending);
 
   Array allocateShared(Type type, int64_t count);
-  /// Waits for the block, and frees all its shared memory for other uses.
-  void releaseShared();
+  /// Frees all shared memory for other uses. It must follow a barrier.
+  void releaseShared() { sharedInUse = 0; }
   Value read(const Array &array, const Expr &offset, int64_t lanes = 1);
   void write(const Array &array, const Expr &offset, Value value);
   void barrier() { gpu::BarrierOp::create(*this); }

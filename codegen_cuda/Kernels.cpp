@@ -37,6 +37,26 @@ static llvm::StringMap<SmallVector<int64_t>> findAlignments(ModuleOp module) {
   return alignments;
 }
 
+LogicalResult checkKernels(ModuleOp module) {
+  // Parameters may take 4 KiB, and one is for the failure flag.
+  constexpr size_t limit = 4096 / sizeof(int64_t) - 1;
+  LogicalResult result = success();
+  for (auto kernel : module.getOps<exec::KernelOp>()) {
+    size_t count =
+        kernel.getBody()->getNumArguments() + nn::getSymbols(kernel).size();
+    if (count <= limit)
+      continue;
+    InFlightDiagnostic error =
+        emitError(kernel.getLoc())
+        << "it depends on " << count
+        << " tensors and dynamic sizes, but a CUDA kernel takes at most "
+        << limit;
+    error.attachNote() << "fix some of the sizes with --dim or --shape";
+    result = error;
+  }
+  return result;
+}
+
 DeviceModule emitKernels(ModuleOp module, const Gpu &gpu,
                          ProductFilter usesLibrary) {
   ImplicitLocOpBuilder b(module.getLoc(), module.getContext());
@@ -87,6 +107,8 @@ struct ConvertExecToGpu
   }
 
   void runOnOperation() override {
+    if (failed(checkKernels(getOperation())))
+      return signalPassFailure();
     DeviceModule device =
         emitKernels(getOperation(), {architecture, tf32},
                     [&](const LibraryProduct &) { return cublas.getValue(); });

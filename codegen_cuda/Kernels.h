@@ -39,6 +39,9 @@ struct DeviceModule {
   bool gainsFromAmpere = false;
 };
 
+/// Rejects the nodes of each kernel that no GPU could launch.
+LogicalResult checkKernels(ModuleOp module);
+
 using ProductFilter = function_ref<bool(const LibraryProduct &)>;
 
 /// Generates code for all kernels of `module`. `usesLibrary` picks the products

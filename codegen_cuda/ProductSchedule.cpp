@@ -115,8 +115,6 @@ bool scheduleProduct(Emitter &e) {
         }
         return next;
       });
-  if (!fitsWhole)
-    e.awaitCopies(0);
   product.store(sums, dot, base, lhs.rows, firstRow, rhs.rows, firstColumn);
   return true;
 }

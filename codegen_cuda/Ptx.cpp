@@ -75,7 +75,8 @@ static void widenSignedComparisons(llvm::Function &function) {
        llvm::make_early_inc_range(llvm::instructions(function))) {
     auto *comparison = dyn_cast<llvm::ICmpInst>(&instruction);
     auto *order = dyn_cast<llvm::CmpIntrinsic>(&instruction);
-    if (!(comparison && comparison->isSigned()) && !(order && order->isSigned()))
+    if (!(comparison && comparison->isSigned()) &&
+        !(order && order->isSigned()))
       continue;
     llvm::Type *type = instruction.getOperand(0)->getType();
     if (!type->isIntegerTy(8) && !type->isIntegerTy(16))

@@ -75,6 +75,7 @@ Value Team::join(nn::Combiner combiner, Value sums, const Point &point) {
         {e, e.read(parts, owner * point.lanes, point.lanes)}, type);
     total = i == 0 ? part : combine(combiner, total, part);
   }
+  e.barrier();
   e.releaseShared();
   return total;
 }
@@ -113,16 +114,18 @@ static int64_t estimateLength(nn::ReduceOp reduce) {
   return product(reduce.getExtents()).estimate();
 }
 
-/// A team for each of `tasks` that shares `work`. It is as large as that allows
-/// while the GPU has room, but not below `fewest` for the lack of it.
+/// A team for each of `tasks` that shares `work`. It is as large as that
+/// allows, but where the GPU is full a short task gets as few as `fewest`.
 static int64_t chooseTeamSize(const Expr &tasks, const Expr &work,
                               int64_t fewest, int64_t most) {
+  constexpr int64_t longestShare = 16;
   // Idle threads cost less than a long row with too few.
   int64_t size = work.getConstant()
                      ? static_cast<int64_t>(llvm::bit_ceil<uint64_t>(
                            std::clamp<int64_t>(work.getOffset(), 1, most)))
                      : std::min(most, usualThreads);
-  while (size > fewest && tasks.estimate() > busyThreads / size)
+  while (size > fewest && tasks.estimate() > busyThreads / size &&
+         work.estimate() <= size / 2 * longestShare)
     size /= 2;
   return size;
 }
@@ -137,14 +140,12 @@ static void scheduleRows(Emitter &e, nn::ReduceOp longest) {
   int64_t lanes = columns.getLanes(e.getLaneLimit(e.kernel));
   Expr vectors = columns.countVectors(lanes);
 
-  // Where the row is far longer than the reduction, each piece repeats that.
-  constexpr int64_t pieceLength = 4 * usualThreads;
-  bool hasPieces = product(longest.getExtents()).getConstant() &&
-                   estimateLength(longest) <= pieceLength &&
-                   !isAtMost(vectors, pieceLength);
+  // A row that is longer than the reduction is cut into pieces that repeat it.
+  Expr pieceLength = max(product(longest.getExtents()), 4 * usualThreads);
+  bool hasPieces = !isAtMost(vectors, pieceLength);
   Expr pieces = hasPieces ? ceilDiv(vectors, pieceLength) : 1;
   Expr work = max(Axis::of(longest).countVectors(countLanesInside(e, longest)),
-                  hasPieces ? usualThreads : vectors);
+                  min(vectors, pieceLength));
   Expr tasks = rows.size() * pieces;
   Team team(e, tasks, chooseTeamSize(tasks, work, warpSize, largestTeam),
             /*membersAreNeighbours=*/true);
@@ -185,13 +186,17 @@ static void scheduleResults(Emitter &e, nn::ReduceOp longest) {
   // A thread does at least this many terms, or it would mostly join sums.
   constexpr int64_t fewestTerms = 8;
   Axis results = Axis::of(e.kernel), terms = Axis::of(longest);
-  bool alongResults = readsAlongResults(longest, results) ||
-                      isAtMost(terms.size(), 2 * fewestTerms);
+  bool isDense = readsAlongResults(longest, results);
+  bool alongResults = isDense || isAtMost(terms.size(), 2 * fewestTerms);
   int64_t lanes = 1, size = 1;
   if (alongResults) {
-    if (results.size().estimate() >= busyThreads &&
-        readsAlongResults(longest, results))
-      lanes = results.getLanes(e.getLaneLimit(e.kernel));
+    // The eight teams in a warp should read a sector of 32 bytes at the least.
+    // Wider vectors are for when they leave threads enough.
+    int64_t limit = e.getLaneLimit(e.kernel);
+    if (isDense)
+      lanes = results.getLanes(results.size().estimate() >= busyThreads
+                                   ? limit
+                                   : std::max<int64_t>(limit / 4, 1));
     size = chooseTeamSize(results.countVectors(lanes),
                           floorDiv(terms.size(), fewestTerms), 1, warpSize);
   } else {

@@ -163,6 +163,8 @@ void WarpProduct::store(ValueRange sums, nn::ReduceOp reduce, const Point &base,
                         const Axis &rows, const Expr &firstRow,
                         const Axis &columns, const Expr &firstColumn) {
   int64_t pitch = tileColumns + square;
+  // A copy that nothing has needed may still be on its way.
+  e.awaitCopies(0);
   e.releaseShared();
   Array results = e.allocateShared(type, tileRows * pitch);
   for (int64_t i : llvm::seq(height))

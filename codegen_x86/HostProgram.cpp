@@ -169,9 +169,10 @@ void ProgramEmitter::define(const Expr &symbol, Value value) {
 
 void ProgramEmitter::read(nn::ReadSizeOp op) {
   int64_t slot = op.getSymbol().getAtom()->id;
-  callForStatus(offsetof(lapidary_host, readSize),
-                {number(slot), advance(buffers[op.getSource()], getI64Type(),
-                                       static_cast<int64_t>(op.getPosition()))});
+  callForStatus(
+      offsetof(lapidary_host, readSize),
+      {number(slot), advance(buffers[op.getSource()], getI64Type(),
+                             static_cast<int64_t>(op.getPosition()))});
   Scalar value(*this, LLVM::LoadOp::create(*this, getI64Type(),
                                            advance(sizes, getI64Type(), slot)));
   define(op.getSymbol(), min(max(value, -maxSize), maxSize));

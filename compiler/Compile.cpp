@@ -1,5 +1,6 @@
 #include "compiler/Compile.h"
 
+#include "codegen_cuda/Kernels.h"
 #include "compiler/MachineCode.h"
 #include "compiler/Pipeline.h"
 #include "dialects/nn/Constants.h"
@@ -110,7 +111,8 @@ void Compilation::describeDeviceWork() {
   llvm::SetVector<StringRef> waiting;
   for (auto read : program.getOps<nn::ReadSizeOp>()) {
     sizeNodes.set_union(getNodeNames(read.getLoc()));
-    if (!isa<exec::InputOp, exec::ConstantOp>(exec::getRoot(read.getSource()).getDefiningOp()))
+    if (!isa<exec::InputOp, exec::ConstantOp>(
+            exec::getRoot(read.getSource()).getDefiningOp()))
       waiting.set_union(getNodeNames(read.getLoc()));
   }
   for (StringRef name : sizeNodes)
@@ -142,8 +144,11 @@ llvm::Error Compilation::runStages() {
       describePorts();
   }
   layOutMemory();
-  if (options.cuda)
+  if (options.cuda) {
+    if (failed(cuda::checkKernels(*module)))
+      return llvm::make_error<RejectedError>();
     describeDeviceWork();
+  }
   return llvm::Error::success();
 }
 

@@ -2,6 +2,8 @@
 
 #include "passes/legalize/Registry.h"
 
+#include <numeric>
+
 namespace lapidary {
 
 static Scalar integerPower(Scalar base, Scalar exponent) {
@@ -56,9 +58,32 @@ static Tensor lowerCast(Node &n, Operation *op) {
   return n.convert(n.input(op->getOperand(0)), n.getDeclaredType());
 }
 
-static Tensor lowerMean(Node &n, onnx::MeanOp) {
-  return n.elementwise(n.inputs(), [](ArrayRef<Scalar> x) {
-    return std::accumulate(x.begin() + 1, x.end(), x.front()) / x.size();
+using Join = Scalar (*)(Scalar, Scalar);
+
+/// Joins the inputs of a node from left to right, in the compute type.
+static Tensor joinInputs(Node &n, Join join) {
+  // A kernel can take only so many buffers.
+  constexpr size_t mostAtOnce = 64;
+  SmallVector<Tensor> inputs = n.inputs();
+  Tensor result = inputs.front();
+  for (size_t next = 1; next < inputs.size(); next += mostAtOnce) {
+    SmallVector<Tensor> group = {result};
+    llvm::append_range(
+        group, ArrayRef(inputs).drop_front(next).take_front(mostAtOnce));
+    result = n.elementwise(group, [&](ArrayRef<Scalar> x) {
+      return std::accumulate(x.begin() + 1, x.end(), x.front(), join);
+    });
+  }
+  return result;
+}
+
+template <typename OpT> static void addVariadic(Registry &ops, Join join) {
+  ops.add<OpT>([join](Node &n, OpT) { return joinInputs(n, join); });
+}
+
+static Tensor lowerMean(Node &n, onnx::MeanOp op) {
+  return n.elementwise(joinInputs(n, operator+), [&](ArrayRef<Scalar> sum) {
+    return sum.front() / op->getNumOperands();
   });
 }
 
@@ -70,9 +95,9 @@ void addArithmetic(Registry &ops) {
   ops.elementwise<DivOp>([](Scalar x, Scalar y) { return x / y; });
   ops.elementwise<ModOp>(lowerMod);
   ops.add<PowOp>(lowerPow);
-  ops.variadic<SumOp>([](Scalar x, Scalar y) { return x + y; });
-  ops.variadic<MaxOp>([](Scalar x, Scalar y) { return max(x, y); });
-  ops.variadic<MinOp>([](Scalar x, Scalar y) { return min(x, y); });
+  addVariadic<SumOp>(ops, operator+);
+  addVariadic<MaxOp>(ops, max);
+  addVariadic<MinOp>(ops, min);
   ops.add<MeanOp>(lowerMean);
   ops.add<ClipOp>(lowerClip);
 
@@ -93,9 +118,7 @@ void addArithmetic(Registry &ops) {
   ops.elementwise<SinOp>([](Scalar x) { return x.apply<math::SinOp>(); });
   ops.elementwise<CosOp>([](Scalar x) { return x.apply<math::CosOp>(); });
   // Until opset 13, the schema allows integers.
-  ops.elementwise<ErfOp>([](Scalar x) {
-    return erf(x.isFloat() ? x : x.to(x.getBuilder().getF64Type()));
-  });
+  ops.elementwise<ErfOp>([](Scalar x) { return erf(toReal(x)); });
 
   ops.elementwise<EqualOp>([](Scalar x, Scalar y) { return x == y; });
   ops.elementwise<LessOp>([](Scalar x, Scalar y) { return x < y; });

@@ -101,7 +101,8 @@ Shape Node::sizes(Tensor x, StringRef name) {
   Shape result;
   // An input is read where it is, which for a GPU may be on the host.
   std::optional<Tensor> words;
-  if (isa<BlockArgument>(x.getValue()) && x.getElementType().isSignlessInteger(64))
+  if (isa<BlockArgument>(x.getValue()) &&
+      x.getElementType().isSignlessInteger(64))
     words = x;
   for (int64_t i = 0, count = countElements(x, name); i < count; ++i) {
     if (std::optional<Expr> known =
@@ -112,7 +113,8 @@ Shape Node::sizes(Tensor x, StringRef name) {
       continue;
     }
     if (!words)
-      words = map(x.shape(), [&](const Index &at) { return x(at).to(getI64Type()); });
+      words = map(x.shape(),
+                  [&](const Index &at) { return x(at).to(getI64Type()); });
     result.push_back(Expr::value(addSymbol()));
     nn::ReadSizeOp::create(*this, result.back(), words->getValue(), i);
   }

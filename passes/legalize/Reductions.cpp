@@ -70,11 +70,6 @@ static auto reduceWith(Combiner combiner) {
       [=](const Reduction &over, Tensor x) { return over.reduce(combiner, x); };
 }
 
-/// A float as it is, and an integer as a double.
-static Scalar toReal(Scalar x) {
-  return x.isFloat() ? x : x.to(x.getBuilder().getF64Type());
-}
-
 static Tensor reduceL2(const Reduction &over, Tensor x) {
   Tensor squares = over.reduce(Combiner::Add, [&](const Index &i) {
     return toReal(x(i)) * toReal(x(i));

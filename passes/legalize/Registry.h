@@ -7,9 +7,13 @@
 #include "llvm/ADT/StringMap.h"
 
 #include <functional>
-#include <numeric>
 
 namespace lapidary {
+
+/// A float as it is, and an integer as a double.
+inline Scalar toReal(Scalar x) {
+  return x.isFloat() ? x : x.to(x.getBuilder().getF64Type());
+}
 
 /// A node's results, in order. Unused ones at the end may be left out.
 using Results = SmallVector<Tensor, 1>;
@@ -41,15 +45,6 @@ public:
     add<OpT>([formula](Node &n, OpT op) {
       return n.elementwise(
           n.inputs(), [&](ArrayRef<Scalar> x) { return call(formula, op, x); });
-    });
-  }
-
-  /// Registers an op that joins any number of inputs, two at a time.
-  template <typename OpT, typename Function> void variadic(Function join) {
-    add<OpT>([join](Node &n, OpT) {
-      return n.elementwise(n.inputs(), [&](ArrayRef<Scalar> x) {
-        return std::accumulate(x.begin() + 1, x.end(), x.front(), join);
-      });
     });
   }
 

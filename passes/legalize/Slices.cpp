@@ -2,6 +2,8 @@
 
 #include "passes/legalize/Registry.h"
 
+#include <numeric>
+
 namespace lapidary {
 
 /// The axes that an optional input names, or else the first `count`.

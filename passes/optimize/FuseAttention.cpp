@@ -170,7 +170,9 @@ static void inlineScores(ReduceOp attend, const Expr &count,
 static bool isTileable(MapOp map, ReduceOp attend, unsigned column) {
   constexpr int64_t fewestQueries = 8, deepest = 128, widest = 256;
   ReduceOp dot = findDot(attend);
-  if (!dot || collect<ReduceOp>(map).size() != 2 ||
+  if (!dot || dot.getType() != attend.getType() ||
+      collect<ReduceOp>(map).size() != 2 ||
+      !product(dot.getExtents()).getConstant() ||
       !isAtMost(product(dot.getExtents()), deepest) ||
       !isAtMost(map.getShape()[column], widest) ||
       product(getLoopExtents(dot.getBody()->getTerminator())) == 0)

@@ -200,7 +200,12 @@ void PackOperands::prepareForSharedTiles(MapOp map, const Operand &operand,
                                          unsigned column) {
   LoadOp load = operand.load;
   bool isWindow = operand.slides || load.getPadding();
-  if (!isWindow && !constants.contains(load.getSource()))
+  // A copy at run time pays only for what would be gathered, and often.
+  bool isScattered = llvm::none_of(llvm::seq(column + 1), [&](unsigned loop) {
+    return isDenseAlong(load, loop);
+  });
+  if (!isWindow && !constants.contains(load.getSource()) &&
+      !(isScattered && operand.isReused && operand.hasLongRuns))
     return;
   if (!operand.isOuterProduct) {
     makeContiguous(map, load, column);

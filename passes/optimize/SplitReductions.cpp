@@ -9,30 +9,60 @@ namespace lapidary {
 
 using namespace nn;
 
-/// Into how many parts to cut `reduce`, which has `results`, along a loop of
-/// `extent`; 1 to leave it whole.
-static int64_t countParts(ReduceOp reduce, const Expr &results,
-                          const Expr &extent) {
-  constexpr int64_t mostResults = 256, mostParts = 256, shortestPart = 2048;
-  if (!isAtMost(results, mostResults) || results == 0)
-    return 1;
-  Expr length = product(reduce.getExtents());
-  // All of a dynamic tensor may be any size. Its rows are mostly short.
-  if (!length.getConstant())
-    return results == 1 ? mostParts : 1;
-  int64_t parts = std::min(
-      {length.getOffset() / shortestPart, mostParts, extent.getOffset()});
-  if (parts < 4)
+/// About how many blocks of threads keep a large GPU busy.
+constexpr int64_t busyBlocks = 256;
+
+/// A block computes about this many results of a long reduction.
+constexpr int64_t resultsPerBlock = 8;
+
+/// The parts for a reduction whose `results` fill few blocks.
+static int64_t countSumParts(int64_t results, const Expr &length,
+                             const Expr &extent) {
+  constexpr int64_t shortestPart = 2048, fewestParts = 4;
+  int64_t parts = std::min(busyBlocks * resultsPerBlock / results, busyBlocks);
+  if (length.getConstant())
+    parts = std::min(parts, length.getOffset() / shortestPart);
+  parts = std::min(parts, extent.getConstant().value_or(parts));
+  if (parts < fewestParts)
     return 1;
   // Equal parts keep their loads whole vectors.
   for (int64_t even = parts; even > parts / 2; --even)
-    if (extent.getOffset() % even == 0)
+    if (mod(extent, even) == 0)
       return even;
   return parts;
 }
 
-/// Within a formula of `b`, the terms of `reduce` at `index` whose loop `cut`
-/// is in part `part` of `parts`, joined.
+/// The parts for a `dot` over a window, whose `results` fill few tiles. A plain
+/// matrix product stays whole, so that a library can take it.
+static int64_t countWindowParts(int64_t results, const Expr &length,
+                                const Expr &extent) {
+  constexpr int64_t smallestTile = 32 * 32, shortestPart = 512, vector = 8;
+  if (length == extent || !length.getConstant() ||
+      results > busyBlocks * smallestTile / 4)
+    return 1;
+  int64_t parts = std::min(busyBlocks * smallestTile / results,
+                           length.getOffset() / shortestPart);
+  while (parts > 1 && extent.getOffset() % (parts * vector) != 0)
+    --parts;
+  return parts;
+}
+
+/// Into how many parts to cut `reduce` of `map` along its loop of `extent`.
+static int64_t countParts(MapOp map, ReduceOp reduce, int64_t results,
+                          const Expr &extent) {
+  Expr length = product(reduce.getExtents());
+  if (reduce.isDot() && results > busyBlocks)
+    return countWindowParts(results, length, extent);
+  // A dynamic sum over samples may be any length. The rows of a softmax, a norm
+  // or a product are mostly short.
+  bool isRow = reduce.isDot() || product(map.getShape()) != results;
+  if (!length.getConstant() && isRow && results > 1)
+    return 1;
+  return countSumParts(results, length, extent);
+}
+
+/// Builds, within a formula, part `part` of `parts` of `reduce` at `index`. It
+/// is cut along its loop `cut`.
 static Scalar reducePart(TensorBuilder &b, ReduceOp reduce, const Index &index,
                          size_t cut, const Expr &part, int64_t parts) {
   // The copy of the whole formula has all that the reduction takes from it.
@@ -40,21 +70,25 @@ static Scalar reducePart(TensorBuilder &b, ReduceOp reduce, const Index &index,
   cloneFormula(b, *reduce->getBlock(), index, mapping);
   Shape extents(reduce.getExtents());
   Expr whole = std::exchange(extents[cut], ceilDiv(extents[cut], parts));
-  Combiner combiner = reduce.isDot() ? Combiner::Add : reduce.getCombiner();
-  Scalar identity(
-      b, arith::ConstantOp::create(b, getIdentity(combiner, reduce.getType())));
-  return b.reduce(combiner, extents, [&](Index k) {
-    Expr wanted = part * extents[cut] + k[cut];
-    k[cut] = min(wanted, whole - 1, b.getExtents());
-    k.insert(k.begin(), index.begin(), index.end());
-    cloneFormula(b, *reduce.getBody(), k, mapping);
-    Scalar term(b, mapping.lookup(reduce.getYielded()[0]));
-    if (reduce.isDot())
-      term = term * Scalar(b, mapping.lookup(reduce.getYielded()[1]));
-    if (isAtMost(wanted + 1, whole, b.getExtents()))
-      return term;
-    return select(b.scalar(wanted) < b.scalar(whole), term, identity);
-  });
+  Scalar identity(b,
+                  arith::ConstantOp::create(
+                      b, getIdentity(reduce.getCombiner(), reduce.getType())));
+  auto copyOf = [&](Value yielded) {
+    return [&, yielded](Index k) {
+      Expr wanted = part * extents[cut] + k[cut];
+      k[cut] = min(wanted, whole - 1, b.getExtents());
+      k.insert(k.begin(), index.begin(), index.end());
+      cloneFormula(b, *reduce.getBody(), k, mapping);
+      Scalar term(b, mapping.lookup(yielded));
+      if (isAtMost(wanted + 1, whole, b.getExtents()))
+        return term;
+      return select(b.scalar(wanted) < b.scalar(whole), term, identity);
+    };
+  };
+  OperandRange terms = reduce.getYielded();
+  return reduce.isDot()
+             ? b.dot(extents, copyOf(terms[0]), copyOf(terms[1]))
+             : b.reduce(reduce.getCombiner(), extents, copyOf(terms[0]));
 }
 
 static void split(MapOp map, ReduceOp reduce) {
@@ -67,8 +101,10 @@ static void split(MapOp map, ReduceOp reduce) {
     extent = used.test(loop) ? extent : 1;
   size_t cut =
       std::ranges::max_element(extents, {}, &Expr::estimate) - extents.begin();
-  int64_t parts = countParts(reduce, product(shape), extents[cut]);
-  if (parts == 1)
+  int64_t results = product(shape).getConstant().value_or(0);
+  int64_t parts =
+      results > 0 ? countParts(map, reduce, results, extents[cut]) : 1;
+  if (parts <= 1)
     return;
 
   TensorBuilder b(map);

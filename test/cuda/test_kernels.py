@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from ops import cases
 from tuned import compare
@@ -71,7 +72,9 @@ def test_split_reductions(dynamic, gpu):
     prime = g.input((20011, 1, 300))
     g.output(g.ReduceMean(prime), g.ReduceMin(prime), g.Softmax(prime))
     g.output(g.MatMul(prime, g.Mul(g.Neg(prime), 1e-4)))
-    g.output(g.ReduceMean(g.input(9000, 6), [0]), layer_norm(g, g.input(2, 16384)))
+    g.output(g.ReduceMean(g.input((9000, 1, 70), 6), [0]), layer_norm(g, g.input(2, 16384)))
+    # The row is longer than the reduction that it needs.
+    g.output(g.Sub(g.input(3, (5000, 1, 1025)), g.ReduceMax(g.input(3, (1500, 2, 1)), [1])))
     compare.check(g, gpu, dynamic)
 
 
@@ -106,6 +109,15 @@ def test_implicit_products(dtype, dynamic, gpu):
     y = g.Relu(g.Add(same_conv(g, x, 32), x))
     g.output(same_conv(g, y, 24, group=2), same_conv(g, y, 32, group=32), conv(g, y, 10, [1, 1]))
     compare.check(g, gpu, dynamic, dtype)
+
+
+@pytest.mark.products
+@fused_floats
+def test_deep_convolution_of_a_small_image(dtype, gpu):
+    g = Graph()
+    x = g.input(1, 256, 5, 3)
+    g.output(g.Relu(same_conv(g, x, 40)), conv(g, x, 36, [3, 2], group=2))
+    compare.check(g, gpu, False, dtype)
 
 
 @every_float
@@ -179,6 +191,23 @@ def test_attention_as_separate_nodes(gpu):
         weights = g.Softmax(g.MatMul(q, g.Transpose(v, perm=[0, 2, 1])), axis=axis)
         g.output(g.MatMul(weights, k), *[weights] * shown)
     compare.check(g, gpu, False)
+
+
+def test_attention_that_tiles_cannot_hold(gpu):
+    g = Graph()
+    v = g.input(12, 8)
+    q, k = (g.Slice(g.input(12, (100, 130, 5)), [0], [128], [1]) for _ in range(2))
+    g.output(g.MatMul(g.Softmax(g.Mul(g.MatMul(q, g.Transpose(k)), 0.1)), v))
+    q, k = (g.Cast(g.input(*shape), to=TensorProto.DOUBLE) for shape in [(12, 8), (8, 12)])
+    g.output(g.MatMul(g.Softmax(g.Cast(g.MatMul(q, k), to=TensorProto.FLOAT)), v))
+    compare.check(g, gpu, True)
+
+
+def test_more_inputs_than_a_kernel_has_parameters(back_end):
+    g = Graph()
+    parts = [g.input(3) for _ in range(600)]
+    g.output(g.Mean(*parts), g.Max(*parts))
+    compare.check(g, back_end, False)
 
 
 @pytest.mark.parametrize("cublas", ["off", "required"])
