@@ -15,33 +15,41 @@ int32_t describeDevice(const lapidary_session *session,
   return LAPIDARY_OK;
 }
 
+/// Finds the GPU whose memory has `address`, or -1. Managed memory has the type
+/// of device memory.
+static Result findOwner(Address address, int *ordinal) {
+  unsigned type = 0;
+  unsigned attributes[] = {PointerMemoryType, PointerDevice};
+  void *values[] = {&type, ordinal};
+  Result result = driver.cuPointerGetAttributes(2, attributes, values, address);
+  if (type != MemoryTypeDevice)
+    *ordinal = -1;
+  return result;
+}
+
 /// A kernel that faults takes CUDA away from the whole process, so a pointer is
-/// checked with the driver while a mistake can still be reported.
+/// checked with the driver while a mistake can still be reported. Only the ends
+/// are, since a valid buffer may span several ranges of virtual memory.
 static int32_t checkRange(const Gpu *gpu, Address address, int64_t bytes,
                           Error *error) {
-  unsigned type = 0;
-  int ordinal = 0;
-  Address start = 0;
-  size_t size = 0;
-  unsigned attributes[] = {PointerMemoryType, PointerDevice, PointerRangeStart,
-                           PointerRangeBytes};
-  void *values[] = {&type, &ordinal, &start, &size};
-  Result result = driver.cuPointerGetAttributes(4, attributes, values, address);
+  int first = -1, last = -1;
+  Result result = findOwner(address, &first);
+  if (result == Success)
+    result = findOwner(address + bytes - 1, &last);
   if (result != Success)
     return explain(result, error);
-  if (type != MemoryTypeDevice)
+  if (first < 0)
     return fail(error, LAPIDARY_ERROR_ARGUMENT,
                 "it is not device memory; host memory goes to "
                 "lapidary_set_input() and lapidary_set_output()");
-  if (ordinal != gpu->ordinal)
+  if (first != gpu->ordinal)
     return fail(error, LAPIDARY_ERROR_ARGUMENT,
                 "it is on GPU %d, but the session is on GPU %d; copy it there, "
                 "or set the option 'device'",
-                ordinal, gpu->ordinal);
-  if (size != 0 && address + bytes > start + size)
+                first, gpu->ordinal);
+  if (last < 0)
     return fail(error, LAPIDARY_ERROR_TENSOR,
-                "its allocation ends after %llu of its %" PRId64 " bytes",
-                start + size - address, bytes);
+                "its allocation ends before its %" PRId64 " bytes do", bytes);
   return LAPIDARY_OK;
 }
 

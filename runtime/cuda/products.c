@@ -63,8 +63,9 @@ static LtStatus setBias(LtOperation operation, const void *bias) {
                                                sizeof bias);
 }
 
-/// The heuristic looks at the alignment of the bias, and does not read it. So
-/// it is shown an address that is aligned no better than any that will follow.
+/// cublasLt.h says that the heuristic takes an alignment from this pointer, and
+/// does not dereference it. So it is shown an address that is aligned no better
+/// than any that will follow.
 static bool addBias(const Problem *problem, LtOperation operation) {
   return setOperation(operation, LtEpilogue, LtEpilogueBias) &&
          setBias(operation, toPointer(problem->biasAlignment)) == LtSuccess;

@@ -82,12 +82,20 @@ def test_wrong_device_pointers():
         for pointer, status, text in [
             (X.ctypes.data, ARGUMENT, "not device memory"),
             (elsewhere, ARGUMENT, "on GPU 1, but the session is on GPU 0"),
-            (machine.upload(X) + 8, TENSOR, "ends after 24 of its 32 bytes"),
+            (machine.allocate(31), TENSOR, "ends before its 32 bytes do"),
             (machine.allocate(64) + 2, TENSOR, "not aligned to 4 bytes"),
         ]:
             assert_fails(status, text, session.set_device_input, 0, pointer, X)
             assert_fails(status, text, session.set_device_output, 0, pointer, X.nbytes)
         assert_array_equal(session.run(), Y)
+
+
+def test_a_buffer_may_end_in_another_range_than_it_starts_in(machine, session):
+    """As one does that has grown through cuMemAddressReserve."""
+    low, high = sorted(machine.allocate(Y.nbytes) for _ in range(2))
+    session.set_device_output(0, low, high + Y.nbytes - low)
+    session.submit()
+    assert_array_equal(machine.download(low, Y.dtype, Y.shape), Y)
 
 
 def test_a_cache_stays_on_the_device(machine):
