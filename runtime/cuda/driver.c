@@ -48,6 +48,9 @@ static const struct {
     {InvalidHandle, LAPIDARY_ERROR_DEVICE,
      "a stream from lapidary_set_stream() must still exist, and belong to the "
      "primary context of the session's GPU"},
+    {CaptureImplicit, LAPIDARY_ERROR_STATE,
+     "the legacy default stream is unusable while a blocking stream is being "
+     "captured; give lapidary_set_stream() that stream, or another"},
     {LaunchTimeout, LAPIDARY_ERROR_DEVICE,
      "the display's watchdog ended a kernel; restart the process, with smaller "
      "inputs or on a GPU that drives no display"},

@@ -125,9 +125,8 @@ static bool needsResults(const lapidary_session *session) {
 static int32_t submit(Run *run) {
   lapidary_session *session = run->session;
   Backend *backend = session->backend;
-  bool isAwaited = needsResults(session);
-  int32_t status = beginRun(&backend->timeline, isAwaited, run->error);
-  if (status == LAPIDARY_OK && isAwaited)
+  int32_t status = LAPIDARY_OK;
+  if (needsResults(session))
     status = refuseCapture(&backend->timeline,
                            "give the host an output or a profile", run->error);
   if (status == LAPIDARY_OK)
@@ -150,10 +149,13 @@ static int32_t submit(Run *run) {
 
 int32_t executeRun(Run *run) {
   lapidary_session *session = run->session;
+  Timeline *timeline = &session->backend->timeline;
   Visit visit;
   int32_t status = enterGpu(&session->backend->gpu, &visit, run->error);
+  if (status == LAPIDARY_OK)
+    status = beginRun(timeline, needsResults(session), run->error);
   if (status == LAPIDARY_OK) {
-    status = endRun(&session->backend->timeline, submit(run), run->error);
+    status = endRun(timeline, submit(run), run->error);
     // What grew for these inputs must not leave smaller ones without room.
     if (status == LAPIDARY_ERROR_MEMORY)
       releaseRunMemory(session);

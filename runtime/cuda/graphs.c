@@ -78,7 +78,8 @@ Replay *noteLaunches(GraphCache *cache, void *const *words, int64_t length) {
 }
 
 Stream beginCapture(GraphCache *cache) {
-  // This mode forbids nothing to the application's other threads.
+  // This mode forbids the application's other threads only what all modes do:
+  // to wait for the whole device.
   Result result =
       driver.cuStreamBeginCapture(cache->stream, CaptureThreadLocal);
   return result == Success ? cache->stream : NULL;

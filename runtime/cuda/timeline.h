@@ -48,7 +48,8 @@ static inline Address failureFlag(const Timeline *timeline, int64_t step) {
          step * sizeof(uint32_t);
 }
 
-/// Orders a run after the earlier ones, whose memory it uses again.
+/// Orders a run after the earlier ones, whose memory it uses again. If this
+/// fails, the stream must be left alone: even a wait could spoil a capture.
 int32_t beginRun(Timeline *timeline, bool needsResults, Error *error);
 
 /// Keeps the run from returning before the copies so far have read the host's

@@ -8,7 +8,7 @@ from runtime.machines import LAYERS, DeviceSession, layers, rows
 from runtime.sessions import DATA, LOOKUP, STATE, Session, assert_fails
 
 GLOBAL_CAPTURE = 0
-NON_BLOCKING = 1
+BLOCKING, NON_BLOCKING = 0, 1
 # How many captures and replays a run makes.
 DIRECT, CAPTURED, REPLAYED = [0, 0], [1, 1], [0, 1]
 
@@ -125,3 +125,15 @@ def test_a_session_does_not_spoil_the_capture_of_another_stream(machine):
         with Session(library) as session:
             assert [run(machine, session, rows(2)) for _ in range(2)] == [DIRECT, CAPTURED]
         assert end_capture(machine, stream)
+
+
+def test_a_run_on_the_legacy_stream_does_not_spoil_a_capture(machine):
+    machine.activate()
+    stream = machine.get("cuStreamCreate", BLOCKING)
+    with DeviceSession(machine.install(LAYERS)) as session:
+        session.set_stream(None)
+        session.set_inputs(rows(2))
+        machine.cuStreamBeginCapture(stream, GLOBAL_CAPTURE)
+        assert_fails(STATE, "give lapidary_set_stream() that stream", session.submit)
+        assert end_capture(machine, stream)
+        assert_array_equal(session.run(), layers(rows(2)))
