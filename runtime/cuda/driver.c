@@ -26,6 +26,9 @@ static const struct {
     {OutOfMemory, LAPIDARY_ERROR_MEMORY,
      "the GPU is out of memory; free some, use smaller inputs, or pick another "
      "GPU with the option 'device'"},
+    {NotInitialized, LAPIDARY_ERROR_DEVICE,
+     "CUDA does not work in the forked child of a process that has used it; "
+     "fork before the first session, or start a new program"},
     {StubLibrary, LAPIDARY_ERROR_UNSUPPORTED,
      "libcuda.so.1 is the CUDA toolkit's stub, which is only for linking; take "
      "its folder off the library path, and install NVIDIA's driver"},
@@ -54,6 +57,9 @@ static const struct {
     {LaunchTimeout, LAPIDARY_ERROR_DEVICE,
      "the display's watchdog ended a kernel; restart the process, with smaller "
      "inputs or on a GPU that drives no display"},
+    {ContextDestroyed, LAPIDARY_ERROR_DEVICE,
+     "the GPU's context has been reset; destroy all sessions before "
+     "cudaDeviceReset()"},
     {IllegalAddress, LAPIDARY_ERROR_DEVICE, restartCure},
     {MisalignedAddress, LAPIDARY_ERROR_DEVICE, restartCure},
     {LaunchFailed, LAPIDARY_ERROR_DEVICE, restartCure},
@@ -112,7 +118,10 @@ static int32_t startDriver(Error *error) {
       osImport(library, imports, sizeof imports / sizeof *imports), error);
   if (status != LAPIDARY_OK)
     return status;
-  return check(driver.cuInit(0), "start the CUDA driver", error);
+  // Whatever the cause, such as a kernel module that is not loaded, there is no
+  // GPU to use, and the program may want to fall back.
+  status = check(driver.cuInit(0), "start the CUDA driver", error);
+  return status == LAPIDARY_OK ? status : LAPIDARY_ERROR_UNSUPPORTED;
 }
 
 int32_t loadDriver(Error *error) {

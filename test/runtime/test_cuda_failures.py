@@ -44,6 +44,21 @@ def test_a_session_that_cannot_be_created(controls, options, status, cause, cure
     assert machine.count("objects") == machine.count("violations") == 0
 
 
+@pytest.mark.parametrize(
+    ("function", "result", "status", "cure"),
+    [
+        ("cuInit", 999, UNSUPPORTED, "nvidia-smi"),
+        ("cuDeviceGetCount", 3, DEVICE, "fork before the first session"),
+        ("cuStreamCreate", 709, DEVICE, "before cudaDeviceReset()"),
+    ],
+)
+def test_a_driver_that_is_out_of_order(machine, function, result, status, cure):
+    library = machine.install(MODEL)
+    machine.fail(function, 1, result)
+    assert_fails(status, cure, Session, library)
+    assert machine.count("objects") == 0
+
+
 def test_no_driver(machine):
     library = machine.install(MODEL, without=["libcuda.so.1"])
     assert library.api.lapidary_input_count(library.model) == 3
