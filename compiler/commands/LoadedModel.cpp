@@ -74,9 +74,7 @@ Error Session::check(int32_t status) const {
   if (status == LAPIDARY_OK)
     return Error::success();
   const char *message = API(lapidary_last_error)();
-  // These are no fault of the model or of its input.
-  if (status == LAPIDARY_ERROR_OPTION || status == LAPIDARY_ERROR_UNSUPPORTED ||
-      status == LAPIDARY_ERROR_DEVICE)
+  if (status == LAPIDARY_ERROR_OPTION)
     return createStringError(Twine(message));
   return make_error<InputError>(message);
 }

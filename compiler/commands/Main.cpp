@@ -31,9 +31,9 @@ static void printOverview(raw_ostream &os) {
         "  cc app.c -Iout out/libresnet50.a -lm -lpthread -ldl\n\n"
         "EXIT STATUS:\n"
         "  0  done\n"
-        "  1  the model or its input was rejected\n"
-        "  2  wrong usage, a file error, or a machine that cannot run the "
-        "model\n";
+        "  1  the model or its input was rejected, or this machine cannot run "
+        "it\n"
+        "  2  wrong usage, or a file error\n";
 }
 
 static Error invoke(const Command &command, ArrayRef<const char *> words) {

@@ -251,7 +251,7 @@ def test_run_and_bench_on_emulated_cuda(folder):
 @pytest.mark.usefixtures("standin")
 def test_a_machine_that_cannot_run_the_model(monkeypatch):
     monkeypatch.setenv("LAPIDARY_STANDIN_SM", "")
-    assert "no GPU" in lapidary("bench", "model.onnx", "--target", "cuda", status=2).stderr
+    assert "no GPU" in lapidary("bench", "model.onnx", "--target", "cuda", status=1).stderr
 
 
 def compile_slowly(folder, stderr):
