@@ -76,6 +76,10 @@ Error Arguments::forbid(ArrayRef<OptionId> options,
   return Error::success();
 }
 
+std::string Arguments::joined(OptionId option, StringRef separator) const {
+  return join(list.getAllArgValues(option), separator);
+}
+
 Expected<StringRef> Arguments::modelPath() const {
   std::vector<std::string> paths = list.getAllArgValues(OPT_INPUT);
   if (paths.empty())
@@ -90,7 +94,8 @@ Expected<StringRef> Arguments::choice(OptionId option,
                                       ArrayRef<StringRef> choices) const {
   StringRef value = text(option, choices.front());
   if (!is_contained(choices, value))
-    return invalid(option, value, join(choices, " or "));
+    return invalid(option, value,
+                   join(choices.drop_back(), ", ") + " or " + choices.back());
   return value;
 }
 

@@ -42,6 +42,9 @@ public:
     return list.getLastArgValue(option, otherwise);
   }
 
+  /// The values of an option that is a list, and may be given more than once.
+  std::string joined(OptionId option, llvm::StringRef separator) const;
+
   /// The one word that is not an option.
   llvm::Expected<llvm::StringRef> modelPath() const;
 

@@ -60,10 +60,10 @@ static Expected<std::string> readName(const Arguments &arguments,
 
 static Expected<std::vector<int>> readGpus(const Arguments &arguments) {
   std::set<int> gpus;
-  StringRef text = arguments.text(OPT_Gpu);
+  std::string text = arguments.joined(OPT_Gpu, ",");
   SmallVector<StringRef> names;
   if (arguments.has(OPT_Gpu))
-    text.split(names, ',');
+    StringRef(text).split(names, ',');
   for (StringRef name : names) {
     int architecture = 0;
     if (!name.consume_front("sm_") || !to_integer(name, architecture, 10) ||

@@ -53,8 +53,7 @@ Expected<LoadedModel> lapidary::loadModel(const Arguments &arguments) {
   LoadedModel model;
   if (*threads != 0)
     model.sessionOptions = formatv("threads={0};", *threads);
-  if (arguments.has(OPT_Session))
-    model.sessionOptions += arguments.text(OPT_Session).str() + ";";
+  model.sessionOptions += arguments.joined(OPT_Session, ";") + ";";
   auto load = [&](CompiledModel compiled) {
     return linkAndLoad(std::move(compiled), model);
   };
