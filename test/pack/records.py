@@ -2,9 +2,10 @@
 
     tests/DIGEST.json   a test's name and its sessions
     libraries/DIGEST    a shared library
-    arrays/DIGEST       the bytes of a tensor
+    arrays/DIGEST       the bytes of a tensor: each element's first, then each one's second...
 
-A file is named for its content, so what several tests share is kept once.
+A file is named for its content, so what several tests share is kept once. Like bytes are
+kept together because those that hold signs and exponents then compress well.
 """
 
 import hashlib
@@ -93,8 +94,11 @@ class Records:
         return name
 
     def _store_array(self, array):
-        return [CODES[array.dtype], array.shape, self._store("arrays", array.tobytes())]
+        planes = np.frombuffer(array.tobytes(), np.uint8).reshape(-1, array.itemsize).T
+        return [CODES[array.dtype], array.shape, self._store("arrays", planes.tobytes())]
 
     def _load_array(self, entry):
         code, shape, name = entry
-        return np.fromfile(self.folder / name, DTYPES_BY_CODE[code]).reshape(shape)
+        dtype = DTYPES_BY_CODE[code]
+        planes = np.fromfile(self.folder / name, np.uint8).reshape(dtype.itemsize, -1)
+        return np.frombuffer(bytearray(planes.T.tobytes()), dtype).reshape(shape)
