@@ -49,15 +49,19 @@ Expected<std::string> assemble(StringRef ptx, int architecture,
     return error;
 
   std::string name = "sm_" + std::to_string(architecture);
-  if (sys::ExecuteAndWait(*program,
-                          {*program, "--gpu-name", name, source, "-o", cubin},
-                          std::nullopt, {"", log.str(), log.str()}) == 0)
+  int status = sys::ExecuteAndWait(
+      *program, {*program, "--gpu-name", name, source, "-o", cubin},
+      std::nullopt, {"", log.str(), log.str()});
+  if (status == 0)
     return readFile(cubin);
   Expected<std::string> output = readFile(log);
   if (!output)
     return output.takeError();
-  return createStringError(*program + " cannot assemble for " + name + ": " +
-                           StringRef(*output).trim());
+  return createStringError(
+      *program + " cannot assemble for " + name + " (exit status " +
+      Twine(status) +
+      "); name a newer one with --ptxas, or leave that GPU to the PTX\n" +
+      StringRef(*output).trim());
 }
 
 } // namespace lapidary::cuda

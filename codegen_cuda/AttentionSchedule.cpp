@@ -4,9 +4,7 @@
 
 #include "codegen_cuda/Schedules.h"
 #include "codegen_cuda/WarpProduct.h"
-#include "dialects/nn/Formula.h"
-
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "dialects/nn/Attention.h"
 
 #include <numbers>
 
@@ -19,7 +17,7 @@ namespace {
 /// An `attend` as two products: of `queries` and `keys`, and of the weights and
 /// `values`.
 struct AttentionForm {
-  explicit AttentionForm(exec::KernelOp kernel, nn::ReduceOp attend);
+  AttentionForm(exec::KernelOp kernel, const nn::Attention &parts);
 
   nn::ReduceOp attend, dot;
   Axis batches;
@@ -45,40 +43,34 @@ struct State {
 
 } // namespace
 
-AttentionForm::AttentionForm(exec::KernelOp kernel, nn::ReduceOp attend)
-    : attend(attend), dot(nn::findDot(attend)), batches(Axis::of(kernel)) {
+AttentionForm::AttentionForm(exec::KernelOp kernel, const nn::Attention &parts)
+    : attend(parts.attend), dot(parts.dot), batches(Axis::of(kernel)) {
   Axis positions = Axis::of(attend), depth = Axis::of(dot);
-  Value query = dot.getYielded()[0], key = dot.getYielded()[1],
-        value = attend.getYielded()[1];
-  if (nn::getLoopsUsed(query).test(positions.loops.front()))
-    std::swap(query, key);
-  unsigned last = batches.loops.back();
-  Axis columns = batches.take([&](unsigned loop) { return loop == last; });
-  Axis rows = batches.take([&](unsigned loop) {
-    return !nn::getLoopsUsed(key).test(loop) &&
-           !nn::getLoopsUsed(value).test(loop);
-  });
-  queries = {query, rows, depth};
-  keys = {key, positions, depth};
-  values = {value, columns, positions};
+  Axis columns = batches.takeLast();
+  Axis rows =
+      batches.take([&](unsigned loop) { return parts.isQueryLoop(loop); });
+  queries = {parts.query, rows, depth};
+  keys = {parts.key, positions, depth};
+  values = {parts.value, columns, positions};
 }
 
 /// Takes the most keys, and then the most queries, that fit in shared memory.
-static TileShapes chooseTiles(AttentionForm form) {
+static TileShapes chooseTiles(AttentionForm &form) {
   constexpr int64_t mostQueries = 64, mostColumns = 128;
-  auto cover = [](const Expr &size, int64_t limit) {
+  auto inFragments = [](const Expr &size, int64_t limit) {
     return static_cast<int64_t>(llvm::alignTo(
         std::clamp<int64_t>(size.estimate(), 1, limit), fragmentSide));
   };
   Type element = form.values.getElementType();
   Type weight =
       form.attend.getWeightType() == element ? element : form.attend.getType();
-  int64_t depth = llvm::divideCeilSigned(*form.keys.depth.size().getConstant(),
-                                         fragmentSide) *
-                  fragmentSide,
-          columns = cover(form.values.rows.size(), mostColumns);
-  int64_t queries = cover(form.queries.rows.size(), mostQueries),
-          keys = cover(form.keys.rows.size(), isRounded(weight) ? 64 : 32);
+  assert(form.keys.depth.size().getConstant() &&
+         isAtMost(form.keys.depth.size(), nn::deepestAttention));
+  int64_t depth = inFragments(form.keys.depth.size(), nn::deepestAttention),
+          columns = inFragments(form.values.rows.size(), mostColumns);
+  int64_t queries = inFragments(form.queries.rows.size(), mostQueries),
+          keys =
+              inFragments(form.keys.rows.size(), isRounded(weight) ? 64 : 32);
   if (queries == mostQueries &&
       (form.batches.size() * ceilDiv(form.queries.rows.size(), queries))
               .estimate() < multiprocessors)
@@ -93,6 +85,7 @@ static TileShapes chooseTiles(AttentionForm form) {
         sharedBytesLimit)
       return shapes;
     (keys >= queries ? keys : queries) -= fragmentSide;
+    assert(keys > 0 && "the smallest tiles fit at any depth that is allowed");
   }
 }
 
@@ -141,9 +134,8 @@ static Values normalize(Emitter &e, AttentionForm &form, const State &state) {
   for (auto [i, part] : llvm::enumerate(state.totals)) {
     Scalar total = joinRow(e, nn::Combiner::Add, {e, part});
     Scalar inverse = 1 / total;
-    Scalar isZero = form.attend.getNanAsZero()
-                        ? !(total > 0)
-                        : e.holds(-form.keys.rows.size());
+    Scalar hasNoKeys = e.evaluate(form.keys.rows.size()) == 0;
+    Scalar isZero = form.attend.getNanAsZero() ? !(total > 0) : hasNoKeys;
     for (Value sum : ArrayRef(state.sums).slice(i * width, width))
       results.push_back(
           select(isZero, total.like(0), inverse * Scalar(e, sum)));
@@ -155,7 +147,7 @@ bool scheduleAttention(Emitter &e) {
   nn::ReduceOp attend = nn::findReduction(e.kernel, nn::Combiner::Attend);
   if (!attend)
     return false;
-  AttentionForm form(e.kernel, attend);
+  AttentionForm form(e.kernel, nn::Attention(attend));
   TileShapes shapes = chooseTiles(form);
   const Axis &rows = form.queries.rows, &positions = form.keys.rows,
              &columns = form.values.rows;
@@ -177,11 +169,12 @@ bool scheduleAttention(Emitter &e) {
   auto attendTo = [&](const Expr &step, ValueRange carried) {
     Expr firstKey = step * length;
     TileCopy keyCopy(e, form.keys, base, firstKey, 0, keys);
-    TileCopy valueCopy(e, form.values, base, firstColumn, firstKey, values);
-    keyCopy.complete();
-    valueCopy.complete();
     e.closeCopies();
-    e.awaitCopies(0);
+    TileCopy valueCopy(e, form.values, base, firstColumn, firstKey, values);
+    e.closeCopies();
+    // The values arrive while the keys are scored.
+    keyCopy.complete();
+    e.awaitCopies(1);
 
     Values products = scoring.multiply(queries, keys, scoring.getZeros());
     State state(carried, scoring.height);
@@ -205,7 +198,8 @@ bool scheduleAttention(Emitter &e) {
                 e.codec.encode({e, pair}, weights.element));
       }
     }
-    NVVM::SyncWarpOp::create(e, Scalar::integer(e, e.getI32Type(), -1));
+    valueCopy.complete();
+    e.awaitCopies(0);
     state.sums = summing.multiply(weights, values, state.sums);
     e.barrier();
     return state.flatten();

@@ -28,6 +28,10 @@ Axis Axis::take(function_ref<bool(unsigned)> predicate) {
   return taken;
 }
 
+Axis Axis::takeLast() {
+  return take([&](unsigned loop) { return loop == loops.back(); });
+}
+
 int64_t Axis::getLanes(int64_t limit) const {
   return extents.empty() ? 1 : extents.back().getAlignment(limit);
 }

@@ -17,6 +17,8 @@ struct Axis {
   static Axis of(nn::ReduceOp reduce);
   /// Moves the loops that `predicate` holds for to a new axis.
   Axis take(function_ref<bool(unsigned)> predicate);
+  /// Moves the innermost loop, if there is one, to a new axis.
+  Axis takeLast();
 
   Expr size() const { return product(extents); }
   /// The most lanes, up to `limit`, that cut the innermost loop evenly.

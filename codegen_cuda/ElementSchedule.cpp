@@ -24,6 +24,7 @@ void scheduleElements(Emitter &e, Value stored) {
   e.when(vectors - 1 - task, [&] {
     finish(all.place(e, {}, e.bind(e.evaluate(task), vectors), lanes));
   });
+  // The tail goes to the thread after that of the last whole vector.
   if (hasTail)
     e.when({task - vectors, vectors - task}, [&] {
       e.loop(vectors * lanes, all.size(), all.size(),

@@ -17,6 +17,8 @@ struct Entry {
   std::string name;
   Expr blocks;
   int64_t threads = 0;
+
+  friend bool operator==(const Entry &, const Entry &) = default;
 };
 
 /// How the host runs one `exec.kernel`.

@@ -18,7 +18,7 @@ struct Tiling {
 } // namespace
 
 /// Takes the largest tile that still leaves a block for each multiprocessor.
-static Tiling chooseTiling(ProductForm form) {
+static Tiling chooseTiling(ProductForm &form) {
   constexpr int64_t widest = 64, smallestWorthwhile = 32 * 32;
   Expr height = form.lhs.rows.size(), width = form.rhs.rows.size();
   auto cover = [](const Expr &size, int64_t limit) {

@@ -112,6 +112,11 @@ llvm::Expected<std::string> emitPtx(llvm::Module &module, const Gpu &gpu,
   module.setDataLayout(machine->createDataLayout());
   if (llvm::Error error = linkLibdevice(module))
     return error;
+  // A whole warp must run these together, which LLVM 21 does not declare.
+  for (llvm::Function &function : module)
+    if (function.getName().starts_with("llvm.nvvm.mma.") ||
+        function.getName().starts_with("llvm.nvvm.ldmatrix."))
+      function.setConvergent();
   if (llvm::Error error = runPasses(*machine, module, pipeline))
     return error;
   llvm::for_each(module, widenSignedComparisons);

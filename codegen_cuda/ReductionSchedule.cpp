@@ -135,8 +135,7 @@ constexpr int64_t largestTeam = 512;
 /// Softmax and norms: a team reduces a row, and then writes it.
 static void scheduleRows(Emitter &e, nn::ReduceOp longest) {
   Axis rows = Axis::of(e.kernel);
-  unsigned last = rows.loops.back();
-  Axis columns = rows.take([&](unsigned loop) { return loop == last; });
+  Axis columns = rows.takeLast();
   int64_t lanes = columns.getLanes(e.getLaneLimit(e.kernel));
   Expr vectors = columns.countVectors(lanes);
 

@@ -50,8 +50,8 @@ TileCopy::TileCopy(Emitter &e, const Factor &factor, const Point &base,
   for (int64_t done = 0; done < vectors; done += e.threads) {
     Index cell =
         delinearize(done + e.thread, {vectors / width, width}, e.getExtents());
-    Expr i = cell[tile.isDenseInDepth ? 0 : 1],
-         k = cell[tile.isDenseInDepth ? 1 : 0];
+    const Expr &i = cell[tile.isDenseInDepth ? 0 : 1],
+               &k = cell[tile.isDenseInDepth ? 1 : 0];
     Expr depth = floorDiv(firstDepth, depthLanes) + k;
     Point point = factor.depth.place(
         e,

@@ -28,8 +28,7 @@ static SmallVector<nn::LoadOp> findCrossing(exec::KernelOp kernel,
 
 bool scheduleTranspose(Emitter &e) {
   Axis others = Axis::of(e.kernel);
-  size_t last = others.loops.size() - 1;
-  Axis columns = others.take([&](unsigned loop) { return loop == last; });
+  Axis columns = others.takeLast();
   SmallVector<nn::LoadOp> loads;
   Axis rows = others.take([&](unsigned loop) {
     if (!loads.empty())

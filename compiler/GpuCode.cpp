@@ -130,6 +130,12 @@ llvm::Error generateGpuCode(CodeJob job) {
             cuda::translateDeviceCode(*device.code, *unit.context)
                 .moveInto(unit.code))
       return error;
+    assert(llvm::all_of(llvm::zip(plans, device.plans),
+                        [](auto pair) {
+                          return std::get<0>(pair).entry ==
+                                 std::get<1>(pair).entry;
+                        }) &&
+           "one host program launches every image");
     plans = std::move(device.plans);
     if (!device.gainsFromAmpere)
       break;

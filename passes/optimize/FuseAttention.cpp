@@ -2,7 +2,7 @@
 // spell its scale, its mask and its heads no longer differ: it is a `dot` whose
 // one factor is a softmax of some formula of another `dot`.
 
-#include "dialects/nn/Formula.h"
+#include "dialects/nn/Attention.h"
 #include "passes/Passes.h"
 
 #include "mlir/IR/Matchers.h"
@@ -122,24 +122,28 @@ static bool isOnlyReadBy(Value tensor, const DenseSet<Operation *> &readers) {
   });
 }
 
-/// The map that `load` reads and only `readers` need, or null. The load is then
-/// made to read it with no reshape in between.
-static MapOp findPrivateSource(LoadOp load,
-                               const DenseSet<Operation *> &readers) {
-  Value source = load.getSource();
-  Index index(load.getIndices());
-  if (auto reshape = source.getDefiningOp<ReshapeOp>()) {
-    source = reshape.getSource();
-    index = delinearize(linearize(index, getShape(reshape)), getShape(source),
-                        getLoopExtents(load));
-  }
-  auto map = source.getDefiningOp<MapOp>();
-  if (!map || load.getNumOperands() != 1 || !isOnlyReadBy(map, readers) ||
-      !llvm::all_of(index, std::mem_fn(&Expr::isLinear)))
-    return {};
-  load.getSourceMutable().assign(source);
+/// Makes `load` read through a reshape, unless that takes a division.
+static void skipReshape(LoadOp load) {
+  auto reshape = load.getSource().getDefiningOp<ReshapeOp>();
+  if (!reshape || load.getNumOperands() != 1)
+    return;
+  Index index =
+      delinearize(linearize(load.getIndices(), getShape(reshape)),
+                  getShape(reshape.getSource()), getLoopExtents(load));
+  if (!llvm::all_of(index, std::mem_fn(&Expr::isLinear)))
+    return;
+  load.getSourceMutable().assign(reshape.getSource());
   load.setIndices(index);
-  return map;
+}
+
+/// The map that `load` plainly reads and only `readers` need, or null.
+static MapOp getPrivateSource(LoadOp load,
+                              const DenseSet<Operation *> &readers) {
+  auto map = load.getSource().getDefiningOp<MapOp>();
+  return map && load.getNumOperands() == 1 && hasLinearIndices(load) &&
+                 isOnlyReadBy(map, readers)
+             ? map
+             : nullptr;
 }
 
 /// Computes within `attend` the `count` scores that it loads, and the maps
@@ -149,12 +153,12 @@ static void inlineScores(ReduceOp attend, const Expr &count,
   constexpr size_t mostMaps = 8;
   while (!findDot(attend) && absorbed.size() < mostMaps) {
     auto loads = llvm::to_vector(attend.getOps<LoadOp>());
+    llvm::for_each(loads, skipReshape);
     auto *found = llvm::find_if(loads, [&](LoadOp load) {
-      if (load.getResult() == attend.getYielded()[1] ||
-          product(getShape(load.getSource())) != count)
-        return false;
-      MapOp map = findPrivateSource(load, absorbed);
-      return map && (map.getOps<ReduceOp>().empty() || findDot(map));
+      MapOp map = getPrivateSource(load, absorbed);
+      return map && load.getResult() != attend.getYielded()[1] &&
+             product(map.getShape()) == count &&
+             (map.getOps<ReduceOp>().empty() || findDot(map));
     });
     if (found == loads.end())
       return;
@@ -168,26 +172,23 @@ static void inlineScores(ReduceOp attend, const Expr &count,
 /// Whether `attend` is two matrix products whose tiles fit in shared memory,
 /// with queries enough to fill them.
 static bool isTileable(MapOp map, ReduceOp attend, unsigned column) {
-  constexpr int64_t fewestQueries = 8, deepest = 128, widest = 256;
+  // Each tile of a wider value computes the scores again.
+  constexpr int64_t fewestQueries = 8, widestValue = 256;
   ReduceOp dot = findDot(attend);
   if (!dot || dot.getType() != attend.getType() ||
       collect<ReduceOp>(map).size() != 2 ||
-      !product(dot.getExtents()).getConstant() ||
-      !isAtMost(product(dot.getExtents()), deepest) ||
-      !isAtMost(map.getShape()[column], widest) ||
+      product(dot.getExtents()).getConstant().value_or(INT64_MAX) >
+          deepestAttention ||
+      !isAtMost(map.getShape()[column], widestValue) ||
       product(getLoopExtents(dot.getBody()->getTerminator())) == 0)
     return false;
-  unsigned position = map.getShape().size();
-  llvm::SmallBitVector query = getLoopsUsed(dot.getYielded()[0]),
-                       key = getLoopsUsed(dot.getYielded()[1]),
-                       value = getLoopsUsed(attend.getYielded()[1]);
-  if (query.test(position))
-    std::swap(query, key);
+  Attention parts(attend);
   Expr queries = 1;
-  for (unsigned loop : llvm::seq(position))
-    if (loop != column && !key.test(loop) && !value.test(loop))
-      queries *= map.getShape()[loop];
-  return !query.test(position) && key.test(position) &&
+  for (auto [loop, extent] : llvm::enumerate(map.getShape()))
+    if (loop != column && parts.isQueryLoop(loop))
+      queries *= extent;
+  return !getLoopsUsed(parts.query).test(parts.position) &&
+         getLoopsUsed(parts.key).test(parts.position) &&
          !getLoopsUsed(attend.getYielded()[0]).test(column) &&
          !isAtMost(queries, fewestQueries - 1);
 }
@@ -199,8 +200,11 @@ static LogicalResult absorbSoftmax(MapOp map, MapOp original) {
   unsigned column = *getColumnLoop(map), position = map.getShape().size();
   auto weights = sum.getYielded()[0].getDefiningOp<LoadOp>();
   Value values = sum.getYielded()[1];
+  if (!weights)
+    return failure();
+  skipReshape(weights);
   DenseSet<Operation *> absorbed = {map, original};
-  MapOp source = weights ? findPrivateSource(weights, absorbed) : nullptr;
+  MapOp source = getPrivateSource(weights, absorbed);
   std::optional<Softmax> softmax = source ? matchSoftmax(source) : std::nullopt;
   if (!softmax ||
       sum.getExtents() != ArrayRef(source.getShape()[softmax->column]))

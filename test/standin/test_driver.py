@@ -313,6 +313,13 @@ def test_launch_limits(cuda, fails, grid, block, shared, reason):
         cuda.launch(add, grid, block, cuda.allocate(4), ONE, shared=shared)
 
 
+def test_parameter_limit(cuda, fails):
+    more = "".join(f", .param .u32 n{i}" for i in range(1022))
+    add = cuda.load(make_ptx().replace(".u32 n)", f".u32 n{more})"), "add")
+    with fails(1, "4100 bytes of parameters"):
+        cuda.launch(add, 1, 1, cuda.allocate(4), *[ONE] * 1023)
+
+
 @pytest.mark.parametrize(("offset", "status"), [(4, 700), (-4, 700), (1, 716)])
 def test_fault_is_late_and_sticky(cuda, fails, offset, status):
     address = cuda.allocate(7)

@@ -16,6 +16,7 @@ constexpr Extents largestBlock = {1024, 1024, 64};
 constexpr uint32_t threadLimit = 1024;
 /// A kernel has to opt in to more, and the stand-in has no call for that.
 constexpr size_t sharedLimit = 48 << 10;
+constexpr size_t parameterLimit = 4 << 10;
 
 void requireWithin(const char *what, Extents extents, Extents limits) {
   for (size_t axis = 0; axis < extents.size(); ++axis)
@@ -32,6 +33,13 @@ void requireFit(const ptx::Kernel &kernel, const ptx::Launch &launch) {
   if (threads > limit)
     refuse(CUDA_ERROR_INVALID_VALUE, "a block has %u threads, more than %u",
            threads, limit);
+  size_t parameters = 0;
+  for (size_t size : kernel.getParameterSizes())
+    parameters += size;
+  if (parameters > parameterLimit)
+    refuse(CUDA_ERROR_INVALID_VALUE,
+           "a kernel has %zu bytes of parameters, more than %zu", parameters,
+           parameterLimit);
   size_t shared = kernel.getStaticSharedBytes() + launch.dynamicSharedBytes;
   if (shared > sharedLimit)
     refuse(CUDA_ERROR_INVALID_VALUE,

@@ -1,0 +1,36 @@
+#ifndef LAPIDARY_DIALECTS_NN_ATTENTION_H
+#define LAPIDARY_DIALECTS_NN_ATTENTION_H
+
+#include "dialects/nn/Formula.h"
+
+namespace lapidary::nn {
+
+/// The `dot` in an `attend` has a fixed depth of at most this, so that a tile
+/// can hold whole queries and keys.
+constexpr int64_t deepestAttention = 128;
+
+/// The parts of an `attend` that holds a `dot`.
+struct Attention {
+  explicit Attention(ReduceOp attend)
+      : attend(attend), dot(findDot(attend)),
+        position(getLoopExtents(attend).size()), query(dot.getYielded()[0]),
+        key(dot.getYielded()[1]), value(attend.getYielded()[1]) {
+    if (getLoopsUsed(query).test(position))
+      std::swap(query, key);
+  }
+
+  /// Whether `loop` of the map goes through queries that share their keys and
+  /// values.
+  bool isQueryLoop(unsigned loop) const {
+    return !getLoopsUsed(key).test(loop) && !getLoopsUsed(value).test(loop);
+  }
+
+  ReduceOp attend, dot;
+  /// The loop that goes through the keys and the values.
+  unsigned position;
+  Value query, key, value;
+};
+
+} // namespace lapidary::nn
+
+#endif // LAPIDARY_DIALECTS_NN_ATTENTION_H
