@@ -5,6 +5,7 @@ driver gets a process, which is kept while all goes well and replaced after any 
 """
 
 import ctypes
+import functools
 import os
 import subprocess
 import sys
@@ -85,14 +86,19 @@ def run(path, series, options):
         return error
 
 
-def audit(answer):
+@functools.cache
+def hold_context(device):
+    """Keeps a real driver from making its context anew for each session, which is slow."""
+    driver = ctypes.CDLL("libcuda.so.1")
+    driver.cuInit(0)
+    driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), device)
+
+
+def audit(answer, count):
     """Turns `answer` into an error if the stand-in saw a broken rule or a leak.
 
     The outputs need not show it: the runtime falls back when cuBLASLt or a capture fails.
     """
-    count = getattr(ctypes.CDLL(None), "standinCount", None)
-    if count is None:
-        return answer
     count.restype = ctypes.c_int64
     violations, leaks = count(b"violations"), count(b"objects")
     if violations == leaks == 0:
@@ -103,9 +109,15 @@ def audit(answer):
 
 def serve(descriptor):
     connection = Connection(descriptor)
+    standin_count = getattr(ctypes.CDLL(None), "standinCount", None)
     while True:
         try:
-            request = connection.recv()
+            path, series, options = connection.recv()
         except EOFError:
             return
-        connection.send(audit(run(*request)))
+        answer = run(path, series, options)
+        if standin_count:
+            answer = audit(answer, standin_count)
+        elif not isinstance(answer, LapidaryError):
+            hold_context(options.get("device", 0))
+        connection.send(answer)

@@ -92,8 +92,12 @@ def measure(benchmark: manifest.Benchmark, args: argparse.Namespace) -> None:
     comparison.add("eager", engines.eager(module, inputs))
     args.result.write_text(json.dumps(result | comparison.measure()))
 
-    comparison.add("compiled", engines.compiled(module, inputs))
-    result["cuda_graphs"] = device.type == "cuda" and not engines.skipped_cuda_graphs()
+    try:
+        comparison.add("compiled", engines.compiled(module, inputs))
+        result["cuda_graphs"] = device.type == "cuda" and not engines.skipped_cuda_graphs()
+    except torch._dynamo.exc.TorchDynamoException as error:
+        # It needs a C compiler, which a machine that only runs models may lack.
+        result["stopped"] = "torch.compile failed: " + str(error).partition("\n")[0]
     args.result.write_text(json.dumps(result | comparison.measure()))
 
 

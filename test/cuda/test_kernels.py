@@ -6,6 +6,8 @@ import pytest
 from onnx import TensorProto
 
 from ops import cases
+from ops.numerics import assert_close
+from tolerance import Tolerance
 from tuned import compare
 from tuned.graphs import BOOL, Graph
 from tuned.layers import conv, layer_norm, linear, same_conv, silu
@@ -82,7 +84,8 @@ def test_split_reductions(dynamic, gpu):
 @every_float
 def test_product_tiles(dtype, gpu):
     g = Graph()
-    # From the largest tile to the smallest, with one step, a few and many.
+    # From the largest tile to the smallest, with one step, a few and many. A large tile needs a
+    # block for each multiprocessor, and its batch repeats two matrices so that a pack stays small.
     for batch, rows, depth, columns in [
         (33, 250, 40, 72),
         (40, 120, 8, 127),
@@ -90,8 +93,10 @@ def test_product_tiles(dtype, gpu):
         (2, 9, 75, 11),
         (1, 200, 17, 8),
     ]:
-        lhs = g.Mul(g.input(batch, rows, depth), depth**-0.5)
-        g.output(g.MatMul(lhs, g.input(batch, depth, columns)))
+        lhs = g.Mul(g.input(min(batch, 2), rows, depth), depth**-0.5)
+        rhs = g.input(min(batch, 2), depth, columns)
+        turns = g.constant(np.arange(batch) % 2)
+        g.output(g.MatMul(g.Gather(lhs, turns), g.Gather(rhs, turns)))
     for trans_a in (0, 1):
         for trans_b in (0, 1):
             a, b = g.input(*(24, 136)[:: 1 - 2 * trans_a]), g.input(*(136, 40)[:: 1 - 2 * trans_b])
@@ -174,8 +179,8 @@ def test_attention_keeps_special_values(clears_nan, back_end):
         weights /= weights.sum(3, keepdims=True)
     expected = (np.nan_to_num(weights) if clears_nan else weights) @ v
     assert np.isnan(weights[0, 0]).all(1).tolist() == [i in (0, 3, 4) for i in range(queries)]
-    np.testing.assert_allclose(library.run(inputs)[0], expected, atol=1e-5)
-    np.testing.assert_array_equal(library.run(g.data(1))[0], np.zeros((1, 1, queries, 4)))
+    assert_close(library.run(inputs)[0], expected.astype(np.float32), Tolerance(absolute=1e-5))
+    assert_close(library.run(g.data(1))[0], np.zeros((1, 1, queries, 4), np.float32))
 
 
 @pytest.mark.products
@@ -215,11 +220,11 @@ def test_tf32_is_opt_in(cublas, gpu):
     g = Graph()
     g.output(g.MatMul(g.input(40, 72), g.input(72, 24)))
     a, b = inputs = g.data(0)
-    expected = a.astype(float) @ b
+    expected = (a.astype(float) @ b).astype(np.float32)
+    scale = float(abs(expected).max())
 
-    def error(*options):
-        (actual,) = gpu.run(g.model(), inputs, "--cublas", cublas, *options)
-        return abs(actual - expected).max() / abs(expected).max()
-
-    assert error() < 1e-6
-    assert 1e-5 < error("--tf32") < 2**-10
+    (exact,) = gpu.run(g.model(), inputs, "--cublas", cublas)
+    assert_close(exact, expected, Tolerance(absolute=1e-6 * scale))
+    (rounded,) = gpu.run(g.model(), inputs, "--cublas", cublas, "--tf32")
+    assert_close(rounded, expected, Tolerance(absolute=2**-10 * scale))
+    assert abs(rounded - expected).max() > 1e-5 * scale

@@ -21,6 +21,8 @@ SHARES = {"tests": 0.4, "sanitizer": 0.2, "benchmarks": 1}
 SANITIZER_TOOLS = ["memcheck", "racecheck"]
 # In seconds. A replay keeps to its time, but has to start, and to write its results.
 GRACE = 8
+# In seconds. This is kept for each later benchmark: enough for all but torch.compile.
+BENCHMARK_RESERVE = 15
 FAILURES_SHOWN = 20
 
 FIND_CUBLAS = """
@@ -97,7 +99,7 @@ def sanitizer(args, seconds):
         launcher += ["--report-api-errors", "no"]
         results[tool] = replay(args, seconds / len(SANITIZER_TOOLS), args.jobs, 1, launcher)
     text = "\n\n".join(f"{tool}: {describe_replay(result)}" for tool, result in results.items())
-    return results, text, not any(r.get("crashed") or r.get("failed") for r in results.values())
+    return results, text, all(is_clean(r) and r["passed"] > 0 for r in results.values())
 
 
 def benchmarks(args, seconds):
@@ -105,12 +107,14 @@ def benchmarks(args, seconds):
     if not folder.exists():
         return {}, "the pack holds none", True
     deadline, results = time.monotonic() + seconds, {}
-    for name in map(str, manifest.read(folder)):
-        if args.match in name:
-            command = [sys.executable, "-m", "gpu.measure", folder, name, result]
-            command += ["--device", args.torch_device, "--rounds", args.rounds]
-            command += ["--profile"] if args.profile else []
-            results[name] = run_step(command, result, deadline - time.monotonic())
+    names = [name for name in map(str, manifest.read(folder)) if args.match in name]
+    for number, name in enumerate(names, 1):
+        command = [sys.executable, "-m", "gpu.measure", folder, name, result]
+        command += ["--device", args.torch_device, "--rounds", args.rounds]
+        command += ["--profile"] if args.profile else []
+        left, later = deadline - time.monotonic(), len(names) - number
+        share = max(left - later * BENCHMARK_RESERVE, left / (later + 1))
+        results[name] = run_step(command, result, share)
     is_wrong = any(
         r.get("crashed") or r.get("mismatches", {}).get("lapidary") for r in results.values()
     )
