@@ -3,7 +3,8 @@
 from contextlib import contextmanager
 
 import pytest
-from machine import CudaError, Standin
+
+from standin.machine import CudaError, Standin
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from machine import Standin, in_thread
 
 from binding import BFLOAT16
+from standin.machine import Standin, in_thread
 
 TYPES = {np.dtype("f4"): 0, np.dtype("f8"): 1, np.dtype("f2"): 2, BFLOAT16: 14}
 COMPUTE_32F, COMPUTE_64F, COMPUTE_TF32 = 68, 70, 77

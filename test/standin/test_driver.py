@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from machine import Standin, in_thread
-from sample import make_ptx
+
+from standin.machine import Standin, in_thread
+from standin.sample import make_ptx
 
 ONE = np.int32(1)
 

@@ -4,8 +4,9 @@ import ctypes
 
 import numpy as np
 import pytest
-from machine import in_thread
-from sample import make_ptx
+
+from standin.machine import in_thread
+from standin.sample import make_ptx
 
 LEGACY, PER_THREAD = 1, 2
 BLOCKING, NON_BLOCKING = 0, 1

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from machine import Standin
 
 from binding import LapidaryError, LoadedLibrary
 from harness import compile_shared, save
+from standin.machine import Standin
 
 TRANSPOSE = "m (float[64,96] x) => (float[96,64] y) { y = Transpose(x) }"
 X = np.arange(64 * 96, dtype=np.float32).reshape(64, 96)

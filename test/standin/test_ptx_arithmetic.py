@@ -9,7 +9,8 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from ptx.snippet import evaluate, run
+
+from standin.ptx.snippet import evaluate, run
 
 FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
 INTEGERS = {

@@ -1,7 +1,8 @@
 """What the interpreter refuses. Each faulty kernel has a correct twin, which must run."""
 
 import pytest
-from ptx.snippet import assemble, make_module, run
+
+from standin.ptx.snippet import assemble, make_module, run
 
 INVALID_PTX, ILLEGAL, MISALIGNED, UNDEFINED = 218, 700, 716, 719
 

@@ -3,7 +3,8 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from ptx.snippet import run
+
+from standin.ptx.snippet import run
 
 LANES = np.arange(32)
 # The manual's groupID and threadID_in_group, as columns.

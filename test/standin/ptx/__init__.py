@@ -1,0 +1,1 @@
+"""Runs short pieces of PTX on the stand-in."""
