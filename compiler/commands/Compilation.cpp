@@ -1,4 +1,5 @@
 #include "compiler/commands/Compilation.h"
+#include "codegen_cuda/Gpu.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/commands/ProgressLine.h"
 #include "compiler/package/ModelHeader.h"
@@ -12,8 +13,6 @@
 
 using namespace lapidary;
 using namespace llvm;
-
-static constexpr int oldestGpu = 75;
 
 static bool parseSize(StringRef text, int64_t &size) {
   return to_integer(text, size, 10) && size >= 0;
@@ -67,9 +66,10 @@ static Expected<std::vector<int>> readGpus(const Arguments &arguments) {
   for (StringRef name : names) {
     int architecture = 0;
     if (!name.consume_front("sm_") || !to_integer(name, architecture, 10) ||
-        architecture < oldestGpu)
+        architecture < cuda::baselineArchitecture)
       return Arguments::invalid(OPT_Gpu, text,
-                                "a list of GPUs from sm_" + Twine(oldestGpu) +
+                                "a list of GPUs from sm_" +
+                                    Twine(cuda::baselineArchitecture) +
                                     " on, as in sm_80,sm_90");
     gpus.insert(architecture);
   }
