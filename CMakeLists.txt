@@ -14,9 +14,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 find_package(MLIR REQUIRED CONFIG)
 find_package(LLD REQUIRED CONFIG)
 find_package(Protobuf REQUIRED CONFIG)
-find_package(ONNX REQUIRED CONFIG)
 
 include(cmake/Libraries.cmake)
+include(cmake/Onnx.cmake)
 
 add_subdirectory(dialects)
 add_subdirectory(passes)

@@ -11,8 +11,7 @@ dependencies:
   - zlib
   - zstd
   - libxml2-devel
-  # ONNX
-  - libonnx=1.22.0
+  # For ONNX, which is built from the sources in its Python package
   - libprotobuf
   # CUDA: libdevice, ptxas, and the driver's headers for a test. None of it needs a GPU.
   - cuda-version=13.0
@@ -29,9 +28,11 @@ dependencies:
   - ninja
   # Tests
   - python=3.11
-  - onnx=1.22.0
-  - onnxruntime=1.26.0=*cpu*
   - pytest
   - pytest-xdist
   - ruff
   - mypy
+  - pip
+  - pip:
+      - onnx==1.24.0
+      - onnxruntime==1.32.0

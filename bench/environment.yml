@@ -15,7 +15,7 @@ dependencies:
       - onnxruntime
       - openvino
       # Pinned: these decide which ops the exported graphs hold.
-      - onnx==1.22.*
+      - onnx==1.24.*
       - onnxscript==0.7.*
       - silero-vad==6.3
       - skl2onnx==1.20.*

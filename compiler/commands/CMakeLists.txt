@@ -35,7 +35,7 @@ lapidary_library(LapidaryCommands
     verify/Operators.cpp
     verify/Report.cpp
     verify/Search.cpp
-  LINKS LapidaryCompile LapidaryImport LapidaryPackage ONNX::onnx_proto
+  LINKS LapidaryCompile LapidaryImport LapidaryPackage
   DEPENDS LapidaryOptionsGen)
 
 add_executable(lapidary Main.cpp)

@@ -3,8 +3,7 @@ add_library(LapidarySchemas STATIC
   schemas/Schemas.cpp
   schemas/Text.cpp
   schemas/Transformers.cpp)
-target_link_libraries(LapidarySchemas PUBLIC
-  LapidaryFlags ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+target_link_libraries(LapidarySchemas PUBLIC LapidaryFlags LapidaryLibOnnx)
 
 add_executable(lapidary-generate-onnx-ops GenerateOps.cpp)
 target_link_libraries(lapidary-generate-onnx-ops PRIVATE LapidarySchemas)
