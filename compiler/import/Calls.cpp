@@ -11,20 +11,20 @@ static constexpr char mark = '^';
 namespace {
 
 struct NameMarker final : ::onnx::internal::MutableVisitor {
-  bool ProcessGraph(::onnx::GraphProto *graph) override {
-    for (auto *values : {graph->mutable_input(), graph->mutable_output(),
-                         graph->mutable_value_info()})
+  bool ProcessGraph(::onnx::GraphProto &graph) override {
+    for (auto *values : {graph.mutable_input(), graph.mutable_output(),
+                         graph.mutable_value_info()})
       for (::onnx::ValueInfoProto &value : *values)
         value.mutable_name()->push_back(mark);
-    for (auto &tensor : *graph->mutable_initializer())
+    for (auto &tensor : *graph.mutable_initializer())
       tensor.mutable_name()->push_back(mark);
-    for (auto &tensor : *graph->mutable_sparse_initializer())
+    for (auto &tensor : *graph.mutable_sparse_initializer())
       tensor.mutable_values()->mutable_name()->push_back(mark);
     return true;
   }
 
-  bool ProcessNode(NodeProto *node) override {
-    for (auto *names : {node->mutable_input(), node->mutable_output()})
+  bool ProcessNode(NodeProto &node) override {
+    for (auto *names : {node.mutable_input(), node.mutable_output()})
       for (std::string &name : *names)
         if (!name.empty())
           name.push_back(mark);
@@ -59,9 +59,9 @@ llvm::Expected<BoundBody> bindCall(const Node &call, const Scope &caller,
       if (!llvm::is_contained(body.captures, entry))
         body.captures.push_back(entry);
     }
-    NameMarker().VisitAttribute(&attribute);
+    NameMarker().VisitAttribute(attribute);
   }
-  ::onnx::internal::AttributeBinder(bindings).VisitFunction(&body.function);
+  ::onnx::internal::AttributeBinder(bindings).VisitFunction(body.function);
   return body;
 }
 
