@@ -1,6 +1,6 @@
 # The back ends take their precompiled header from this library.
 lapidary_library(LapidaryCodegen
-  SOURCES CodeBuilder.cpp FormulaEmitter.cpp Lowering.cpp Statements.cpp
+  SOURCES CodeBuilder.cpp FormulaEmitter.cpp LongSum.cpp Lowering.cpp Statements.cpp
   LINKS LapidaryExec
   PRECOMPILE
     <mlir/Dialect/LLVMIR/LLVMDialect.h>

@@ -1,7 +1,9 @@
 // A block takes some queries through all keys, a tile at a time, and no score
-// reaches global memory. Each row keeps its highest score so far, and rescales
-// its sums when that rises. A warp has whole rows, so only it sees them.
+// reaches global memory. Each row weighs its keys against a score near its
+// highest so far, and rescales its sums when that rises. A warp has whole rows,
+// so only it sees them.
 
+#include "codegen/LongSum.h"
 #include "codegen_cuda/Schedules.h"
 #include "codegen_cuda/WarpProduct.h"
 #include "dialects/nn/Attention.h"
@@ -28,17 +30,20 @@ struct TileShapes {
   TileShape queries, keys, values, weights;
 };
 
-/// What a thread carries from one tile of keys to the next. It has a highest
-/// score and its own part of the total weight for each of its rows.
+/// What a thread sums over the keys: its own part of the total weight of each
+/// of its rows, and then the rows' weighted values.
 struct State {
   State(ValueRange all, int64_t rows)
-      : highest(all.take_front(rows)), totals(all.slice(rows, rows)),
-        sums(all.drop_front(2 * rows)) {}
+      : totals(all.take_front(rows)), sums(all.drop_front(rows)) {}
   Values flatten() const {
-    return llvm::to_vector(llvm::concat<const Value>(highest, totals, sums));
+    return llvm::to_vector(llvm::concat<const Value>(totals, sums));
+  }
+  MutableArrayRef<Value> getRow(int64_t i) {
+    size_t width = sums.size() / totals.size();
+    return MutableArrayRef(sums).slice(i * width, width);
   }
 
-  Values highest, totals, sums;
+  Values totals, sums;
 };
 
 } // namespace
@@ -89,7 +94,7 @@ static TileShapes chooseTiles(AttentionForm &form) {
   }
 }
 
-/// For `x` up to 0. Its error is far below that of a sum of such weights.
+/// For `x` up to 1. Its error is far below that of a sum of such weights.
 static Scalar approximateExp(Emitter &e, Scalar x) {
   return x.with(LLVM::CallIntrinsicOp::create(
                     e, x.getType(), e.getStringAttr("llvm.nvvm.ex2.approx.f"),
@@ -104,39 +109,44 @@ static Scalar joinRow(Emitter &e, nn::Combiner combiner, Scalar value) {
   return value;
 }
 
-/// Turns `scores` into the weights of row `i`, and rescales its `state`.
-static void weighRow(Emitter &e, int64_t i, MutableArrayRef<Value> scores,
-                     State &state) {
-  Scalar before(e, state.highest[i]), highest = before;
+/// Turns `scores` into the weights of row `i`, whose reference score is kept at
+/// `reference`. It rescales the row's `state`, and returns by what.
+static Scalar weighRow(Emitter &e, int64_t i, MutableArrayRef<Value> scores,
+                       Value reference, State &state) {
+  Scalar before(e,
+                LLVM::LoadOp::create(e, scores.front().getType(), reference));
+  Scalar highest = before;
   // A NaN score is passed over here. Its weight makes the total NaN.
   for (Value score : scores)
     highest = highest.apply<LLVM::MaxNumOp>({e, score});
   highest = joinRow(e, nn::Combiner::Max, highest);
+  // Each rescaling rounds. So the reference moves only by much, which shrinks
+  // the earlier errors too.
+  Scalar after = select(highest - before > 1, highest, before);
+  LLVM::StoreOp::create(e, after, reference);
   // While every key is masked, every weight is 0.
-  Scalar shift = select(highest == -INFINITY, highest.like(0), highest);
+  Scalar shift = select(after == -INFINITY, after.like(0), after);
   Scalar scale = approximateExp(e, before - shift);
   Scalar total = scale * Scalar(e, state.totals[i]);
   for (Value &score : scores) {
     score = approximateExp(e, Scalar(e, score) - shift);
     total = total + Scalar(e, score);
   }
-  state.highest[i] = highest;
   state.totals[i] = total;
-  size_t width = state.sums.size() / state.totals.size();
-  for (Value &sum : MutableArrayRef(state.sums).slice(i * width, width))
+  for (Value &sum : state.getRow(i))
     sum = scale * Scalar(e, sum);
+  return scale;
 }
 
 /// Divides each row's sums by its total weight.
-static Values normalize(Emitter &e, AttentionForm &form, const State &state) {
+static Values normalize(Emitter &e, AttentionForm &form, State state) {
   Values results;
-  size_t width = state.sums.size() / state.totals.size();
   for (auto [i, part] : llvm::enumerate(state.totals)) {
     Scalar total = joinRow(e, nn::Combiner::Add, {e, part});
     Scalar inverse = 1 / total;
     Scalar hasNoKeys = e.evaluate(form.keys.rows.size()) == 0;
     Scalar isZero = form.attend.getNanAsZero() ? !(total > 0) : hasNoKeys;
-    for (Value sum : ArrayRef(state.sums).slice(i * width, width))
+    for (Value sum : state.getRow(static_cast<int64_t>(i)))
       results.push_back(
           select(isZero, total.like(0), inverse * Scalar(e, sum)));
   }
@@ -166,6 +176,17 @@ bool scheduleAttention(Emitter &e) {
       summing(e, real, height, width, 1);
   Scalar lowest = Scalar::constant(e, real, -INFINITY);
 
+  Values references, zeros(scoring.height, lowest.like(0));
+  for (int64_t i : llvm::seq(scoring.height)) {
+    references.push_back(e.allocateStack(real, 1));
+    LLVM::StoreOp::create(e, lowest, references[i]);
+  }
+  zeros.append(summing.getZeros());
+  Expr steps = ceilDiv(positions.size(), length);
+  int64_t additions =
+      std::max(scoring.width, summing.countAdditions(weights, values));
+  LongSum total(e, nn::Combiner::Attend, zeros, steps * additions);
+
   auto attendTo = [&](const Expr &step, ValueRange carried) {
     Expr firstKey = step * length;
     TileCopy keyCopy(e, form.keys, base, firstKey, 0, keys);
@@ -177,7 +198,7 @@ bool scheduleAttention(Emitter &e) {
     e.awaitCopies(1);
 
     Values products = scoring.multiply(queries, keys, scoring.getZeros());
-    State state(carried, scoring.height);
+    State state(carried, scoring.height), scales = state;
     for (int64_t i : llvm::seq(scoring.height)) {
       Point row = rows.placeWithin(e, base, firstRow + scoring.getRow(i));
       Values scores;
@@ -189,7 +210,8 @@ bool scheduleAttention(Emitter &e) {
         scores.push_back(
             select(e.holds(positions.size() - 1 - key), score, lowest));
       }
-      weighRow(e, i, scores, state);
+      scales.totals[i] = weighRow(e, i, scores, references[i], state);
+      llvm::fill(scales.getRow(i), scales.totals[i]);
       for (int64_t j = 0; j < scoring.width; j += 2) {
         Value pair = e.forEachLane(
             {.lanes = 2}, [&](int64_t lane) { return scores[j + lane]; });
@@ -198,6 +220,7 @@ bool scheduleAttention(Emitter &e) {
                 e.codec.encode({e, pair}, weights.element));
       }
     }
+    total.scale(scales.flatten());
     valueCopy.complete();
     e.awaitCopies(0);
     state.sums = summing.multiply(weights, values, state.sums);
@@ -207,10 +230,7 @@ bool scheduleAttention(Emitter &e) {
 
   TileCopy(e, form.queries, base, firstRow, 0, queries).complete();
   e.closeCopies();
-  Values initial(scoring.height, lowest);
-  initial.append(scoring.height, lowest.like(0));
-  initial.append(summing.getZeros());
-  State state(e.loop(ceilDiv(positions.size(), length), initial, attendTo),
+  State state(total.finish(total.loop(steps, additions, zeros, attendTo)),
               scoring.height);
   summing.store(normalize(e, form, state), attend, base, rows, firstRow,
                 columns, firstColumn);

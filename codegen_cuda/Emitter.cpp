@@ -2,6 +2,7 @@
 
 #include "codegen_cuda/Emitter.h"
 
+#include "codegen/LongSum.h"
 #include "dialects/nn/Formula.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -94,21 +95,8 @@ void Emitter::deal(const Expr &count, int64_t workers, const Expr &worker,
 }
 
 Value Emitter::emitReduction(nn::ReduceOp reduce, Point &point) {
-  getCaptured(reduce, point);
-  auto nest = [&](auto &self, Point inner, ArrayRef<Expr> loops,
-                  Value sum) -> Value {
-    if (loops.empty())
-      return accumulate(reduce, inner, sum);
-    inner.index.emplace_back();
-    return loop(loops.front(), sum,
-                [&](const Expr &i, ValueRange carried) -> Values {
-                  inner.index.back() = i;
-                  return {self(self, inner, loops.drop_front(), carried[0])};
-                })
-        .front();
-  };
-  return nest(nest, point, reduce.getExtents(),
-              splat(getIdentity(reduce), point));
+  reduceInOrder(*this, reduce, point);
+  return point.values[reduce];
 }
 
 Array Emitter::allocateShared(Type type, int64_t count) {

@@ -2,6 +2,7 @@
 // own: its axes have several loops, and the copy into shared memory finds each
 // pixel, or its padding, as it goes.
 
+#include "codegen/LongSum.h"
 #include "codegen_cuda/Schedules.h"
 #include "codegen_cuda/WarpProduct.h"
 
@@ -99,8 +100,11 @@ bool scheduleProduct(Emitter &e) {
   e.loop(ahead, [&](const Expr &step) { copyDuring(step, [] {}); });
   if (fitsWhole)
     e.awaitCopies(0);
-  Emitter::Values sums = e.loop(
-      steps, product.getZeros(), [&](const Expr &step, ValueRange carried) {
+  Emitter::Values zeros = product.getZeros();
+  int64_t additions = product.countAdditions(lhsTile, rhsTile);
+  LongSum total(e, nn::Combiner::Dot, zeros, steps * additions);
+  Emitter::Values sums = total.loop(
+      steps, additions, zeros, [&](const Expr &step, ValueRange carried) {
         Emitter::Values next;
         auto multiply = [&] {
           next = product.multiply(lhsTile.inSlot(getSlot(step)),
@@ -115,7 +119,8 @@ bool scheduleProduct(Emitter &e) {
         }
         return next;
       });
-  product.store(sums, dot, base, lhs.rows, firstRow, rhs.rows, firstColumn);
+  product.store(total.finish(sums), dot, base, lhs.rows, firstRow, rhs.rows,
+                firstColumn);
   return true;
 }
 

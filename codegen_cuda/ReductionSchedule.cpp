@@ -2,6 +2,7 @@
 // and they join their sums by shuffles, and across warps in shared memory. The
 // order is fixed, so each run gives the same bits.
 
+#include "codegen/LongSum.h"
 #include "codegen_cuda/Schedules.h"
 #include "dialects/nn/Formula.h"
 
@@ -99,12 +100,16 @@ void Team::run(nn::ReduceOp reduce, Point &point) {
       stride == 1 && point.lanes == 1 ? countLanesInside(e, reduce) : 1;
   Value sums =
       e.splat(e.getIdentity(reduce), {.lanes = std::max(lanes, point.lanes)});
-  sums = e.deal(axis.countVectors(lanes), size, member, sums,
-                [&](const Expr &i, ValueRange carried) -> Emitter::Values {
-                  Point inner = axis.place(e, point, i, lanes);
-                  return {e.accumulate(reduce, inner, carried[0])};
-                })
-             .front();
+  Expr vectors = axis.countVectors(lanes);
+  LongSum share(e, reduce.getCombiner(), sums, ceilDiv(vectors, size));
+  auto addRun = [&](const Expr &begin, const Expr &count, ValueRange start) {
+    return e.deal(count, size, member, start,
+                  [&](const Expr &i, ValueRange carried) -> Emitter::Values {
+                    Point inner = axis.place(e, point, begin + i, lanes);
+                    return {e.accumulate(reduce, inner, carried[0])};
+                  });
+  };
+  sums = share.finish(share.cut(vectors, size, 1, sums, addRun)).front();
   if (lanes > 1)
     sums = e.joinLanes(reduce.getCombiner(), sums);
   point.values[reduce] = join(reduce.getCombiner(), sums, point);

@@ -32,15 +32,25 @@ Expr WarpProduct::getColumn(int64_t j) const {
   return left + j / 2 * square + pair * 2 + j % 2;
 }
 
+bool WarpProduct::usesTensorCores(const Tile &lhs, const Tile &rhs) const {
+  Type element = lhs.element;
+  return rhs.element == element &&
+         (element.isF16() ||
+          (e.gpu.hasAmpereFeatures() &&
+           (element.isBF16() || (element.isF32() && e.gpu.tf32))));
+}
+
 Values WarpProduct::multiply(const Tile &lhs, const Tile &rhs,
                              ValueRange sums) {
-  Type element = lhs.element;
-  bool hasTensorCores = element.isF16() ||
-                        (e.gpu.hasAmpereFeatures() &&
-                         (element.isBF16() || (element.isF32() && e.gpu.tf32)));
-  return hasTensorCores && rhs.element == element
-             ? multiplyFragments(lhs, rhs, sums)
-             : multiplyScalars(lhs, rhs, sums);
+  return usesTensorCores(lhs, rhs) ? multiplyFragments(lhs, rhs, sums)
+                                   : multiplyScalars(lhs, rhs, sums);
+}
+
+int64_t WarpProduct::countAdditions(const Tile &lhs, const Tile &rhs) const {
+  if (!usesTensorCores(lhs, rhs))
+    return lhs.depth;
+  int64_t bytesInOneMma = (e.gpu.hasAmpereFeatures() ? 2 : 1) * vectorBytes;
+  return lhs.depth * getStorageSize(lhs.element) / bytesInOneMma;
 }
 
 Values WarpProduct::multiplyScalars(const Tile &lhs, const Tile &rhs,

@@ -31,6 +31,8 @@ public:
 
   /// Adds the product of `lhs` and the transpose of `rhs` to `sums`.
   Values multiply(const Tile &lhs, const Tile &rhs, ValueRange sums);
+  /// How often that rounds each sum.
+  int64_t countAdditions(const Tile &lhs, const Tile &rhs) const;
 
   /// Gives `sums` to the kernel's formula as the values of `reduce`, and stores
   /// its results. They pass through shared memory, which is taken over, so that
@@ -44,6 +46,7 @@ public:
   int64_t height, width;
 
 private:
+  bool usesTensorCores(const Tile &lhs, const Tile &rhs) const;
   Values multiplyScalars(const Tile &lhs, const Tile &rhs, ValueRange sums);
   Values multiplyFragments(const Tile &lhs, const Tile &rhs, ValueRange sums);
   /// The four registers of a fragment of `tile`, 16 rows from `row` by 32 bytes

@@ -111,14 +111,16 @@ void Product::chooseTile() {
 /// A slice of the columns' operand shares the level 2 cache with the next one,
 /// and with the rows.
 void Product::chooseSlices() {
-  constexpr int64_t sliceBytes = 200 << 10;
+  // Each slice costs its sums one more rounding.
+  constexpr int64_t sliceBytes = 200 << 10, mostSlices = 32;
   slices = 1;
   sliceLength = steps.empty() ? 1 : steps.front();
   if (!depth.getConstant() || rowTiles == 1 ||
       depth.getOffset() * tileColumns * elementSize <= sliceBytes)
     return;
-  sliceLength = ceilDiv(sliceLength,
-                        ceilDiv(depth * tileColumns * elementSize, sliceBytes));
+  sliceLength = ceilDiv(
+      sliceLength,
+      min(ceilDiv(depth * tileColumns * elementSize, sliceBytes), mostSlices));
   slices = ceilDiv(steps.front(), sliceLength);
 }
 
@@ -210,6 +212,7 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
       Expr first = slice * sliceLength;
       options.slice = {first,
                        min(sliceLength, steps.front() - first, e.getExtents()),
+                       sliceLength,
                        e.advance(partialSums, dot.getType(),
                                  (tile - begin) * tileRows * tileColumns)};
     }

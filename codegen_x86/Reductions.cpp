@@ -1,6 +1,7 @@
 #include "codegen_x86/Reductions.h"
 
-#include "dialects/nn/Formula.h"
+#include "codegen/LongSum.h"
+#include "dialects/nn/Demand.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -15,7 +16,7 @@ namespace {
 class ReductionNest {
 public:
   ReductionNest(Emitter &e, nn::ReduceOp reduce, MutableArrayRef<Point> points,
-                const ReductionOptions &options);
+                const ReductionOptions &options, LongSum &total);
 
   /// Runs the loops from the one after `taps` inward.
   Values run(const Index &taps, const Index &assumed, ValueRange sums);
@@ -26,11 +27,15 @@ private:
   Value accumulateOne(Point &inner, Value sum);
   /// Runs the rest for `tap` of the next loop, unless that is all padding.
   Values visit(Index taps, const Expr &tap, Index assumed, ValueRange sums);
+  /// Runs `count` steps of the next loop, which has the loops `inside` it.
+  Values runSteps(const Index &taps, const Index &assumed, const Expr &begin,
+                  const Expr &count, ArrayRef<Expr> inside, ValueRange sums);
 
   Emitter &e;
   nn::ReduceOp reduce;
   ArrayRef<Point> points;
   const ReductionOptions &options;
+  LongSum &total;
   /// A load whose padding leaves the sum as it is, or null.
   nn::LoadOp skippable;
 };
@@ -39,12 +44,15 @@ private:
 
 ReductionNest::ReductionNest(Emitter &e, nn::ReduceOp reduce,
                              MutableArrayRef<Point> points,
-                             const ReductionOptions &options)
-    : e(e), reduce(reduce), points(points), options(options) {
+                             const ReductionOptions &options, LongSum &total)
+    : e(e), reduce(reduce), points(points), options(options), total(total) {
   for (Point &point : points)
     e.getCaptured(reduce, point);
   if (options.quads)
     skippable = options.quads->activations;
+  if (reduce.isDot() && isa<FloatType>(reduce.getType()) &&
+      !reduce->hasAttr(nn::skipsPaddingAttrName))
+    return;
   for (Value value : reduce.getYielded()) {
     TypedAttr padding;
     if (auto load = value.getDefiningOp<nn::LoadOp>();
@@ -130,72 +138,96 @@ Values ReductionNest::run(const Index &taps, const Index &assumed,
     return accumulate(inner, sums);
   }
   bool isSliced = options.slice && taps.empty();
-  Expr begin = isSliced ? options.slice->begin : 0;
-  Expr extent = isSliced ? options.slice->count : rest.front();
-  auto unrolled = [&](const Expr &start, int64_t count, Values next) {
-    for (int64_t step = 0; step < count; ++step) {
+  Expr first = isSliced ? options.slice->begin : 0;
+  ArrayRef<Expr> inside = rest.drop_front();
+  int64_t group = inside.empty() ? options.unroll : 1;
+  return total.cut(
+      isSliced ? options.slice->count : rest.front(), group,
+      product(inside) * group, sums,
+      [&](const Expr &begin, const Expr &count, ValueRange carried) {
+        return runSteps(taps, assumed, first + begin, count, inside, carried);
+      });
+}
+
+Values ReductionNest::runSteps(const Index &taps, const Index &assumed,
+                               const Expr &begin, const Expr &count,
+                               ArrayRef<Expr> inside, ValueRange sums) {
+  auto unrolled = [&](const Expr &start, int64_t steps, Values next) {
+    for (int64_t step = 0; step < steps; ++step) {
       if (step > 0 && options.fillsRegisters)
         separateLoads(e);
       next = visit(taps, begin + start + step, assumed, next);
     }
     return next;
   };
-  if (extent.getConstant() && isAtMost(extent, options.unroll) &&
-      isAtMost(product(rest), options.unroll))
-    return unrolled(0, extent.getOffset(), sums);
+  if (count.getConstant() && isAtMost(count, options.unroll) &&
+      isAtMost(count * product(inside), options.unroll))
+    return unrolled(0, count.getOffset(), sums);
 
-  int64_t factor = rest.size() == 1 ? options.unroll : 1;
-  Expr groups = floorDiv(extent, factor), done = groups * factor;
+  int64_t factor = inside.empty() ? options.unroll : 1;
+  Expr groups = floorDiv(count, factor), done = groups * factor;
   Values next =
       e.loop(groups, sums, [&](const Expr &group, ValueRange carried) {
-        if (rest.size() == 1 && options.onIteration) {
+        if (inside.empty() && options.onIteration) {
           Index start = taps;
           start.push_back(begin + group * factor);
           options.onIteration(start);
         }
         return unrolled(group * factor, factor, carried);
       });
-  return e.loop(extent - done, next, [&](const Expr &step, ValueRange carried) {
+  return e.loop(count - done, next, [&](const Expr &step, ValueRange carried) {
     return unrolled(done + step, 1, carried);
   });
+}
+
+/// Adds `sums` to those of the earlier slices, and leaves them for the next.
+static Values addToSlices(Emitter &e, nn::ReduceOp reduce, const Slice &slice,
+                          ValueRange sums) {
+  auto locate = [&](size_t i) {
+    return e.advance(slice.sums, reduce.getType(),
+                     i * e.cpu.getLanes(reduce.getType()));
+  };
+  Values all = e.when(slice.begin - 1, sums, [&] {
+    Values added;
+    for (auto [i, sum] : llvm::enumerate(sums))
+      added.push_back(
+          Scalar(e, LLVM::LoadOp::create(e, sum.getType(), locate(i))) +
+          Scalar(e, sum));
+    return added;
+  });
+  for (auto [i, sum] : llvm::enumerate(all))
+    LLVM::StoreOp::create(e, sum, locate(i));
+  return all;
 }
 
 void emitReductions(Emitter &e, nn::ReduceOp reduce,
                     MutableArrayRef<Point> points,
                     const ReductionOptions &options) {
-  ReductionNest nest(e, reduce, points, options);
   Values initial;
   for (const Point &point : points)
     initial.push_back(e.splat(e.getIdentity(reduce), point));
-  auto locateSum = [&](size_t i) {
-    return e.advance(options.slice->sums, reduce.getType(),
-                     i * e.cpu.getLanes(reduce.getType()));
-  };
+  Shape loops(reduce.getExtents());
   if (options.slice)
-    initial = e.when(options.slice->begin - 1, initial, [&] {
-      Values earlier;
-      for (auto [i, none] : llvm::enumerate(initial))
-        earlier.push_back(
-            LLVM::LoadOp::create(e, none.getType(), locateSum(i)));
-      return earlier;
-    });
-  Values sums = nest.run({}, {}, initial);
+    loops.front() = options.slice->longest;
+  LongSum total(e, reduce.getCombiner(), initial, product(loops),
+                /*sparesRegisters=*/true);
+  ReductionNest nest(e, reduce, points, options, total);
+  Values sums = total.finish(nest.run({}, {}, initial));
   if (options.slice)
-    for (auto [i, sum] : llvm::enumerate(sums))
-      LLVM::StoreOp::create(e, sum, locateSum(i));
+    sums = addToSlices(e, reduce, *options.slice, sums);
   for (auto [point, sum] : llvm::zip_equal(points, sums))
     point.values[reduce] = sum;
 }
 
-/// Adds the values along the innermost loop at `start`, whose last index is 0,
-/// to `sums`: several vectors, which hide the latency of the combiner.
+/// Adds `length` values along the innermost loop, from `start` on, to `sums`:
+/// several vectors, which hide the latency of the combiner.
 static Values reduceRow(Emitter &e, ReductionNest &nest, const Point &start,
                         const Expr &length, ValueRange sums) {
   int64_t lanes = cast<VectorType>(sums.front().getType()).getNumElements();
   int64_t stride = lanes * std::ssize(sums);
   auto at = [&](const Expr &column) {
     Point point = start;
-    point.index.back() = column;
+    point.index.back() += column;
     return point;
   };
   Expr groups = floorDiv(length, stride), done = groups * stride;
@@ -209,8 +241,8 @@ static Values reduceRow(Emitter &e, ReductionNest &nest, const Point &start,
   next.front() =
       e.loop(ceilDiv(length - done, lanes), next.front(),
              [&](const Expr &vector, ValueRange carried) {
-               Point point =
-                   e.spreadUpTo(at(done + vector * lanes), lanes, length);
+               Point point = e.spreadUpTo(at(done + vector * lanes), lanes,
+                                          start.index.back() + length);
                Scalar earlier(e, carried.front()),
                    added(e, nest.accumulate(point, carried).front());
                return Values{point.mask
@@ -225,17 +257,26 @@ Value reduceInLanes(Emitter &e, nn::ReduceOp reduce, Point &point,
                     const ReductionOptions &options) {
   ArrayRef<Expr> loops = reduce.getExtents(), outer = loops.drop_back();
   int64_t lanes = e.cpu.getLanes(reduce.getType());
-  ReductionNest nest(e, reduce, point, options);
   Values initial(
       isAtMost(loops.back(), lanes * Emitter::chains - 1) ? 1 : Emitter::chains,
       e.splat(e.getIdentity(reduce), {.lanes = lanes}));
+  // The vectors that end a row all go to the first accumulator.
+  int64_t stride = lanes * std::ssize(initial);
+  Expr termsInRow = ceilDiv(loops.back(), stride) + std::ssize(initial) - 1;
+  LongSum parts(e, reduce.getCombiner(), initial, product(outer) * termsInRow);
+  ReductionNest nest(e, reduce, point, options, parts);
+  auto addRow = [&](const Expr &row, ValueRange carried) {
+    return parts.cut(
+        loops.back(), stride, 1, carried,
+        [&](const Expr &begin, const Expr &count, ValueRange sums) {
+          Point start = point;
+          start.index.append(delinearize(row, outer, e.getExtents()));
+          start.index.push_back(begin);
+          return reduceRow(e, nest, start, count, sums);
+        });
+  };
   Values sums =
-      e.loop(product(outer), initial, [&](const Expr &row, ValueRange carried) {
-        Point start = point;
-        start.index.append(delinearize(row, outer, e.getExtents()));
-        start.index.emplace_back();
-        return reduceRow(e, nest, start, loops.back(), carried);
-      });
+      parts.finish(parts.loop(product(outer), termsInRow, initial, addRow));
   Scalar total(e, sums.front());
   for (Value sum : llvm::drop_begin(sums))
     total = combine(reduce.getCombiner(), total, {e, sum});
@@ -254,10 +295,46 @@ static bool fillsLanes(nn::ReduceOp reduce, int64_t lanes) {
          });
 }
 
+/// Gives `point` the results of `reduce` and of the like reductions that follow
+/// it. They run only if some lane demands them.
+static void reduceOnDemand(Emitter &e, nn::ReduceOp reduce, Point &point) {
+  Value demand = nn::getDemand(reduce);
+  SmallVector<nn::ReduceOp> alike;
+  Values unwanted;
+  for (nn::ReduceOp next = reduce; next && nn::getDemand(next) == demand &&
+                                   next.getCombiner() == reduce.getCombiner() &&
+                                   next.getType() == reduce.getType() &&
+                                   next.getExtents() == reduce.getExtents();
+       next = dyn_cast<nn::ReduceOp>(next->getNextNode())) {
+    alike.push_back(next);
+    e.getCaptured(next, point);
+    unwanted.push_back(e.splat(e.getIdentity(next), point));
+  }
+  Scalar wanted = e.get(demand, point);
+  if (isa<VectorType>(wanted.getValue().getType()))
+    wanted = wanted.with(vector::ReductionOp::create(
+        e, vector::CombiningKind::OR, wanted.getValue()));
+  Values sums = e.when(e.bind(wanted.to(e.getI64Type()), 2) - 1, unwanted, [&] {
+    // So many accumulators hide the latency, and leave registers to spare.
+    constexpr size_t together = 8;
+    for (size_t first = 0; first < alike.size(); first += together)
+      reduceInOrder(e, ArrayRef(alike).drop_front(first).take_front(together),
+                    point);
+    return llvm::map_to_vector(
+        alike, [&](nn::ReduceOp done) { return point.values[done]; });
+  });
+  for (auto [done, sum] : llvm::zip_equal(alike, sums))
+    point.values[done] = sum;
+}
+
 Value Emitter::emitReduction(nn::ReduceOp reduce, Point &point) {
-  if (point.lanes == 1 && fillsLanes(reduce, cpu.getLanes(reduce.getType())))
+  if (kernel.isRoutine() && nn::getDemand(reduce))
+    reduceOnDemand(*this, reduce, point);
+  else if (point.lanes == 1 &&
+           fillsLanes(reduce, cpu.getLanes(reduce.getType())))
     return reduceInLanes(*this, reduce, point);
-  emitReductions(*this, reduce, point);
+  else
+    emitReductions(*this, reduce, point);
   return point.values[reduce];
 }
 

@@ -5,10 +5,12 @@
 
 namespace lapidary::x86 {
 
-/// A part of a reduction's outermost loop. The slices of one tile run in order,
-/// and so add the same values in the same order as the whole loop would.
+/// A part of the outermost loop of a `dot`. The slices of one tile run in
+/// order, and each adds its sums to those before it.
 struct Slice {
   Expr begin, count;
+  /// The count of all but the last.
+  Expr longest;
   /// Where the tile's sums wait for the next slice.
   Value sums;
 };

@@ -140,7 +140,9 @@ Tensor RegionAligner::poolAdaptiveGrids() const {
         Expr batch = n.checkedIndex(batches(i[0]), x.dim(0));
         Grid rows = getGrid(i[0], 0, i[2]), columns = getGrid(i[0], 1, i[3]);
         Scalar zero = Scalar::constant(n, type, 0);
-        Routine::Variable pooled = r.variable(zero);
+        // A bin may hold any number of samples.
+        Type wide = n.getF64Type();
+        Routine::Variable pooled = r.variable(zero.to(wide));
         Routine::Variable isFirst =
             r.variable(Scalar::integer(n, n.getI1Type(), 1));
         forEachTap(r, rows, 0, [&](const Tap &row) {
@@ -148,14 +150,15 @@ Tensor RegionAligner::poolAdaptiveGrids() const {
             Scalar pixel =
                 x({batch, i[1], n.index(row.index), n.index(column.index)});
             Scalar term = select(row.counts & column.counts,
-                                 row.weight * column.weight * pixel, zero);
+                                 row.weight * column.weight * pixel, zero)
+                              .to(wide);
             pooled.set(averages ? *pooled + term
                                 : select(*isFirst, term, max(*pooled, term)));
             isFirst.set(Scalar::integer(n, n.getI1Type(), 0));
           });
         });
-        return averages ? *pooled / max(rows.count * columns.count, 1)
-                        : *pooled;
+        Scalar result = (*pooled).to(type);
+        return averages ? result / max(rows.count * columns.count, 1) : result;
       });
 }
 

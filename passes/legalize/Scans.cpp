@@ -19,6 +19,13 @@ static Type getUnroundedType(Tensor x) {
   return isRounded(element) ? getComputeType(element) : element;
 }
 
+/// A running sum in float32 would lose a rounding with each element.
+static Type getRunningType(Node &n, const Scan &scan, Tensor x) {
+  Type element = getUnroundedType(x);
+  return element.isF32() && scan.combiner == Combiner::Add ? n.getF64Type()
+                                                           : element;
+}
+
 /// The value before any element. Only -0 leaves every first summand as it is.
 static Scalar getStart(Node &n, const Scan &scan, Type element) {
   if (scan.combiner == Combiner::Mul)
@@ -35,17 +42,18 @@ static Index locate(const Scan &scan, Tensor x, const Index &task,
 /// Scans each block from its element of `starts`, or else each whole line.
 static Tensor scanInOrder(Node &n, const Scan &scan, Tensor x,
                           std::optional<Tensor> starts = std::nullopt) {
-  Type element = getUnroundedType(x);
+  Type element = getUnroundedType(x), running = getRunningType(n, scan, x);
   Expr size = starts ? getBlockSize(x) : x.dim(1);
   Routine r(n);
   Routine::Buffer y = r.result(x.shape(), element);
   r.run({x.dim(0), starts ? starts->dim(1) : 1, x.dim(2)}, [&](const Index &i) {
     Routine::Variable total =
-        r.variable(starts ? (*starts)(i) : getStart(n, scan, element));
+        r.variable(starts ? (*starts)(i) : getStart(n, scan, running));
     r.loop(i[1] * size, min((i[1] + 1) * size, x.dim(1)), [&](const Expr &k) {
       Index at = locate(scan, x, i, k);
-      Scalar before = *total, after = combine(scan.combiner, before, x(at));
-      y.set(at, scan.exclusive ? before : after);
+      Scalar before = *total,
+             after = combine(scan.combiner, before, x(at).to(running));
+      y.set(at, (scan.exclusive ? before : after).to(element));
       total.set(after);
     });
   });
@@ -53,7 +61,7 @@ static Tensor scanInOrder(Node &n, const Scan &scan, Tensor x,
 }
 
 Tensor Scan::operator()(Node &n, Tensor x) const {
-  Type element = getUnroundedType(x);
+  Type element = getRunningType(n, *this, x);
   int64_t blockSize = getBlockSize(x);
   // The product of a block can overflow where no running product does.
   if (isAtMost(x.dim(1), blockSize) ||
@@ -63,7 +71,8 @@ Tensor Scan::operator()(Node &n, Tensor x) const {
   auto totalOfPreviousBlock = [&](Routine &r, const Index &i) {
     Routine::Variable total = r.variable(getStart(n, *this, element));
     r.loop(max(i[1] - 1, 0) * blockSize, i[1] * blockSize, [&](const Expr &k) {
-      total.set(combine(combiner, *total, x(locate(*this, x, i, k))));
+      total.set(
+          combine(combiner, *total, x(locate(*this, x, i, k)).to(element)));
     });
     return *total;
   };

@@ -7,6 +7,14 @@
 /// here.
 enum { MostBatches = 65535 };
 
+/// cuBLASLt may sum all of the depth in one accumulator, whose error grows with
+/// its terms. A deeper product is left to the generated kernel.
+static int64_t mostTerms(int64_t dtype) {
+  if (dtype == LAPIDARY_FLOAT64)
+    return INT32_MAX;
+  return dtype == LAPIDARY_FLOAT32 ? 4096 : 32768;
+}
+
 static bool describeTypes(int64_t dtype, Precisions precisions,
                           Problem *problem) {
   problem->computeType = LtCompute32;
@@ -78,6 +86,7 @@ bool describeProblem(const lapidary_product *product, void *const *buffers,
           ? 0
           : alignmentOf(product, &product->bias, 0, buffers);
   if (product->batches <= 0 || product->batches > MostBatches ||
+      product->depth > mostTerms(product->dtype) ||
       !describeTypes(product->dtype, precisions, problem) ||
       !describeOperand(product, buffers, &product->rhs, product->depth, columns,
                        &problem->a) ||
