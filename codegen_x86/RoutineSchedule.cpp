@@ -1,6 +1,6 @@
 #include "codegen/Statements.h"
 #include "codegen_x86/Schedules.h"
-#include "dialects/nn/Formula.h"
+#include "dialects/nn/Demand.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -15,8 +15,9 @@ static bool runsInLockstep(exec::KernelOp kernel) {
   unsigned column = extents.size() - 1;
   return llvm::all_of(nn::collect<Operation *>(kernel), [&](Operation *op) {
     return TypeSwitch<Operation *, bool>(op)
-        .Case<nn::VariableOp, nn::ReadOp, nn::ReduceOp, scf::ForOp,
-              scf::WhileOp>([](Operation *) { return false; })
+        .Case<nn::VariableOp, nn::ReadOp, scf::ForOp, scf::WhileOp>(
+            [](Operation *) { return false; })
+        .Case([](nn::ReduceOp reduce) { return !!nn::getDemand(reduce); })
         .Case([&](scf::IfOp branch) {
           return !nn::getLoopsUsed(branch.getCondition()).test(column);
         })

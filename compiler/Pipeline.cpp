@@ -45,6 +45,9 @@ static void buildPlan(OpPassManager &passes, const PipelineOptions &options) {
   // A folded buffer needs no place in the arena.
   if (options.optimize)
     passes.addPass(createFoldConstants());
+  // Only now are the weights numbers.
+  if (options.optimize && !options.gpu)
+    passes.addPass(createSkipPadding());
   passes.addPass(createPlanArena({options.separateBuffers}));
 }
 

@@ -115,11 +115,13 @@ lapidary_library(LapidaryPasses
     optimize/SplitReductions.cpp
     optimize/Winograd.cpp
     optimize/WinogradCandidate.cpp
+    optimize/WinogradCheck.cpp
     plan/CoalesceLoops.cpp
     plan/ConvertNNToExec.cpp
     plan/FoldConstants.cpp
     plan/Outliner.cpp
     plan/Placement.cpp
     plan/PlanArena.cpp
+    plan/SkipPadding.cpp
   LINKS LapidaryCuda LapidaryExec LapidaryX86
   DEPENDS LapidaryPassesIncGen)

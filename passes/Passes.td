@@ -46,6 +46,10 @@ def ApplyWinograd : Pass<"nn-apply-winograd", "::mlir::ModuleOp"> {
     of matrix products, and a routine that interpolates and runs the epilogue. A
     cost model picks tiles of 4x4 or 2x2 pixels, or leaves it alone: the larger
     the tile, the fewer the products, but the more weights there are to read.
+
+    Two more products in the batch tell, for each tile and feature, whether the
+    results depend on their own windows alone. Where they may not, the last
+    routine sums the windows term by term.
   }];
 }
 
@@ -118,6 +122,14 @@ def FoldConstants : Pass<"exec-fold-constants", "::mlir::ModuleOp"> {
     They run in this process, and their results join the weights. So no op has a
     folder of its own, and packing weights takes no code but its map. The bytes
     of a constant are freed when its last reader has run.
+  }];
+}
+
+def SkipPadding : Pass<"exec-skip-padding", "::mlir::ModuleOp"> {
+  let summary = "Marks the convolutions that need not multiply their padding";
+  let description = [{
+    Zero times an infinity is NaN, so that takes weights which are constants,
+    and all finite, in every launch of the kernel.
   }];
 }
 

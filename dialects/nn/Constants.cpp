@@ -3,6 +3,7 @@
 #include "dialects/nn/Storage.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
+#include "llvm/Support/Endian.h"
 
 #include <cstring>
 
@@ -71,6 +72,29 @@ TypedAttr getElement(ElementsAttr constant, int64_t position) {
   unsigned width = type.getIntOrFloatBitWidth();
   return IntegerAttr::get(type, element.isUnsignedInteger() ? bits.zext(width)
                                                             : bits.sext(width));
+}
+
+template <typename Word>
+static bool noneHasAll(ArrayRef<char> bytes, uint64_t bits) {
+  for (size_t at = 0; at < bytes.size(); at += sizeof(Word))
+    if ((llvm::support::endian::read<Word, llvm::endianness::native>(
+             bytes.data() + at) &
+         bits) == bits)
+      return false;
+  return true;
+}
+
+bool holdsFiniteFloats(ElementsAttr constant) {
+  auto type = dyn_cast<FloatType>(constant.getElementType());
+  if (!type || type.getWidth() < 16)
+    return false;
+  uint64_t exponent =
+      APFloat::getInf(type.getFloatSemantics()).bitcastToAPInt().getZExtValue();
+  AsmResourceBlob bytes = viewBytes(constant);
+  if (type.getWidth() == 16)
+    return noneHasAll<uint16_t>(bytes.getData(), exponent);
+  return type.isF32() ? noneHasAll<uint32_t>(bytes.getData(), exponent)
+                      : noneHasAll<uint64_t>(bytes.getData(), exponent);
 }
 
 } // namespace lapidary

@@ -24,6 +24,10 @@ AsmResourceBlob takeBytes(ElementsAttr constant);
 /// The element at a row-major position, in its compute type.
 TypedAttr getElement(ElementsAttr constant, int64_t position);
 
+/// Whether the elements are floats of 16 bits or more, and none is infinite or
+/// NaN.
+bool holdsFiniteFloats(ElementsAttr constant);
+
 } // namespace lapidary
 
 #endif // LAPIDARY_DIALECTS_NN_CONSTANTS_H

@@ -1,6 +1,8 @@
 // Ops that spread each element over a window of a larger image. They are
 // computed from the side of the image, so that no two tasks write one element.
 
+#include "dialects/nn/Constants.h"
+#include "dialects/nn/Formula.h"
 #include "passes/legalize/Checks.h"
 #include "passes/legalize/Complex.h"
 #include "passes/legalize/Registry.h"
@@ -266,8 +268,13 @@ Tensor TransposedConvolution::multiplyAndOverlap() const {
 
 /// Neither way multiplies the zeros that a stride puts between the inputs.
 Tensor TransposedConvolution::lower() const {
-  return toChannelsFirst(n, hasEvenPhases() ? convolveEachPhase()
-                                            : multiplyAndOverlap());
+  // The phases multiply zeros round the image, which are no terms of the sum,
+  // and so must not meet an infinity.
+  auto literal = nn::skipReshapes(w.getValue()).getDefiningOp<nn::ConstantOp>();
+  bool hasPhases =
+      hasEvenPhases() && literal && holdsFiniteFloats(literal.getValue());
+  return toChannelsFirst(n, hasPhases ? convolveEachPhase()
+                                      : multiplyAndOverlap());
 }
 
 void addTransposedConvolution(Registry &ops) {

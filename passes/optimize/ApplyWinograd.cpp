@@ -20,11 +20,21 @@ public:
   void apply();
 
 private:
-  Tensor transformFilter();
+  Tensor findWeightScales();
+  Tensor transformFilter(Tensor scales);
   Tensor transformImage();
-  Tensor interpolate(Tensor products);
+  Tensor interpolate(Tensor products, Tensor scales);
+  /// Replaces the `sums` of `tile` by plain ones, where they are `doubtful`.
+  void sumAgain(Winograd::Square &sums, Scalar doubtful, const Index &tile,
+                Tensor panels);
+  /// The weight at `k`, an index of the `dot`.
+  Scalar readWeight(const Expr &feature, ArrayRef<Expr> k);
   /// The pixel at `offsets` from the corner of `tile`, or 0 beyond the image.
-  Scalar readPixel(Index tile, int64_t size, std::array<int64_t, 2> offsets);
+  Scalar readPixel(const Index &tile, std::array<Expr, 2> offsets,
+                   const Expr &channel);
+  /// Negative if the result at `offset` from the corner of `tile`, along
+  /// `axis`, is beyond the image.
+  Expr getRoom(const Index &tile, size_t axis, const Expr &offset);
   /// The map's element at `index`, given the value of its `dot`.
   Scalar finish(const Index &index, Scalar sum);
 
@@ -55,17 +65,20 @@ static Index insertPlace(ArrayRef<Expr> index, const Expr &place) {
   return longer;
 }
 
-/// A square for each index in `shape`, laid out by `insertPlace`.
-static Tensor
-makeSquares(TensorBuilder &b, const Winograd &winograd, ArrayRef<Expr> shape,
-            function_ref<Winograd::Square(const Index &)> compute) {
-  int64_t side = winograd.countProducts();
+/// A square and its bounds for each index in `shape`, laid out by
+/// `insertPlace`.
+static Tensor makePlanes(
+    TensorBuilder &b, const Winograd &winograd, ArrayRef<Expr> shape,
+    function_ref<std::pair<Winograd::Square, Bounds>(const Index &)> compute) {
   Routine r(b);
   Routine::Buffer result =
-      r.result(insertPlace(shape, side * side), b.getF32Type());
+      r.result(insertPlace(shape, WinogradCandidate::countPlanes(winograd)),
+               b.getF32Type());
   r.run(shape, [&](const Index &i) {
+    auto [lines, bounds] = compute(i);
+    lines.push_back({bounds.floor, bounds.energy});
     int64_t place = 0;
-    for (const Winograd::Line &line : compute(i))
+    for (const Winograd::Line &line : lines)
       for (Scalar value : line)
         result.set(insertPlace(i, place++), value.to(b.getF32Type()));
   });
@@ -78,28 +91,45 @@ static Index substitute(ArrayRef<Expr> exprs, ArrayRef<Expr> index,
       exprs, [&](const Expr &expr) { return expr.at(index, b.getExtents()); });
 }
 
-Tensor Rewrite::transformFilter() {
-  Shape shape = {getDepth(), getFeatures()};
-  return makeSquares(b, winograd, shape, [&](const Index &i) {
-    auto readTap = [&](int64_t row, int64_t column) {
-      Index index(map.getShape().size() - 1);
-      index.append({i[1], row, column, i[0]});
-      return b
-          .load(filter.getSource(), substitute(filter.getIndices(), index, b))
-          .to(b.getF64Type());
-    };
-    return winograd.transformTaps(makeSquare(taps, readTap));
+Scalar Rewrite::readWeight(const Expr &feature, ArrayRef<Expr> k) {
+  Index index = join({Index(map.getShape().size() - 1), feature, k});
+  return b.load(filter.getSource(), substitute(filter.getIndices(), index, b));
+}
+
+Tensor Rewrite::findWeightScales() {
+  return b.map(getFeatures(), [&](const Index &i) {
+    return getWeightScale(
+        b.reduce(Combiner::Max, dot.getExtents(),
+                 [&](const Index &k) { return abs(readWeight(i[0], k)); }));
   });
 }
 
-Scalar Rewrite::readPixel(Index tile, int64_t size,
-                          std::array<int64_t, 2> offsets) {
+Tensor Rewrite::transformFilter(Tensor scales) {
+  Shape shape = {getDepth(), getFeatures()};
+  return makePlanes(b, winograd, shape, [&](const Index &i) {
+    Winograd::Square weights =
+        makeSquare(taps, [&](int64_t row, int64_t column) {
+          return readWeight(i[1], {row, column, i[0]}).to(b.getF64Type());
+        });
+    Bounds bounds = boundTaps(weights, scales(i[1]).to(b.getF64Type()));
+    return std::pair(winograd.transformTaps(weights), bounds);
+  });
+}
+
+Expr Rewrite::getRoom(const Index &tile, size_t axis, const Expr &offset) {
+  unsigned loop = space[axis];
+  return map.getShape()[loop] - 1 - tile[loop] * winograd.countOutputs() -
+         offset;
+}
+
+Scalar Rewrite::readPixel(const Index &tile, std::array<Expr, 2> offsets,
+                          const Expr &channel) {
   // The offsets stand in for the taps.
   Index index = tile, guards;
-  index.append({0, 0, tile.back()});
-  for (auto [loop, offset] : llvm::zip_equal(space, offsets)) {
-    index[loop] = tile[loop] * size + offset;
-    guards.push_back(map.getShape()[loop] + taps - 2 - index[loop]);
+  index.append({0, 0, channel});
+  for (auto [axis, loop, offset] : llvm::enumerate(space, offsets)) {
+    index[loop] = tile[loop] * winograd.countOutputs() + offset;
+    guards.push_back(getRoom(tile, axis, offset) + taps - 1);
   }
   guards.append(substitute(image.getGuards(), index, b));
   llvm::erase_if(guards, [&](const Expr &guard) {
@@ -111,13 +141,42 @@ Scalar Rewrite::readPixel(Index tile, int64_t size,
 }
 
 Tensor Rewrite::transformImage() {
-  return makeSquares(
+  return makePlanes(
       b, winograd, getTiles(winograd, getDepth()), [&](const Index &tile) {
-        return winograd.transformInputs(makeSquare(
+        Winograd::Square pixels = makeSquare(
             winograd.countProducts(), [&](int64_t row, int64_t column) {
-              return readPixel(tile, winograd.countOutputs(), {row, column});
-            }));
+              return readPixel(tile, {row, column}, tile.back());
+            });
+        auto ifInside = [&](size_t axis, int64_t offset, Scalar x) {
+          Expr room = getRoom(tile, axis, offset);
+          return isAtMost(0, room, b.getExtents())
+                     ? x
+                     : select(b.scalar(room) >= 0, x, x.like(INFINITY));
+        };
+        Bounds bounds = boundInputs(pixels, ifInside);
+        return std::pair(winograd.transformInputs(pixels), bounds);
       });
+}
+
+void Rewrite::sumAgain(Winograd::Square &sums, Scalar doubtful,
+                       const Index &tile, Tensor panels) {
+  // A back end runs neighbouring reductions together, and only on demand.
+  Winograd::Square plain =
+      makeSquare(std::ssize(sums), [&](int64_t row, int64_t column) {
+        return b.dot(
+            dot.getExtents(),
+            [&](const Index &k) {
+              return readPixel(tile, {k[0] + row, k[1] + column}, k[2]);
+            },
+            [&](const Index &k) {
+              return panels(
+                  join({floorDiv(tile.back(), panelWidth, b.getExtents()), k,
+                        mod(tile.back(), panelWidth, b.getExtents())}));
+            });
+      });
+  for (auto [line, plainLine] : llvm::zip_equal(sums, plain))
+    for (auto [sum, plainSum] : llvm::zip_equal(line, plainLine))
+      sum = select(doubtful, plainSum, sum);
 }
 
 Scalar Rewrite::finish(const Index &index, Scalar sum) {
@@ -129,8 +188,16 @@ Scalar Rewrite::finish(const Index &index, Scalar sum) {
   return {b, mapping.lookup(map.getYielded())};
 }
 
-Tensor Rewrite::interpolate(Tensor products) {
+Tensor Rewrite::interpolate(Tensor products, Tensor scales) {
   int64_t side = winograd.countProducts(), size = winograd.countOutputs();
+  Tensor panels =
+      b.map(join({ceilDiv(getFeatures(), panelWidth), dot.getExtents(),
+                  Expr(panelWidth)}),
+            [&](ArrayRef<Expr> i) {
+              return readWeight(min(i[0] * panelWidth + i.back(),
+                                    getFeatures() - 1, b.getExtents()),
+                                i.drop_front().drop_back());
+            });
   Routine r(b);
   Routine::Buffer result =
       r.result(map.getShape(), map.getType().getElementType());
@@ -139,19 +206,22 @@ Tensor Rewrite::interpolate(Tensor products) {
         winograd.interpolate(makeSquare(side, [&](int64_t row, int64_t column) {
           return products(insertPlace(tile, row * side + column));
         }));
+    Bounds bounds{products(insertPlace(tile, side * side)),
+                  products(insertPlace(tile, side * side + 1))};
+    sumAgain(sums, isDoubtful(sums, bounds, scales(tile.back())), tile, panels);
     Index index = tile;
-    auto forEachPixel = [&](unsigned loop, function_ref<void(int64_t)> body) {
+    auto forEachPixel = [&](size_t axis, function_ref<void(int64_t)> body) {
       for (int64_t offset = 0; offset < size; ++offset) {
-        index[loop] = tile[loop] * size + offset;
-        Expr room = map.getShape()[loop] - 1 - index[loop];
+        index[space[axis]] = tile[space[axis]] * size + offset;
+        Expr room = getRoom(tile, axis, offset);
         if (isAtMost(0, room, b.getExtents()))
           body(offset);
         else
           r.when(b.scalar(min(room, 0)) == 0, [&] { body(offset); });
       }
     };
-    forEachPixel(space[0], [&](int64_t row) {
-      forEachPixel(space[1], [&](int64_t column) {
+    forEachPixel(0, [&](int64_t row) {
+      forEachPixel(1, [&](int64_t column) {
         result.set(index, finish(index, sums[row][column]));
       });
     });
@@ -161,11 +231,11 @@ Tensor Rewrite::interpolate(Tensor products) {
 
 void Rewrite::apply() {
   makeContiguous(map, image, getLoopExtents(image).size() - 1);
-  Tensor weights = transformFilter();
+  Tensor scales = findWeightScales();
+  Tensor weights = transformFilter(scales);
   Tensor pixels = transformImage();
   Shape shape =
-      insertPlace(getTiles(winograd, getFeatures()),
-                  winograd.countProducts() * winograd.countProducts());
+      insertPlace(getTiles(winograd, getFeatures()), countPlanes(winograd));
   Tensor products = b.map(shape, [&](const Index &i) {
     return b.dot(
         {getDepth()},
@@ -178,7 +248,7 @@ void Rewrite::apply() {
           return weights({k[0], i[i.size() - 2], i.back()});
         });
   });
-  map.replaceAllUsesWith(interpolate(products).getValue());
+  map.replaceAllUsesWith(interpolate(products, scales).getValue());
   map.erase();
 }
 

@@ -120,7 +120,7 @@ bool Chain::isWorthCutting(Operation *op, const Link &link) {
   }
   if ((total - whole) * stepsPerRepeat > whole)
     return false;
-  ReduceOp dot = findDot(op);
+  ReduceOp dot = isa<MapOp>(op) ? findDot(op) : nullptr;
   extents[link.loop] = total / std::ssize(link.steps);
   return !dot || llvm::all_of(collect<LoadOp>(dot), [&](LoadOp load) {
     Expr rows = 1;

@@ -11,8 +11,8 @@ using Square = Winograd::Square;
 Winograd::Winograd(int64_t outputs)
     : points(outputs == 2 ? SmallVector{1.0} : SmallVector{0.625, 1.5}) {}
 
-static Square applyTwice(const Square &square,
-                         function_ref<Line(ArrayRef<Scalar>)> transform) {
+Square Winograd::applyTwice(const Square &square,
+                            function_ref<Line(ArrayRef<Scalar>)> transform) {
   auto applyAndTranspose = [&](const Square &lines) {
     Square result;
     for (const Line &line : lines) {

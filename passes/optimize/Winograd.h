@@ -19,7 +19,9 @@ public:
   int64_t countOutputs() const { return 2 * std::ssize(points); }
   int64_t countProducts() const { return countOutputs() + 2; }
 
-  // Each transforms the rows of a square, and then its columns.
+  /// Applies `transform` to the rows of `square`, and then to its columns.
+  static Square applyTwice(const Square &square,
+                           function_ref<Line(ArrayRef<Scalar>)> transform);
 
   Square transformInputs(const Square &inputs) const;
   Square transformTaps(const Square &taps) const;

@@ -27,33 +27,20 @@ static bool readsFloats(LoadOp load) {
          getElementType(load.getSource()).isF32();
 }
 
-static bool hasManyValues(ElementsAttr constant) {
-  constexpr size_t mostByHand = 16;
-  constexpr int64_t mostExamined = 1 << 14;
-  DenseSet<Attribute> seen;
-  for (int64_t i : llvm::seq(std::min(constant.getNumElements(), mostExamined)))
-    if (seen.insert(getElement(constant, i)).second && seen.size() > mostByHand)
-      return true;
-  return false;
-}
-
-/// A filter of few different values, such as a box or Sobel's, often counts or
-/// compares, and its user relies on sums that Winograd's would not give
-/// exactly.
-static bool looksTrained(Value filter) {
-  llvm::SetVector<Operation *> makers;
-  makers.insert(filter.getDefiningOp());
-  for (size_t next = 0; next < makers.size(); ++next) {
-    if (auto constant = dyn_cast<ConstantOp>(makers[next]);
-        constant && hasManyValues(constant.getValue()))
-      return true;
-    makers[next]->walk([&](Operation *user) {
-      for (Value operand : user->getOperands())
-        if (isa<nn::TensorType>(operand.getType()) && operand.getDefiningOp())
-          makers.insert(operand.getDefiningOp());
-    });
-  }
-  return false;
+/// Whether so many weights are round, as in a pruned or an integer filter, that
+/// most tiles would fail their check. Only the time depends on the answer.
+static bool isMostlyRound(Value filter) {
+  constexpr int64_t samples = 1021, tolerated = samples / 8;
+  auto literal = skipReshapes(filter).getDefiningOp<ConstantOp>();
+  if (!literal || literal.getValue().empty())
+    return false;
+  ElementsAttr weights = literal.getValue();
+  return llvm::count_if(llvm::seq(samples), [&](int64_t i) {
+           auto weight = dyn_cast<FloatAttr>(
+               getElement(weights, i * weights.size() / samples));
+           return weight &&
+                  std::fmod(weight.getValueAsDouble(), roundWeight) == 0;
+         }) > tolerated;
 }
 
 std::optional<WinogradCandidate>
@@ -86,7 +73,7 @@ WinogradCandidate::match(MapOp map, const DenseSet<Value> &constants) {
   }
   if (llvm::any_of(loops,
                    [&](unsigned loop) { return usesLoop(filter, loop); }) ||
-      !looksTrained(filter.getSource()))
+      isMostlyRound(filter.getSource()))
     return std::nullopt;
   return found;
 }
@@ -106,28 +93,28 @@ static double estimate(const Expr &size) {
 
 double
 WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd) const {
-  int64_t side = winograd ? winograd->countProducts() : taps;
+  int64_t planes = winograd ? countPlanes(*winograd) : taps * taps;
   double rows = estimate(product(winograd ? getTiles(*winograd, 1)
                                           : Shape(map.getShape().drop_back())));
-  double weights = estimate(getDepth() * getFeatures() * side * side);
+  double weights = estimate(getDepth() * getFeatures() * planes);
   double time =
       std::hypot(rows * weights / multiplyAdds, weights / weightsRead);
   // A vector of channels takes as long however few of them there are.
   constexpr int64_t lanes = 16;
   Expr vectors = ceilDiv(getDepth(), lanes) + ceilDiv(getFeatures(), lanes);
-  double moved = rows * estimate(2 * vectors * lanes * side * side);
+  double moved = rows * estimate(2 * vectors * lanes * planes);
   return winograd ? time + moved / valuesMoved : time;
 }
 
 std::optional<Winograd> WinogradCandidate::choose(double price) const {
-  // The plain form is exact in more cases, so it wins a close race.
+  // Some tiles fail their check, so the plain form wins a close race.
   constexpr double handicap = 0.85;
   double plain = estimateTime(std::nullopt), least = plain;
   std::optional<Winograd> best;
   for (int64_t outputs : {2, 4}) {
     Winograd winograd(outputs);
-    int64_t added =
-        winograd.countProducts() * winograd.countProducts() - taps * taps;
+    // The plain weights stay, for the tiles that fail.
+    int64_t added = countPlanes(winograd);
     double time = estimateTime(winograd);
     double cost = time + price * estimate(getDepth() * getFeatures() * added *
                                           sizeof(float));

@@ -2,11 +2,11 @@
 #define LAPIDARY_PASSES_OPTIMIZE_WINOGRADCANDIDATE_H
 
 #include "dialects/nn/Formula.h"
-#include "passes/optimize/Winograd.h"
+#include "passes/optimize/WinogradCheck.h"
 
 namespace lapidary {
 
-/// A map whose `dot` slides a trained, constant filter of 3x3 taps over an
+/// A map whose `dot` slides a constant filter of 3x3 taps over an
 /// image, one pixel at a time.
 struct WinogradCandidate {
   static constexpr int64_t taps = 3;
@@ -19,6 +19,11 @@ struct WinogradCandidate {
   /// In nanoseconds on one core: with `winograd`, or else as it is.
   double estimateTime(const std::optional<Winograd> &winograd) const;
 
+  /// How many products a tile takes for each channel and feature: a square of
+  /// them, and those of its check.
+  static int64_t countPlanes(const Winograd &winograd) {
+    return winograd.countProducts() * winograd.countProducts() + Bounds::count;
+  }
   /// The map's shape, with tiles in place of pixels.
   Shape getTiles(const Winograd &winograd, const Expr &channels) const;
   Expr getDepth() const { return dot.getExtents().back(); }

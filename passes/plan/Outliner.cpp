@@ -1,6 +1,6 @@
 #include "passes/plan/Outliner.h"
 
-#include "dialects/nn/Formula.h"
+#include "dialects/nn/Demand.h"
 #include "dialects/nn/Storage.h"
 #include "passes/plan/CoalesceLoops.h"
 
@@ -40,6 +40,8 @@ static Expr countOperations(Operation *op, ArrayRef<Expr> extents) {
 static int64_t guessOperations(Operation *op) {
   constexpr int64_t usualSteps = 16;
   int64_t count = 1;
+  if (auto reduce = dyn_cast<nn::ReduceOp>(op); reduce && nn::getDemand(reduce))
+    return count;
   for (Region &region : op->getRegions())
     for (Operation &nested : region.getOps())
       count += guessOperations(&nested);

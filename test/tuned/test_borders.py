@@ -37,3 +37,26 @@ def test_masked_vector_of_one_repeated_element(check):
     )
     g.output(g.Add(wide, g.MatMul(g.weights(2, 2), g.Tanh(wide))))
     check(g)
+
+
+@pytest.mark.products
+@pytest.mark.parametrize("constant", [True, False], ids=["constant", "input"])
+@pytest.mark.parametrize("group", [1, 32])
+def test_padding_meets_an_infinite_weight(target, group, constant):
+    """To Conv the padding is zeros, and so gives NaN. ConvTranspose has no such terms."""
+    w = np.ones((32, 32 // group, 5, 5), np.float32)
+    w[0, 0, 0, 0] = np.inf
+    g = Graph()
+    x, weights = g.input(1, 32, 6, 20), g.constant(w) if constant else g.input(*w.shape)
+    # The same kernel runs with finite weights too.
+    g.output(g.Conv(x, g.constant(np.ones(w.shape)), pads=[2] * 4, group=group))
+    g.output(*(op(x, weights, pads=[2] * 4, group=group) for op in (g.Conv, g.ConvTranspose)))
+    inputs = [np.ones(x.sizes, np.float32), w][: len(g.inputs)]
+    finite, plain, transposed = target.load(g.model()).run(inputs)
+
+    expected = finite.copy()
+    expected[0, 0, :4, :18] = np.inf
+    np.testing.assert_array_equal(transposed, expected)
+    expected[0, 0] = np.nan
+    expected[0, 0, 2:, 2:] = np.inf
+    np.testing.assert_array_equal(plain, expected)

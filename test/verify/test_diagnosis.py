@@ -156,17 +156,6 @@ def test_a_sum_that_cancels():
     assert summary(report)[:2] == ("rounding", ["sum"])
 
 
-@pytest.mark.parametrize(("value", "kind"), [(1e9, "rounding"), (np.inf, "nan")])
-def test_winograd_spreads_a_large_value(value, kind):
-    random = np.random.default_rng(0)
-    text = "g (float[1, 64, 32, 32] x) => (y) { [conv] y = Conv<pads = [1, 1, 1, 1]>(x, w) }"
-    model = with_constants(text, w=random.standard_normal((64, 64, 3, 3), np.float32))
-    x = random.standard_normal((1, 64, 32, 32), np.float32)
-    x[0, 0, 9, 9] = value
-    report = verify(model, [x], [], "--against", "plain")
-    assert summary(report) == (kind, ["conv"], "--no-winograd")
-
-
 def test_a_difference_that_only_fusion_makes_is_found_by_bisection():
     """Folded into the weights, the norm's scale overflows."""
     text = """g (float[1, 1, 1, 2] x) => (y) {

@@ -241,11 +241,6 @@ std::string Investigation::findRemedy() const {
   });
   if (hasHalves && cures(&CompileOptions::wideRounding, !options.wideRounding))
     return options.wideRounding ? "--rounding strict" : "--rounding wide";
-  bool convolves = any_of(graph.nodes, [](const ModelGraph::Node &node) {
-    return StringRef(node.op).ends_with("Conv");
-  });
-  if (convolves && !options.cuda && cures(&CompileOptions::winograd, false))
-    return "--no-winograd";
   return cures(&CompileOptions::optimize, false) ? "--no-optimize" : "";
 }
 
