@@ -44,9 +44,8 @@ def isolate(runner, graphs, build, faults):
             yield from isolate(runner, part, build, its_faults)
     if not any(its_faults for _, its_faults in found):
         case = shrink(Case.join(graphs), lambda smaller: runner.find_faults(smaller, build))
-        yield Failure(
-            (wrong or graphs)[0].seed, build, case, runner.find_faults(case, build) or faults
-        )
+        faults = runner.find_faults(case, build) or faults
+        yield Failure((wrong or graphs)[0].seed, build, build.spell(case), faults)
 
 
 def try_batch(runner, seeds):

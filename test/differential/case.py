@@ -1,6 +1,6 @@
 """A model made of some nodes of evaluated graphs, with its inputs and its right outputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import onnx
@@ -21,6 +21,8 @@ class Case:
     outputs: list[str]
     constants: set[str]
     known: dict[str, Known]
+    # The declared shapes of the inputs that do not just leave open what differs between runs.
+    shapes: dict[str, list] = field(default_factory=dict)
 
     @staticmethod
     def join(graphs):
@@ -52,15 +54,16 @@ class Case:
         edges = [self.known.get(name) for name in case.inputs + outputs]
         return case if outputs and all(x and x.runs[0].dtype in CODES for x in edges) else None
 
-    def declare(self, name, has_shape):
-        runs = self.known[name].runs
-        sizes = zip(*(x.shape for x in runs), strict=True)
-        shape = [
+    def declare_shape(self, name):
+        sizes = zip(*(x.shape for x in self.known[name].runs), strict=True)
+        return self.shapes.get(name) or [
             each[0] if len(set(each)) == 1 else "n" + "_".join(map(str, each)) for each in sizes
         ]
-        return helper.make_tensor_value_info(
-            name, harness.type_code(runs[0].dtype), shape if has_shape else None
-        )
+
+    def declare(self, name, has_shape):
+        code = harness.type_code(self.known[name].runs[0].dtype)
+        shape = self.declare_shape(name) if has_shape else None
+        return helper.make_tensor_value_info(name, code, shape)
 
     def model(self):
         constants = [
@@ -106,6 +109,7 @@ class Case:
             x, shapes = runs[0], dict.fromkeys(y.shape for y in runs)
             content = f"= {x.tolist()}" if name in self.constants and x.size <= 8 else ""
             kind = "constant" if name in self.constants else "input"
+            content = f"as {self.shapes[name]}" if name in self.shapes else content
             lines.append(f"{kind} {name}: {x.dtype} {' or '.join(map(str, shapes))} {content}")
         lines += [" ".join(onnx.printer.to_text(node).split()) for node in self.nodes]
         return "\n".join(f"    {line.rstrip()}" for line in lines)
@@ -116,10 +120,11 @@ def describe_fault(actual, known, run):
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"it is {actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}"
     agrees = actual == expected
+    allowed = np.minimum(known.bounds[run] if known.bounds else np.inf, known.error)
     if is_float(expected.dtype):
         with np.errstate(invalid="ignore", over="ignore"):
             x, y = actual.astype(np.float64), expected.astype(np.float64)
-            agrees = (x == y) | (abs(x - y) <= known.error)
+            agrees = (x == y) | (abs(x - y) <= allowed)
         if known.has_signed_zeros and known.error == 0:
             agrees &= np.signbit(x) == np.signbit(y)
         agrees |= np.isnan(x) & np.isnan(y)
@@ -128,5 +133,6 @@ def describe_fault(actual, known, run):
     index = tuple(map(int, np.argwhere(~np.asarray(agrees))[0]))
     return (
         f"{np.count_nonzero(~agrees)} of {expected.size} elements differ; at {index} it is "
-        f"{actual[index]}, not {expected[index]} within {known.error:.2g}"
+        f"{actual[index]}, not {expected[index]} within "
+        f"{np.broadcast_to(allowed, expected.shape)[index]:.2g}"
     )

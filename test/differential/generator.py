@@ -13,9 +13,10 @@ from onnx import helper
 
 from binding import CODES
 from differential import flow
-from differential.graph import EvaluatedGraph, list_reads
+from differential.graph import REAL, EvaluatedGraph, list_reads
 from differential.oracle import Unsuitable, is_float, require
 from harness import type_code
+from tuned import layers
 from tuned.graphs import BOOL, FLOAT, INT64, each_run, product
 from tuned.random_graphs import SIZES, Generator
 from values import STRING
@@ -34,11 +35,13 @@ def dtype_of(x):
 
 
 class TypedGenerator(Generator):
+    flavours = (*["normal", "integers"] * 4, "special", "special", "outliers", "zeros")
+
     def __init__(self, seed):
         traits = random.Random(f"traits of {seed}")
-        flavour = traits.choice(["normal", "normal", "integers", "integers", "special"])
+        flavour = traits.choice(self.flavours)
         super().__init__(seed, EvaluatedGraph(seed, flavour))
-        self.g.dtype = traits.choice(FLOATS if flavour == "normal" else [*FLOATS, *CODES])
+        self.g.dtype = traits.choice(FLOATS if flavour in REAL else [*FLOATS, *CODES])
         self.is_dynamic, self.has_empties = traits.random() < 0.5, traits.random() < 0.15
         # Only the large ones are shared among threads, and they are slow to emulate.
         self.most_elements = 60_000 if traits.random() < 0.05 else 4_000
@@ -72,7 +75,7 @@ class TypedGenerator(Generator):
         return operands
 
     def scale(self, x, depth):
-        return super().scale(x, depth) if self.g.flavour == "normal" else x
+        return super().scale(x, depth) if self.g.flavour in REAL else x
 
     def stepping(self, x):
         g = self.g
@@ -145,6 +148,35 @@ class TypedGenerator(Generator):
         rows = g.rng.permutation(min(each_run(x.sizes[0])))[:3, None]
         return g.ScatterND(x, rows, self.operand([len(rows), *x.sizes[1:]]))
 
+    def reorder_sizes(self, x):
+        """Reshapes to its own sizes in another order. One that is 0 then copies a size."""
+        g = self.g
+        return g.Reshape(x, g.Gather(g.Shape(x), self.random.sample(range(x.rank), x.rank)))
+
+    def rescale(self, x):
+        """By scales that need not give whole sizes."""
+        require(x.rank == 4)
+        scales = np.float32([1, 1, *(self.pick([0.625, 0.75, 1.5]) for _ in range(2))])
+        # Where a size stays, ONNX Runtime ignores the scale.
+        require(all(size > 1 for size in (*each_run(x.sizes[2]), *each_run(x.sizes[3]))))
+        mode = self.pick(["align_corners", "align_corners", "half_pixel", "asymmetric"])
+        return self.g.Resize(x, None, scales, mode="linear", coordinate_transformation_mode=mode)
+
+    def unpool(self, x):
+        g, window = self.g, {"kernel_shape": [2] * (x.rank - 2), "strides": [2] * (x.rank - 2)}
+        require(x.rank > 2)
+        return g.MaxUnpool(*g.MaxPool(x, results=2, **window), g.Shape(x), **window)
+
+    def normalize_images(self, x):
+        """Its epsilon is large, so that nearly equal values do not magnify rounding errors."""
+        g = self.g
+        require(x.rank > 2 and isinstance(channels := x.sizes[1], int))
+        operands = x, g.weights(channels), g.weights(channels)
+        if self.chance():
+            return g.InstanceNormalization(*operands, epsilon=0.125)
+        groups = self.pick([k for k in range(1, channels + 1) if channels % k == 0])
+        return g.GroupNormalization(*operands, epsilon=0.125, num_groups=groups)
+
     def filter(self, x):
         """Gives a tensor whose size the data decides."""
         g, axis = self.g, self.axis(x)
@@ -174,7 +206,10 @@ class TypedGenerator(Generator):
     def steps(self):
         own = [self.stepping, self.arithmetic, self.select, self.cast, self.fold] * 2
         own += [self.gemm, self.quantized, self.rearrange, self.filter, self.detour, self.detour]
+        own += [self.rescale, self.unpool, self.normalize_images]
+        own += [self.reorder_sizes] * (8 if self.has_empties else 1)
         if self.is_image:
+            own += [self.rescale, self.unpool, self.normalize_images] * 2
             own += [self.conv, self.conv, self.pool, self.binary, self.unary, self.resize] * 12
         return super().steps() + own + [partial(step, self) for step in flow.STEPS]
 
@@ -200,15 +235,64 @@ class TypedGenerator(Generator):
                 del items[length:]
 
 
+class WideGenerator(TypedGenerator):
+    """Starts with a convolution that is wide enough for Winograd's tiles."""
+
+    flavours = ("outliers", "outliers", "zeros", "larger integers", "normal")
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.g.dtype, self.most_elements = np.dtype(np.float32), 30_000
+
+    def new_input(self):
+        sizes = [self.between(14, 22) for _ in range(2)]
+        height = (sizes[0], 5, 9) if self.is_dynamic else sizes[0]
+        return self.g.input(1, self.pick([32, 33, 48]), height, sizes[1])
+
+    def steps(self):
+        if self.g.nodes:
+            return super().steps()
+        return [lambda x: layers.same_conv(self.g, x, self.pick([32, 47]), bias=self.chance())]
+
+
+class LongGenerator(TypedGenerator):
+    """Sums over an image of a million pixels, which are nearly equal."""
+
+    flavours = ("large mean",)
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.g.dtype = np.dtype(np.float32)
+        self.most_elements = self.g.most_elements = 5_000_000
+
+    def new_input(self):
+        height, width = self.between(1000, 1100), self.between(1000, 1100)
+        return self.g.input(1, 1, (height, 3, 70) if self.is_dynamic else height, width)
+
+    def steps(self):
+        g = self.g
+        if not g.nodes:
+            widen = lambda x: layers.conv(g, x, self.between(2, 4), [1, 1])  # noqa: E731
+            return [widen, widen, lambda x: g.Concat(x, x, axis=self.pick([1, 3]))]
+        return [
+            self.normalize_images,
+            g.GlobalAveragePool,
+            lambda x: g.ReduceMean(x, self.pick([[2, 3], [0, 2, 3], [1, 2, 3]])),
+            lambda x: g.LogSoftmax(g.Flatten(x, axis=2)),
+        ]
+
+
 def generate(seed):
     """Returns a graph of 3 to 7 steps. Most of its leaves are outputs, and so are a few others."""
-    generator = TypedGenerator(seed)
+    # The two that are dear to emulate come at fixed intervals.
+    kind = LongGenerator if seed % 120 == 99 else WideGenerator if seed % 40 == 39 else None
+    generator = (kind or TypedGenerator)(seed)
     generator.tensors.append(generator.new_input())
-    generator.extend(1 + generator.between(3, 7), attempts=500)
+    generator.extend(1 + (2 if kind is LongGenerator else generator.between(3, 7)), attempts=500)
     g = generator.g
     used = set(list_reads(g.nodes))
     for x in generator.tensors[1:-1]:
-        if generator.chance(0.1 if x.name in used else 0.85):
+        if kind is WideGenerator or generator.chance(0.1 if x.name in used else 0.85):
             g.output(x)
     g.output(generator.tensors[-1])
     return g

@@ -9,14 +9,32 @@ from onnx import helper
 
 from binding import CODES
 from differential import oracle
-from differential.oracle import is_float, largest, require
+from differential.oracle import Unsuitable, is_float, largest, require
 from harness import type_code
 from tuned.graphs import RUNS, Graph, Value, as_size
 from values import STRING
 
-MOST_ELEMENTS = 500_000
 # What one node may add to an error, as a share of the largest value so far.
 ROUNDING = {"float64": 2e-13, "float32": 1e-5, "float16": 2**-10, "bfloat16": 2**-7}
+
+
+def add_outliers(rng, x):
+    outlier = rng.choice([1e3, -1e4, 1e8, np.inf, np.nan])
+    return np.where(rng.random(np.shape(x)) < 2 / max(np.size(x), 20), outlier, x)
+
+
+def clear_patches(rng, x):
+    """Leaves nothing negative, and the same zeros in each plane of an image."""
+    return abs(x) * (rng.random(np.shape(x)[-2:]) < 0.15)
+
+
+# The flavours of floats that are not whole, and what each makes of normal ones.
+REAL = {
+    "normal": lambda _, x: x,
+    "outliers": add_outliers,
+    "zeros": clear_patches,
+    "large mean": lambda rng, x: rng.uniform(3, 30) + x / 100,
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +45,8 @@ class Known:
     # How far from them a right answer may be. If it is 0, they are exact.
     error: float = 0
     has_signed_zeros: bool = True
+    # The same for each element in each run, where that is known better.
+    bounds: list[np.ndarray] | None = None
 
 
 class EvaluatedGraph(Graph):
@@ -34,6 +54,8 @@ class EvaluatedGraph(Graph):
 
     A node that has no one right result raises `Unsuitable`.
     """
+
+    most_elements = 500_000
 
     def __init__(self, seed, flavour):
         super().__init__(seed)
@@ -49,7 +71,7 @@ class EvaluatedGraph(Graph):
     def _define(self, name, known):
         self.known[name] = known
         require(len({x.ndim for x in known.runs}) == 1)
-        require(all(x.size < MOST_ELEMENTS for x in known.runs))
+        require(all(x.size < self.most_elements for x in known.runs))
         # Beyond this, a wrong result could pass for a right one.
         require(known.error == 0 or known.error < 0.1 * max(magnitude(known), 0.1))
         sizes = tuple(map(as_size, zip(*(x.shape for x in known.runs), strict=True)))
@@ -58,9 +80,12 @@ class EvaluatedGraph(Graph):
     def draw(self, shape, dtype, scale=1):
         if dtype == np.bool_:
             return np.asarray(self.rng.random(shape) < 0.6)
-        if self.flavour == "normal" and is_float(dtype):
-            return np.asarray(self.rng.standard_normal(shape) * scale).astype(dtype)
-        x = np.asarray(self.rng.integers(0 if "uint" in dtype.name else -4, 5, shape))
+        if self.flavour in REAL and is_float(dtype):
+            x = REAL[self.flavour](self.rng, self.rng.standard_normal(shape) * scale)
+            with np.errstate(over="ignore"):
+                return np.asarray(x).astype(dtype)
+        most = 12 if self.flavour == "larger integers" else 4
+        x = np.asarray(self.rng.integers(0 if "uint" in dtype.name else -most, most + 1, shape))
         if dtype.kind == "c":
             return np.asarray(x + 1j * self.rng.integers(-4, 5, shape), dtype)
         x = (x.astype(str) if dtype == STRING else x).astype(dtype)
@@ -82,7 +107,7 @@ class EvaluatedGraph(Graph):
         if type == type_code(np.int64):
             make = make or (lambda shape: np.asarray(self.rng.integers(-1, 1, shape)))
         shapes = [Value("", sizes).shape(run) for run in range(RUNS)]
-        require(max(map(math.prod, shapes)) < MOST_ELEMENTS)
+        require(max(map(math.prod, shapes)) < self.most_elements)
         runs = [make(shape) if make else self.draw(shape, dtype) for shape in shapes]
         self.inputs.append(self._define(self.new_name("x"), Known(runs)))
         return self.inputs[-1]
@@ -102,8 +127,12 @@ class EvaluatedGraph(Graph):
         return value
 
     def weights(self, *shape, depth=1):
-        require(math.prod(shape) < MOST_ELEMENTS)
-        return self.literal(self.draw(shape, self.dtype, 1 / math.sqrt(max(depth, 1))))
+        require(math.prod(shape) < self.most_elements)
+        scale = 1 / math.sqrt(max(depth, 1))
+        # Mostly, only the inputs are unusual.
+        if self.flavour in REAL and is_float(self.dtype) and self.rng.random() < 0.9:
+            return self.literal(np.asarray(self.rng.normal(0, scale, shape)).astype(self.dtype))
+        return self.literal(self.draw(shape, self.dtype, scale))
 
     def parameter(self, known):
         """An input of a subgraph, which `replay` gives other values."""
@@ -144,14 +173,17 @@ class EvaluatedGraph(Graph):
         runs = list(zip(*(known.runs for known in given), strict=True))
         if op == "Div" and not given[1].has_signed_zeros:
             require(all(x.all() for x in given[1].runs))
-        # Two sizes that only a run makes 0 are where Reshape departs from the spec.
-        if op == "Reshape":
-            shapes = [x.shape for x in given[0].runs]
-            has_fixed_zero = any(not any(sizes) for sizes in zip(*shapes, strict=False))
-            require(has_fixed_zero or all(shape.count(0) < 2 for shape in shapes))
         for arrays in zip(*oracle.evaluate(node, runs), strict=True):
             known = Known(list(arrays), has_signed_zeros=keeps_zeros(op, given))
-            yield replace(known, error=bound_error(node, given, known))
+            is_first = not any(operand.error for operand in given)
+            bounds = oracle.bound_sums(node, runs, arrays) if is_first else None
+            try:
+                error = bound_error(node, given, known)
+            except Unsuitable:
+                # The estimate knows no outliers, and no later node will take such a result.
+                require(bounds)
+                error = max(each.max(initial=0) for each in bounds)
+            yield replace(known, error=error, bounds=bounds)
 
 
 def list_subgraphs(node):
@@ -216,7 +248,7 @@ def bound_error(node, given, result):
         gains[:2] = (magnitude(known) * math.sqrt(terms) / 2 for known in given[1::-1])
     elif op in ("ReduceSum", "CumSum"):
         gains[0] = math.sqrt(max(terms, *(max(x.shape) for x in given[0].runs)))
-    elif op in ("LayerNormalization", "BatchNormalization", "LogSoftmax"):
+    elif op.endswith("Normalization") or op == "LogSoftmax":
         gains = [3 * max(1, *map(magnitude, given[1:] or [Known([np.ones(1)])]))] * len(given)
         # Folded into a Conv, a norm's factors are rounded with the weights.
         scale *= 2

@@ -15,6 +15,7 @@ from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
 import harness
+from differential import sums
 from values import STRING
 
 OPSET = 25
@@ -23,7 +24,7 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 MOVES = {
     *("Concat", "DepthToSpace", "Expand", "Flatten", "Gather", "GatherElements", "Identity", "Pad"),
     *("Reshape", "ScatterND", "Slice", "Split", "Squeeze", "Tile", "Transpose", "Trilu"),
-    *("Unsqueeze", "Where", "Compress"),
+    *("Unsqueeze", "Where", "Compress", "MaxUnpool"),
 }
 # These may give either zero for a tie of the two.
 CHOICES = {"Clip", "GlobalMaxPool", "Max", "MaxPool", "Min", "ReduceMax", "ReduceMin", "Relu"}
@@ -31,11 +32,14 @@ SUMS = {"Conv", "CumSum", "Gemm", "MatMul", "ReduceSum"}
 SMOOTH = {
     *("AveragePool", "BatchNormalization", "Erf", "GlobalAveragePool", "HardSwish", "LogSoftmax"),
     *("LayerNormalization", "ReduceMean", "Sigmoid", "Softmax", "Tanh"),
+    *("GroupNormalization", "InstanceNormalization"),
 }
+MEANS = {"GlobalAveragePool", "ReduceMean"}
 # A small error in an operand of these makes a small error in the result.
 CONTINUOUS = MOVES | CHOICES | SUMS | SMOOTH | {"Abs", "Add", "Cast", "Mul", "Neg", "Resize", "Sub"}
 # The reference evaluator is slow for these, or wrong at the borders.
-FOR_ONNXRUNTIME = {"AveragePool", "Conv", "GlobalAveragePool", "GlobalMaxPool", "MaxPool", "Resize"}
+FOR_ONNXRUNTIME = {"AveragePool", "GlobalMaxPool", "MaxPool", "Resize"}
+WINDOWS = FOR_ONNXRUNTIME | {"Conv", "GlobalAveragePool"}
 # The oracles do not agree on what these make of NaN, or the spec does not say.
 WITHOUT_NAN = {"ArgMax", "ArgMin", "GlobalMaxPool", "MaxPool", "Sign", "TopK"}
 
@@ -100,7 +104,10 @@ def check_sizes(node, operands):
         require(all(x.shape[each] >= least for each in operands[3]))
     if op == "LayerNormalization":
         require(all(y.shape == x.shape[attributes.get("axis", -1) :] for y in operands[1:]))
-    if op == "BatchNormalization":
+    if op == "MaxUnpool":
+        require(x.shape == operands[1].shape and x.shape[:2] == tuple(operands[2][:2]))
+        require(len(np.unique(operands[1])) == x.size)
+    if op in ("BatchNormalization", "GroupNormalization", "InstanceNormalization"):
         require(all(y.shape == x.shape[1:2] for y in operands[1:]))
     if op == "Conv":
         require(x.shape[1] == operands[1].shape[1] * attributes.get("group", 1))
@@ -122,20 +129,14 @@ def check_operands(node, operands, types):
         require(all(largest(y) < 2**16 for y in operands))
     # The reference evaluator gives True for no elements, and ONNX's inference rounds a negative
     # number of windows toward zero.
-    if (op == "ReduceMax" and x.dtype == np.bool_) or op in FOR_ONNXRUNTIME:
-        require(0 not in x.shape[2 if op in FOR_ONNXRUNTIME else 0 :])
+    if (op == "ReduceMax" and x.dtype == np.bool_) or op in WINDOWS:
+        require(0 not in x.shape[2 if op in WINDOWS else 0 :])
     # ONNX does not say which string is zero.
     if op in ("NonZero", "Trilu"):
         require(x.dtype != STRING)
     # Numpy's dot takes a lone 0 times NaN for 0.
     if op in ("MatMul", "Gemm") and any(y.size == 1 for y in operands[:2]):
         require(all(map(is_finite, operands)))
-    # ONNX Runtime never returns from some convolutions with no weights.
-    if op == "Conv":
-        require(is_finite(operands[1]) and operands[1].size > 0)
-    # The reference evaluator dilates a kernel by putting zeros into it, which meet the NaNs.
-    if op == "Conv" and x.dtype == np.float64:
-        require(is_finite(x))
     if op in ("Div", "Mod") and not is_float(x.dtype):
         require((operands[1] > 0).all())
     # The reference evaluator has these only as precisely as float32.
@@ -160,7 +161,7 @@ def check_operands(node, operands, types):
 def make_evaluator(node, operands, types):
     """Returns a function from operands to results, which are rounded once."""
     op, dtype = node.op_type, operands[0].dtype
-    uses_runtime = op in FOR_ONNXRUNTIME and not (op == "Conv" and dtype == np.float64)
+    uses_runtime = op in FOR_ONNXRUNTIME
     if uses_runtime:
         require(is_float(dtype) or dtype.itemsize < 4)
         computed = np.dtype(np.float64 if dtype == np.float64 else np.float32)
@@ -168,11 +169,15 @@ def make_evaluator(node, operands, types):
         computed = np.dtype(np.float64) if op in SUMS | SMOOTH and is_float(dtype) else dtype
     names = [name for name in node.input if name]
 
-    def feed(arrays):
+    def feed_in_order(arrays):
         is_data = lambda index, x: x.dtype == dtype and (index == 0 or op != "Resize")  # noqa: E731
-        converted = [x.astype(computed) if is_data(i, x) else x for i, x in enumerate(arrays)]
-        return dict(zip(names, converted, strict=True))
+        return [x.astype(computed) if is_data(i, x) else x for i, x in enumerate(arrays)]
 
+    def feed(arrays):
+        return dict(zip(names, feed_in_order(arrays), strict=True))
+
+    if op == "Conv":
+        return lambda arrays: [sums.convolve(node, *feed_in_order(arrays)).astype(types[0])]
     inputs = [
         helper.make_tensor_value_info(name, harness.type_code(x.dtype), None)
         for name, x in feed(operands).items()
@@ -233,3 +238,16 @@ def evaluate(node, runs):
         for type, y in zip(types, arrays, strict=True):
             check_shape(type, y)
     return results
+
+
+def bound_sums(node, runs, results):
+    """For a sum of exact floats: how far each element may be off, in each run. Else None."""
+    dtype = results[0].dtype
+    if node.op_type not in SUMS | MEANS or not is_float(dtype) or dtype == np.float64:
+        return None
+    stripped = [[sums.strip_signs(x) if x.dtype == dtype else x for x in xs] for xs in runs]
+    bounds = []
+    for operands, [magnitudes], y in zip(stripped, evaluate(node, stripped), results, strict=True):
+        are_whole = node.op_type in SUMS and all((x % 1 == 0).all() for x in operands)
+        bounds.append(sums.bound_elements(y, magnitudes, are_whole))
+    return None if any(each is None for each in bounds) else bounds
