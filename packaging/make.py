@@ -6,6 +6,7 @@ nothing else, and installs beside any LLVM, ONNX or protobuf.
 
 import argparse
 import hashlib
+import importlib.metadata
 import json
 import shutil
 import subprocess
@@ -34,6 +35,13 @@ def add_licences(tree: Path) -> None:
             texts = Path(record["extracted_package_dir"], "info", "licenses")
             if texts.is_dir():
                 shutil.copytree(texts, folder / record["name"])
+    # pip installs this one. The compiler has its C++ sources, and its copy of ggml's codebooks.
+    onnx = importlib.metadata.distribution("onnx")
+    lines.append(f"onnx {onnx.version}: Apache-2.0 AND MIT\n")
+    (folder / "onnx").mkdir()
+    for file in onnx.files or ():
+        if file.name in ("LICENSE", "NOTICE", "GGML_LICENSE"):
+            shutil.copy(str(file.locate()), folder / "onnx")
     (folder / "index.txt").write_text("".join(lines))
 
 

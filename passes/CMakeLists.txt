@@ -1,6 +1,12 @@
 lapidary_tablegen(LapidaryPassesIncGen Passes.td
   Passes.h.inc "-gen-pass-decls -name=Lapidary")
 
+set(codebooks ${LAPIDARY_ONNX_PACKAGES}/onnx/reference/ops/_gguf_codebooks.py)
+add_custom_command(OUTPUT GgufCodebooks.inc
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/legalize/gguf_codebooks.py
+          ${codebooks} GgufCodebooks.inc
+  DEPENDS legalize/gguf_codebooks.py ${codebooks})
+
 # The passes that know ONNX's operators.
 lapidary_library(LapidaryLegalize
   SOURCES
@@ -29,6 +35,7 @@ lapidary_library(LapidaryLegalize
     legalize/FusedNormalizations.cpp
     legalize/Gathers.cpp
     legalize/Generators.cpp
+    legalize/GgufBlocks.cpp
     legalize/Graph.cpp
     legalize/GroupQueryAttention.cpp
     legalize/Heads.cpp
@@ -95,6 +102,7 @@ lapidary_library(LapidaryLegalize
     legalize/ml/Trees.cpp
     optimize/FoldBatchNormalization.cpp
     shapes/Evaluator.cpp
+    GgufCodebooks.inc
   LINKS LapidaryExec LapidaryOnnx
   DEPENDS LapidaryPassesIncGen
   PRECOMPILE ${PROJECT_SOURCE_DIR}/dialects/onnx/OnnxOps.h)

@@ -18,7 +18,7 @@ typedef struct {
   void *data;
   int64_t bytes;
   /// ONNX's code. A string is the int64 that the session knows it by, and an
-  /// element of 4 or 2 bits takes a byte.
+  /// element of 6, 4 or 2 bits takes a byte.
   int64_t dtype;
   int64_t rank;
   const int64_t *shape;

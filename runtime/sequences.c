@@ -51,15 +51,20 @@ static int32_t checkTensor(lapidary_part type, int32_t dtype,
 /// Gives each element a byte, whose other bits are zero.
 static void unpack(uint8_t *to, const uint8_t *from, int64_t count,
                    int64_t bits) {
-  for (int64_t i = 0; i < count; ++i)
-    to[i] = from[i * bits / 8] >> (i * bits % 8) & ((1 << bits) - 1);
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t at = i * bits / 8, shift = i * bits % 8;
+    int next = shift + bits > 8 ? from[at + 1] : 0;
+    to[i] = (from[at] | next << 8) >> shift & ((1 << bits) - 1);
+  }
 }
 
 static void packInPlace(uint8_t *data, int64_t count, int64_t bits) {
   for (int64_t i = 0; i < count; ++i) {
-    int64_t shift = i * bits % 8;
+    int64_t at = i * bits / 8, shift = i * bits % 8;
     int value = (data[i] & ((1 << bits) - 1)) << shift;
-    data[i * bits / 8] = (shift > 0 ? data[i * bits / 8] : 0) | value;
+    data[at] = (shift > 0 ? data[at] : 0) | value;
+    if (shift + bits > 8)
+      data[at + 1] = value >> 8;
   }
 }
 

@@ -22,7 +22,7 @@ int32_t describeRow(const lapidary_session *session, const lapidary_port *port,
                     int64_t position, const int64_t **shape, int32_t *rank,
                     const void **data);
 
-/// Packs each tensor of an output of 4 or 2 bits, where it starts.
+/// Packs each tensor of an output of 6, 4 or 2 bits, where it starts.
 void packSequence(lapidary_session *session, const lapidary_port *port);
 
 int32_t getSequenceLength(lapidary_session *session, int32_t index,

@@ -36,7 +36,10 @@ int64_t tensorBytes(int64_t dtype, const int64_t *shape, int64_t rank) {
   }
   if (empty)
     return 0;
-  return isPacked(dtype) ? (bytes - 1) / (8 / dtypeBits(dtype)) + 1 : bytes;
+  if (!isPacked(dtype))
+    return bytes;
+  int64_t bits = dtypeBits(dtype);
+  return bytes / 8 * bits + (bytes % 8 * bits + 7) / 8;
 }
 
 static void appendDtype(Error *error, int64_t dtype) {

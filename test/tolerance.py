@@ -11,7 +11,7 @@ FLOATS = [*HALVES, np.dtype("float32"), np.dtype("float64")]
 
 
 def is_float(dtype):
-    """The floats of 8 and 4 bits go by name, as ml_dtypes may not be installed."""
+    """The floats of 8 bits and fewer go by name, as ml_dtypes may not be installed."""
     return dtype in FLOATS or dtype.name.startswith("float")
 
 

@@ -160,6 +160,7 @@ lapidary::readCompileOptions(const Arguments &arguments) {
   options.externalWeights = weights == "external";
   options.model.path = path;
   options.model.freezeInitializers = arguments.has(OPT_FreezeInitializers);
+  options.model.allowNewerOpset = arguments.has(OPT_AllowNewerOpset);
   options.wideRounding = rounding == "wide";
   options.winograd = !arguments.has(OPT_NoWinograd);
   options.optimize = !arguments.has(OPT_NoOptimize);

@@ -1,5 +1,7 @@
 #include "compiler/commands/OperatorTables.h"
 
+#include "compiler/import/gradients/Gradient.h"
+#include "compiler/import/gradients/Rules.h"
 #include "passes/legalize/Registry.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -32,6 +34,7 @@ static const std::vector<TypeGroup> typeGroups = {
     {"complex", {"complex64", "complex128"}},
     {"float8",
      {"float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz"}},
+    {"float6", {"float6e2m3", "float6e3m2"}},
     {"narrow",
      {"float8", "float8e8m0", "float4e2m1", "int4", "uint4", "int2", "uint2"}},
     {"common", {"floats", "integers", "complex", "bool", "string"}},
@@ -109,6 +112,8 @@ static SmallVector<std::string> getNotes(const Operator &op) {
     notes.push_back("Compiled as " + op.successor + ".");
   if (op.forms.back().loweredAs.empty())
     notes.emplace_back("Expanded into other operators.");
+  if (importer::isGradient(op.domain, op.name))
+    notes.push_back("It differentiates " + importer::listRules() + ".");
   llvm::append_range(notes, getConditions(op));
   return notes;
 }

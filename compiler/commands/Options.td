@@ -104,6 +104,9 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
     defm ExternOp : Valued<"extern-op", "OP=SYMBOL",
       "Have an operator's nodes call a C function of the\n"
       "application's, as in acme.FastNms=fast_nms">;
+    def AllowNewerOpset : Switch<"allow-newer-opset",
+      "Read an opset that is newer than this release as the\n"
+      "newest that it knows, which may change results">;
     def FreezeInitializers : Switch<"freeze-initializers",
       "Make constants of the inputs that have defaults">;
     def NoWinograd : Switch<"no-winograd",

@@ -1,5 +1,6 @@
 #include "compiler/commands/ProtoFile.h"
 #include "compiler/import/TensorData.h"
+#include "dialects/onnx/PackedElements.h"
 #include "compiler/package/Ports.h"
 
 #include "llvm/Support/DataExtractor.h"
@@ -44,16 +45,6 @@ private:
 
 } // namespace
 
-/// Packs elements of 4 or 2 bits, which have a byte each.
-static mlir::AsmResourceBlob pack(ArrayRef<char> elements, const Dtype &dtype) {
-  std::vector<char> bytes(dtype.bytesOf(std::ssize(elements)));
-  for (auto [i, element] : enumerate(elements)) {
-    char &byte = bytes[i * dtype.bits / 8];
-    byte = static_cast<char>(byte | element << (i * dtype.bits % 8));
-  }
-  return mlir::HeapAsmResourceBlob::allocateAndCopyWithAlign(bytes, 1);
-}
-
 static Error copyStrings(const TensorProto &proto, HostTensor &tensor) {
   Expected<SmallVector<StringRef>> strings = getStrings(proto);
   if (!strings)
@@ -73,7 +64,7 @@ static Expected<HostTensor> takeTensor(TensorProto &proto,
                               .moveInto(tensor.bytes))
     return error;
   if (const Dtype *dtype = findDtype(tensor.dtype); dtype && dtype->bits < 8)
-    tensor.bytes = pack(tensor.bytes.getData(), *dtype);
+    tensor.bytes = packElements(tensor.bytes.getData(), dtype->bits);
   return tensor;
 }
 

@@ -24,7 +24,7 @@ struct HostTensor {
   int32_t dtype = 0;
   std::vector<int64_t> shape;
   /// Numbers as the C API has them: row-major, little-endian, aligned for their
-  /// type, and packed if they have 4 or 2 bits.
+  /// type, and packed if they have 6, 4 or 2 bits.
   mlir::AsmResourceBlob bytes;
   std::vector<std::string> strings;
 

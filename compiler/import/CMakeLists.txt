@@ -23,6 +23,8 @@ lapidary_library(LapidaryImport
     Subgraphs.cpp
     TensorData.cpp
     Types.cpp
+    gradients/Gradient.cpp
+    gradients/Rules.cpp
     upgrades/Meanings.cpp
     upgrades/Resize.cpp
     upgrades/Retired.cpp

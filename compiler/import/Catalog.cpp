@@ -140,7 +140,7 @@ OperatorForm Cataloguer::describe(const OpSchema &schema, int64_t opset) {
     if (parameter.values.size() > 1)
       continue;
     for (Type type : getTypes(formal))
-      if (route == Route::Lowering || imports(schema, opset, type))
+      if (route != Route::Body || imports(schema, opset, type))
         parameter.types.push_back(onnx::describeType(type));
     form.compiles &= !parameter.types.empty();
   }

@@ -6,6 +6,7 @@
 #include "compiler/import/ModelReader.h"
 #include "compiler/import/NodeImporter.h"
 #include "compiler/import/Rejection.h"
+#include "compiler/import/Schemas.h"
 #include "compiler/import/Types.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxOps.h"
@@ -42,6 +43,7 @@ private:
   SmallVector<ValueInfoProto *> findInputs();
   Expected<Value> addArgument(const ValueInfoProto &input, Location loc);
   void addInputs(ArrayRef<ValueInfoProto *> inputs);
+  void judgeNewerOpset(const std::string &domain, int64_t opset);
   void addOutputs();
   void warnOfOverridableWeights();
 
@@ -165,6 +167,24 @@ void GraphImporter::addInputs(ArrayRef<ValueInfoProto *> inputs) {
   }
 }
 
+void GraphImporter::judgeNewerOpset(const std::string &domain, int64_t opset) {
+  int64_t newest = getNewestOpset(domain).value_or(opset);
+  std::string fact = formatv(
+      "the model uses opset {0}{1}, but the newest that this release knows is "
+      "{2}",
+      opset, domain.empty() ? "" : " of " + domain, newest);
+  if (options.allowNewerOpset)
+    emitWarning(function.getLoc(),
+                fact + "; its operators are taken to mean what they do there");
+  else
+    builder.createRejected(
+        function.getLoc(),
+        reject(fact + ", and a new opset can change what an operator computes",
+               formatv("export the model with opset {0} or older, or pass "
+                       "--allow-newer-opset to read it as opset {0}",
+                       newest)));
+}
+
 void GraphImporter::addOutputs() {
   Values results;
   SmallVector<DictionaryAttr> resultAttrs;
@@ -227,7 +247,10 @@ Error GraphImporter::run(function_ref<bool(StringRef)> hasLowering) {
     return externs.takeError();
   addInputs(inputs);
   initializers.define(scope);
-  NodeImporter(model, builder, *externs, hasLowering).importGraph(scope);
+  NodeImporter nodes(model, builder, *externs, hasLowering);
+  nodes.importGraph(scope);
+  for (const auto &[domain, opset] : nodes.getNewerOpsets())
+    judgeNewerOpset(domain, opset);
   addOutputs();
   warnOfOverridableWeights();
   return Error::success();

@@ -34,6 +34,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<int64_t>> shapes;
   /// Makes constants of the initializers that a caller could override.
   bool freezeInitializers = false;
+  /// Reads an opset that is newer than any that is known as the newest known.
+  bool allowNewerOpset = false;
   /// The C functions that stand for operators, by names such as "acme.FastNms".
   /// The default domain may be left out.
   std::map<std::string, std::string> externOps;

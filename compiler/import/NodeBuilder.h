@@ -35,6 +35,11 @@ public:
 
   mlir::Value createConstant(mlir::Location loc, mlir::ElementsAttr value);
 
+  /// Copies `op`, with the operands that `mapping` gives.
+  mlir::Operation *clone(mlir::Operation &op, mlir::IRMapping &mapping) {
+    return builder.clone(op, mapping);
+  }
+
   /// Ends a subgraph. `declared` has a type or null for each output, if any.
   void createYield(mlir::Location loc, const Values &outputs,
                    llvm::ArrayRef<mlir::Type> declared = {});

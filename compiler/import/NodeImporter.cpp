@@ -4,6 +4,7 @@
 #include "compiler/import/Inference.h"
 #include "compiler/import/NodeChecker.h"
 #include "compiler/import/Rejection.h"
+#include "compiler/import/gradients/Gradient.h"
 #include "compiler/import/upgrades/Upgrades.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "dialects/onnx/schemas/Schemas.h"
@@ -90,13 +91,6 @@ NodeImporter::NodeImporter(const ::onnx::ModelProto &model,
 }
 
 void NodeImporter::importGraph(Scope &scope) {
-  for (const auto &[domain, opset] : modelOpsets)
-    if (int64_t newest = getNewestOpset(domain).value_or(opset); opset > newest)
-      emitWarning(UnknownLoc::get(builder.getContext()))
-          << "the model uses opset " << opset
-          << (domain.empty() ? "" : " of " + domain)
-          << "; its operators are taken to mean what they do in opset "
-          << newest << ", the newest that this release knows";
   llvm::cantFail(importNodes(scope, {.opsets = modelOpsets}));
 }
 
@@ -203,6 +197,9 @@ Expected<Values> NodeImporter::importOperator(Node &node, const Site &site) {
   if (!isImported && node.domain.empty())
     return reject("the model imports no opset of the default domain",
                   "add the opset that it was written for to opset_import");
+  if (isImported && imported->second >
+                        getNewestOpset(node.domain).value_or(imported->second))
+    newerOpsets.insert(*imported);
   // Tools that add a node of another domain often forget to import it.
   Expected<NodeChecker> checker = NodeChecker::create(
       proto,
@@ -259,6 +256,8 @@ Expected<Values> NodeImporter::createOrExpand(Node &node, const Site &site,
     return builder.createRejected(node.loc, node.inputs,
                                   site.proto.output_size());
 
+  if (findRoute(schema, hasLowering) == Route::Derivation)
+    return expandGradient(node, site.scope, builder);
   if (findRoute(schema, hasLowering) == Route::Body && hasBody(schema))
     return expand(node, site, schema);
   if (Error error = upgrade(node, schema, builder))

@@ -19,6 +19,7 @@ namespace lapidary::importer {
 /// - One that has none is expanded through the body that ONNX gives it. This
 ///   is a trial: the user did not write that body, so if any node in it fails,
 ///   its ops are erased and the operator itself is rejected.
+///   Gradient has no body, and is expanded by differentiating the graph.
 /// - Anything else is diagnosed and becomes `onnx.rejected`, as do, silently,
 ///   the nodes that read from it.
 class NodeImporter {
@@ -26,13 +27,16 @@ public:
   NodeImporter(const ::onnx::ModelProto &model, NodeBuilder &builder,
                const Externs &externs, HasLowering hasLowering);
 
-  /// Imports the scheduled nodes of the model's graph.
-  void importGraph(Scope &scope);
-
-private:
   /// The version of each domain that is imported.
   using Opsets = std::map<std::string, int64_t>;
 
+  /// Imports the scheduled nodes of the model's graph.
+  void importGraph(Scope &scope);
+
+  /// The opsets of the nodes so far that were read as the newest known.
+  const Opsets &getNewerOpsets() const { return newerOpsets; }
+
+private:
   /// What the nodes of a graph or of a body have in common, with those of its
   /// subgraphs.
   struct Frame {
@@ -77,6 +81,7 @@ private:
   const Externs &externs;
   HasLowering hasLowering;
   Opsets modelOpsets;
+  Opsets newerOpsets;
   /// The model's functions, by domain, name and overload.
   std::map<std::tuple<llvm::StringRef, llvm::StringRef, llvm::StringRef>,
            const FunctionProto *>

@@ -1,6 +1,7 @@
 #include "compiler/import/Routes.h"
 
 #include "compiler/import/Schemas.h"
+#include "compiler/import/gradients/Gradient.h"
 #include "compiler/import/upgrades/Upgrades.h"
 #include "dialects/onnx/schemas/Schemas.h"
 
@@ -13,16 +14,14 @@ Route findRoute(const OpSchema &schema, HasLowering hasLowering) {
   // The body of an operator with subgraphs is for runtimes without regions.
   if (hasBody(successor) && schemas::getSubgraphs(schema).empty())
     return Route::Body;
-  return Route::None;
+  return isGradient(schema.domain(), schema.Name()) ? Route::Derivation
+                                                    : Route::None;
 }
 
 static Limitation explain(llvm::StringRef opType) {
   if (opType == "ImageDecoder")
     return {"a compiled model carries no image codecs",
             "decode the image in the application and pass in its pixels"};
-  if (opType == "Gradient")
-    return {"the compiler does not differentiate graphs",
-            "export the backward pass as ordinary operators"};
   return {"it has no lowering for these types and attributes",
           "express it through other operators"};
 }

@@ -14,6 +14,8 @@ enum class Route : uint8_t {
   Lowering,
   /// Its schema defines it in terms of others.
   Body,
+  /// It is Gradient, whose body is derived from the graph.
+  Derivation,
   None,
 };
 

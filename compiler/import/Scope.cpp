@@ -1,6 +1,7 @@
 #include "compiler/import/Scope.h"
 
 #include "compiler/import/Rejection.h"
+#include "compiler/import/gradients/Gradient.h"
 
 using namespace mlir;
 
@@ -21,9 +22,15 @@ std::vector<std::string> getCaptures(::onnx::GraphProto &graph) {
 
 static std::vector<std::string> getReads(NodeProto &node) {
   std::vector<std::string> names(node.input().begin(), node.input().end());
-  for (AttributeProto &attribute : *node.mutable_attribute())
+  for (AttributeProto &attribute : *node.mutable_attribute()) {
     if (attribute.has_g())
       llvm::append_range(names, getCaptures(*attribute.mutable_g()));
+    // All its attributes are names of values.
+    if (isGradient(node.domain(), node.op_type())) {
+      llvm::append_range(names, attribute.strings());
+      names.push_back(attribute.s());
+    }
+  }
   return names;
 }
 

@@ -3,6 +3,7 @@
 #include "compiler/import/Rejection.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
+#include "dialects/onnx/PackedElements.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
@@ -101,18 +102,6 @@ static AsmResourceBlob normalizeBools(AsmResourceBlob blob) {
   return normal;
 }
 
-static AsmResourceBlob unpack(ArrayRef<uint8_t> packed, int64_t count,
-                              int64_t bits) {
-  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(count, 1);
-  int64_t position = 0;
-  for (char &element : blob.getMutableData()) {
-    element = static_cast<char>((packed[position / 8] >> position % 8) &
-                                ((1 << bits) - 1));
-    position += bits;
-  }
-  return blob;
-}
-
 llvm::Error checkRank(int64_t rank) {
   if (rank <= onnx::maxRank)
     return llvm::Error::success();
@@ -152,13 +141,23 @@ takeTensorBytes(TensorProto &tensor, const importer::DataFolder &folder) {
   if (!count)
     return count.takeError();
   int64_t bits = onnx::getElementBits(code);
-  int64_t size = onnx::isPacked(code) ? llvm::divideCeilSigned(*count, 8 / bits)
-                                      : *count * (bits / 8);
+  // The typed field gives each element of 6 bits an entry of its own.
+  bool isPacked = onnx::isPacked(code) &&
+                  (bits != 6 || tensor.int32_data().empty() ||
+                   !tensor.raw_data().empty() ||
+                   tensor.data_location() == TensorProto::EXTERNAL);
+  int64_t size = isPacked ? countPackedBytes(*count, bits)
+                          : *count * onnx::getElementBytes(code);
   llvm::Expected<AsmResourceBlob> blob = takeStoredBytes(tensor, size, folder);
-  if (blob && code == TensorProto::BOOL)
+  if (!blob)
+    return blob;
+  if (code == TensorProto::BOOL)
     return normalizeBools(std::move(*blob));
-  if (blob && onnx::isPacked(code))
-    return unpack(blob->getDataAs<uint8_t>(), *count, bits);
+  if (isPacked)
+    return unpackElements(blob->getData(), *count, bits);
+  if (bits == 6 && llvm::any_of(blob->getDataAs<uint8_t>(),
+                                [](uint8_t byte) { return byte >= 64; }))
+    return reject("its data has an element of more than 6 bits");
   return blob;
 }
 

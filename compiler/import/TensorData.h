@@ -18,7 +18,7 @@ llvm::Expected<int64_t> getElementCount(int32_t typeCode,
 
 /// Returns the elements of `tensor`, checked against its shape and type: in
 /// little-endian order, aligned to their size, a bool being a byte of 0 or 1.
-/// One of 4 or 2 bits takes the low bits of a byte. Strings are an error.
+/// One of 6, 4 or 2 bits takes the low bits of a byte. Strings are an error.
 ///
 /// A model's weights are held only once, so the data is moved out of `tensor`,
 /// or mapped from its external file in `folder`. An error's message

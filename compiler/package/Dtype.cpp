@@ -1,13 +1,12 @@
 #include "compiler/package/Dtype.h"
+#include "dialects/onnx/PackedElements.h"
 #include "runtime/include/lapidary.h"
-
-#include "llvm/Support/MathExtras.h"
 
 using namespace lapidary;
 
 int64_t Dtype::bytesOf(int64_t count) const {
   if (bits < 8)
-    return llvm::divideCeilSigned(count, 8 / bits);
+    return countPackedBytes(count, bits);
   return count > INT64_MAX / (bits / 8) ? INT64_MAX : count * (bits / 8);
 }
 
@@ -34,6 +33,10 @@ const llvm::fltSemantics *Dtype::semantics() const {
     return &APFloat::Float8E5M2FNUZ();
   case LAPIDARY_FLOAT8E8M0:
     return &APFloat::Float8E8M0FNU();
+  case LAPIDARY_FLOAT6E2M3:
+    return &APFloat::Float6E2M3FN();
+  case LAPIDARY_FLOAT6E3M2:
+    return &APFloat::Float6E3M2FN();
   case LAPIDARY_FLOAT4E2M1:
     return &APFloat::Float4E2M1FN();
   default:

@@ -20,7 +20,7 @@ struct Dtype {
   /// The C type of an array of elements, or of their bits or components.
   llvm::StringLiteral cType;
 
-  /// Those of 4 and 2 bits are packed. Saturates.
+  /// Those of 6, 4 and 2 bits are packed. Saturates.
   int64_t bytesOf(int64_t count) const;
 
   /// The format of an element, or of each part of a complex one; null unless it

@@ -64,6 +64,8 @@ static constexpr auto elementTypes = std::to_array<ElementType>({
     {"float8e8m0", 8, getSimple<Float8E8M0FNUType>},
     {"uint2", 2, getUnsigned<2>},
     {"int2", 2, getSignless<2>},
+    {"float6e2m3", 6, getSimple<Float6E2M3FNType>},
+    {"float6e3m2", 6, getSimple<Float6E3M2FNType>},
 });
 
 static const ElementType &lookUp(int64_t code) {

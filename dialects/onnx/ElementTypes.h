@@ -23,10 +23,10 @@ std::string describeType(mlir::Type type);
 /// int4. Strings have no such form, and give 0 as an unknown code does.
 int64_t getElementBits(int32_t code);
 
-/// The same in bytes, once elements of 4 and 2 bits are unpacked to one each.
+/// The same in bytes, once smaller elements are unpacked to one each.
 int64_t getElementBytes(int32_t code);
 
-/// Whether ONNX packs several elements into a byte, the first in the low bits.
+/// Whether ONNX packs the elements end to end, from the low bits of a byte up.
 inline bool isPacked(int32_t code) { return getElementBits(code) % 8 != 0; }
 
 } // namespace lapidary::onnx

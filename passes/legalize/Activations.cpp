@@ -1,6 +1,7 @@
 #include "passes/legalize/Activations.h"
 
 #include "passes/legalize/Checks.h"
+#include "passes/legalize/Exponentials.h"
 #include "passes/legalize/Registry.h"
 
 #include <cmath>
@@ -28,13 +29,9 @@ Scalar thresholdedRelu(Scalar x, double alpha) {
   return select(x > alpha, x, x.like(0));
 }
 
-Scalar softplus(Scalar x) {
-  // The quotient undoes the rounding of `1 + small`.
-  Scalar small = exp(-abs(x)), sum = 1 + small;
-  return max(x, 0) + select(sum == 1, small, log(sum) * small / (sum - 1));
-}
+Scalar softplus(Scalar x) { return max(x, 0) + log1p(exp(-abs(x))); }
 
-/// `exp(x) - 1` for `x <= 0`, which keeps its digits near 0.
+/// `expm1` for `x <= 0`, at half its cost.
 static Scalar expMinusOne(Scalar x) {
   Scalar t = tanh(x / 2);
   return 2 * t / (1 - t);
@@ -77,12 +74,29 @@ Scalar tanhGelu(Scalar x) {
   return x * sigmoid(2 * sqrt2 * inv_sqrtpi * (x + 0.044715 * x * x * x));
 }
 
-static Tensor lowerGelu(Node &n, onnx::GeluOp op) {
+template <typename OpT> static auto chooseGelu(const Node &n, OpT op) {
   StringRef form =
       requireOneOf(n, "approximate", op.getApproximate(), {"none", "tanh"});
-  return n.elementwise(n.inputs(), [&](ArrayRef<Scalar> x) {
-    return form == "none" ? gelu(x[0]) : tanhGelu(x[0]);
-  });
+  return form == "none" ? gelu : tanhGelu;
+}
+
+static Tensor lowerGelu(Node &n, onnx::GeluOp op) {
+  auto activate = chooseGelu(n, op);
+  return n.elementwise(n.inputs(),
+                       [&](ArrayRef<Scalar> x) { return activate(x[0]); });
+}
+
+static Scalar swish(Scalar x, const APFloat &alpha) {
+  return x * sigmoid(alpha.convertToDouble() * x);
+}
+
+/// `activate(A) * B`, of two inputs that do not broadcast.
+template <typename OpT, typename Function>
+static Tensor applyGate(Node &n, OpT op, Function activate) {
+  Tensor a = n.input(op.getA());
+  Tensor b = requireShape(n, n.input(op.getB()), a.shape(), "B");
+  return n.map(a.shape(),
+               [&](const Index &i) { return activate(a(i)) * b(i); });
 }
 
 void addActivations(Registry &ops) {
@@ -106,9 +120,7 @@ void addActivations(Registry &ops) {
   });
   ops.elementwise<CeluOp>(celu);
   ops.elementwise<MishOp>(mish);
-  ops.elementwise<SwishOp>([](SwishOp op, Scalar x) {
-    return x * sigmoid(op.getAlpha().convertToDouble() * x);
-  });
+  ops.elementwise<SwishOp>([](SwishOp op, Scalar x) { return swish(x, op.getAlpha()); });
   ops.elementwise<SigmoidOp>(sigmoid);
   ops.elementwise<HardSigmoidOp>([](HardSigmoidOp op, Scalar x) {
     return hardSigmoid(x, op.getAlpha().convertToDouble(),
@@ -119,6 +131,11 @@ void addActivations(Registry &ops) {
   ops.elementwise<SoftsignOp>(softsign);
   ops.elementwise<TanhOp>([](Scalar x) { return tanh(x); });
   ops.add<GeluOp>(lowerGelu);
+  ops.add<GeGLUOp>(
+      [](Node &n, GeGLUOp op) { return applyGate(n, op, chooseGelu(n, op)); });
+  ops.add<SwiGLUOp>([](Node &n, SwiGLUOp op) {
+    return applyGate(n, op, [&](Scalar x) { return swish(x, op.getAlpha()); });
+  });
 }
 
 } // namespace lapidary

@@ -1,5 +1,6 @@
 // Elementwise arithmetic, comparisons and logic.
 
+#include "passes/legalize/Exponentials.h"
 #include "passes/legalize/Registry.h"
 
 #include <numeric>
@@ -42,8 +43,9 @@ static Scalar lowerMod(onnx::ModOp op, Scalar x, Scalar y) {
   Scalar remainder = x % y;
   if (op.getFmod() != 0)
     return remainder;
-  return select((remainder != 0) & ((remainder < 0) ^ (y < 0)), remainder + y,
-                remainder);
+  // The result has the sign of `y`, also if it is zero.
+  return select(remainder == 0, select(y < 0, y.like(-0.0), y.like(0)),
+                select((remainder < 0) ^ (y < 0), remainder + y, remainder));
 }
 
 static Tensor lowerClip(Node &n, onnx::ClipOp op) {
@@ -116,7 +118,9 @@ void addArithmetic(Registry &ops) {
       [](Scalar x) { return x.apply<math::RoundEvenOp>(); });
   ops.elementwise<SqrtOp>([](Scalar x) { return sqrt(x); });
   ops.elementwise<ExpOp>([](Scalar x) { return exp(x); });
+  ops.elementwise<Expm1Op>([](Scalar x) { return expm1(x); });
   ops.elementwise<LogOp>([](Scalar x) { return log(x); });
+  ops.elementwise<Log1pOp>([](Scalar x) { return log1p(x); });
   ops.elementwise<SinOp>([](Scalar x) { return x.apply<math::SinOp>(); });
   ops.elementwise<CosOp>([](Scalar x) { return x.apply<math::CosOp>(); });
   // Until opset 13, the schema allows integers.

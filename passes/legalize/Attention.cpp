@@ -45,17 +45,30 @@ static Tensor makeAdditive(Node &n, Tensor mask, Shape full, Type real) {
   });
 }
 
-/// The sum of the mask, the padding and causality, in the least shape that
-/// holds it. With causality alone there is none, since that needs no memory.
+/// The attribute `name`, which is -1 for a side of the window that is open.
+static std::optional<int64_t> getReach(const Node &n, StringRef name,
+                                       int64_t value) {
+  if (value < -1)
+    n.reject("'{0}' is {1}, but must be -1 or more", name, value);
+  return value == -1 ? std::nullopt : std::optional(value);
+}
+
+/// The sum of the mask, the padding, the window and causality, in the least
+/// shape that holds it. With causality alone there is none, since that needs no
+/// memory and leaves each query a key.
 static std::optional<Tensor> getBias(Node &n, onnx::AttentionOp op,
                                      const Shape &full, const Expr &past,
                                      Type real) {
   std::optional<Tensor> mask = n.optionalInput(op.getAttnMask());
   std::optional<Tensor> lengths = n.optionalInput(op.getNonpadKvSeqlen());
-  if (!mask && !lengths)
+  auto left = getReach(n, "left_window_size", op.getLeftWindowSize());
+  auto right = getReach(n, "right_window_size", op.getRightWindowSize());
+  if (!mask && !lengths && !left && !right)
     return std::nullopt;
-  bool isCausal = op.getIsCausal() != 0;
-  Shape shape = {lengths ? full[0] : 1, 1, isCausal ? full[2] : 1, full[3]};
+  if (op.getIsCausal() != 0)
+    right = 0;
+  Shape shape = {lengths ? full[0] : 1, 1, left || right ? full[2] : 1,
+                 full[3]};
   if (lengths)
     lengths = requireShape(n, *lengths, {full[0]}, "nonpad_kv_seqlen");
   if (mask) {
@@ -77,7 +90,9 @@ static std::optional<Tensor> getBias(Node &n, onnx::AttentionOp op,
       // The queries belong to the last of the keys that count.
       own = (*lengths)(i[0]) + n.scalar(i[2] - full[2]);
     }
-    return isCausal ? select(key > own, hidden, x) : x;
+    if (left)
+      x = select(own - key > *left, hidden, x);
+    return right ? select(key - own > *right, hidden, x) : x;
   });
 }
 
@@ -172,10 +187,7 @@ static Tensor lowerFlexAttention(Node &n, onnx::FlexAttentionOp op) {
 
 void addAttention(Registry &ops) {
   ops.add<onnx::FlexAttentionOp>(lowerFlexAttention);
-  ops.add<onnx::AttentionOp>(lowerAttention)
-      .condition("A query whose keys are all masked gives zeros.")
-      .condition("With `nonpad_kv_seqlen` and `is_causal`, the last query sees "
-                 "the last key that is not padding.");
+  ops.add<onnx::AttentionOp>(lowerAttention);
 }
 
 } // namespace lapidary

@@ -1,5 +1,5 @@
-// Elements of 4 and 2 bits have a byte each, but in a model's inputs and
-// outputs.
+// Elements of 6, 4 and 2 bits have a byte each, but in a model's inputs and
+// outputs. Pack and Unpack do the same to codes of any width.
 
 #ifndef LAPIDARY_PASSES_LEGALIZE_BITPACKING_H
 #define LAPIDARY_PASSES_LEGALIZE_BITPACKING_H
@@ -8,8 +8,10 @@
 
 namespace lapidary {
 
-/// How many elements ONNX packs into a byte, from the low bits up.
-int64_t countPerByte(Type element);
+/// Whether the inputs and outputs of this element type are packed.
+bool isPacked(Type element);
+/// The bytes that `count` elements take, packed.
+Expr countPackedBytes(const Expr &count, Type element);
 
 Type getByteType(MLIRContext *context);
 

@@ -8,9 +8,11 @@ static Tensor lowerBitShift(Node &n, onnx::BitShiftOp op) {
                                {"LEFT", "RIGHT"}) == "LEFT";
   return n.elementwise(n.inputs(), [&](ArrayRef<Scalar> operands) {
     Scalar x = operands[0], count = operands[1];
-    // The instructions leave a shift by the width or more undefined.
-    return select(count < x.getWidth(), goesLeft ? x << count : x >> count,
-                  x.like(0));
+    // The instructions leave any other count undefined. All that it leaves of
+    // `x` is the copies of the sign that a right shift brings in.
+    Scalar fill = goesLeft ? x.like(0) : select(x < 0, x.like(-1), x.like(0));
+    return select((count >= 0) & (count < x.getWidth()),
+                  goesLeft ? x << count : x >> count, fill);
   });
 }
 

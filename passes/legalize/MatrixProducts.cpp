@@ -1,3 +1,4 @@
+#include "passes/legalize/Checks.h"
 #include "passes/legalize/Products.h"
 #include "passes/legalize/Registry.h"
 
@@ -51,42 +52,82 @@ Tensor addBias(Node &n, Tensor y, std::optional<Tensor> bias, StringRef name) {
   });
 }
 
-/// `x * factor`. An integer stays one unless the factor has a fraction.
+/// `x * factor`. An integer must have a whole factor.
 static Scalar scale(Scalar x, double factor) {
-  if (factor == 1)
+  return factor == 1 ? x : x * factor;
+}
+
+static bool isWhole(double factor) {
+  return factor == std::trunc(factor) && std::abs(factor) < 0x1p63;
+}
+
+/// `x` with its last two axes swapped, if it has as many.
+static Tensor transposeMatrices(Node &n, Tensor x) {
+  if (x.rank() < 2)
     return x;
-  if (x.isFloat() ||
-      (factor == std::trunc(factor) && std::abs(factor) < 0x1p63))
-    return x * factor;
-  return (toReal(x) * factor).to(x.getElementType());
+  auto order = llvm::to_vector(llvm::seq(x.rank()));
+  std::swap(order[x.rank() - 2], order.back());
+  return n.transpose(x, order);
 }
 
 Tensor getGemmOperand(Node &n, Value input, int64_t transposed,
                       StringRef name) {
   Tensor x = n.input(input);
   n.requireRank(x, 2, 2, name);
-  return transposed != 0 ? n.transpose(x, {1, 0}) : x;
+  return transposed != 0 ? transposeMatrices(n, x) : x;
 }
 
 static Tensor lowerGemm(Node &n, onnx::GemmOp op) {
-  Tensor a = getGemmOperand(n, op.getA(), op.getTransA(), "A");
+  Tensor a = n.input(op.getA());
+  n.requireRank(a, 1, INT64_MAX, "A");
+  if (op.getTransA() != 0)
+    a = transposeMatrices(n, a);
   Tensor b = getGemmOperand(n, op.getB(), op.getTransB(), "B");
-  Expr depth = n.requireEqual(a.dim(1), b.dim(0), innerSizesDiffer);
-  Shape shape = {a.dim(0), b.dim(1)};
+  Expr depth = n.requireEqual(a.dim(-1), b.dim(0), innerSizesDiffer);
+  Shape shape = join({a.shape().drop_back(), b.dim(1)});
   std::optional<Tensor> c = n.optionalInput(op.getC());
   if (c)
     n.requireBroadcast(*c, shape, "C");
 
   double alpha = op.getAlpha().convertToDouble();
-  double beta = op.getBeta().convertToDouble();
+  double beta = c ? op.getBeta().convertToDouble() : 0;
+  // With a fraction in either factor, integers are truncated once, at the end.
+  auto term = [&](Scalar x, double factor) {
+    return scale(isWhole(alpha) && isWhole(beta) ? x : toReal(x), factor);
+  };
   std::optional<Tensor> exact;
   if (op.getTransA() == 0)
     exact = multiplyDequantized(n, op.getA(), op.getB(), op.getTransB() != 0);
-  return n.map(shape, [&](const Index &i) {
-    auto left = [&](const Index &k) { return a({i[0], k[0]}); };
-    auto right = [&](const Index &k) { return b({k[0], i[1]}); };
-    Scalar y = scale(exact ? (*exact)(i) : n.dot({depth}, left, right), alpha);
-    return c && beta != 0 ? y + scale(n.broadcastLoad(*c, i), beta) : y;
+  return n.map(shape, [&](ArrayRef<Expr> i) {
+    auto left = [&](const Index &k) { return a(join({i.drop_back(), k})); };
+    auto right = [&](const Index &k) { return b({k[0], i.back()}); };
+    Scalar y = term(exact ? (*exact)(i) : n.dot({depth}, left, right), alpha);
+    return c && beta != 0 ? y + term(n.broadcastLoad(*c, i), beta) : y;
+  });
+}
+
+static Tensor lowerGroupedMatMul(Node &n, onnx::GroupedMatMulOp op) {
+  Tensor x = n.input(op.getInput()), w = n.input(op.getWeights());
+  Tensor chosen = n.input(op.getGroupIndices());
+  n.requireRank(x, 2, 2, "input");
+  n.requireRank(w, 3, 3, "weights");
+  n.requireRank(chosen, 2, 2, "group_indices");
+  if (op.getTransB() != 0)
+    w = transposeMatrices(n, w);
+  Expr groups = w.dim(0), columns = w.dim(2);
+  Expr depth = n.requireEqual(x.dim(1), w.dim(1), innerSizesDiffer);
+  chosen = requireShape(n, chosen, {x.dim(0), chosen.dim(1)}, "group_indices");
+  requireElements(n, groups, chosen);
+  std::optional<Tensor> bias = n.optionalInput(op.getBias());
+  if (bias)
+    bias = requireShape(n, *bias, {groups, columns}, "bias");
+
+  return n.map({x.dim(0), chosen.dim(1), columns}, [&](const Index &i) {
+    Expr group = n.checkedIndex(chosen({i[0], i[1]}), groups);
+    Scalar sum = n.sum({depth}, [&](const Index &k) {
+      return x({i[0], k[0]}) * w({group, k[0], i[2]});
+    });
+    return bias ? sum + (*bias)({group, i[2]}) : sum;
   });
 }
 
@@ -97,6 +138,7 @@ void addMatrixProducts(Registry &ops) {
     return multiplyMatrices(n, n.input(op.getA()), n.input(op.getB()));
   });
   ops.add<onnx::GemmOp>(lowerGemm);
+  ops.add<onnx::GroupedMatMulOp>(lowerGroupedMatMul);
 }
 
 } // namespace lapidary

@@ -4,6 +4,7 @@
 #include "passes/legalize/Normalizations.h"
 
 #include "passes/legalize/Checks.h"
+#include "passes/legalize/Exponentials.h"
 #include "passes/legalize/Powers.h"
 #include "passes/legalize/Reductions.h"
 #include "passes/legalize/Registry.h"
@@ -20,10 +21,22 @@ Tensor softmax(Node &n, Tensor x, int64_t axis, bool logarithmic) {
   };
   // `-abs` changes nothing, but shows that `exp` cannot overflow.
   auto weight = [&](const Index &i) { return exp(-abs(shifted(i))); };
+  if (logarithmic) {
+    // The highest have a weight of 1, beside which a sum would lose the rest.
+    Tensor ties = over.reduce(Combiner::Add, [&](const Index &i) {
+      return (shifted(i) == 0).to(shifted(i).getType());
+    });
+    Tensor rest = over.reduce(Combiner::Add, [&](const Index &i) {
+      return select(shifted(i) == 0, shifted(i), weight(i));
+    });
+    Tensor logTotal =
+        over.map([&](const Index &i) { return log1p(ties(i) - 1 + rest(i)); });
+    return n.map(x.shape(), [&](const Index &i) {
+      return shifted(i) - logTotal(over.project(i));
+    });
+  }
   Tensor total = over.reduce(Combiner::Add, weight);
   return n.map(x.shape(), [&](const Index &i) {
-    if (logarithmic)
-      return shifted(i) - log(total(over.project(i)));
     return weight(i) * (1 / total(over.project(i)));
   });
 }
@@ -148,11 +161,13 @@ static Results lowerBatchNormalization(Node &n, onnx::BatchNormalizationOp op) {
 static Tensor
 lowerMeanVarianceNormalization(Node &n, onnx::MeanVarianceNormalizationOp op) {
   Tensor x = n.input(op.getX());
-  Reduction over(n, x.shape(), n.axes(op.getAxes(), x.rank()));
+  Reduction over(n, x.shape(),
+                 op.getAxes().empty() ? llvm::to_vector(llvm::seq(x.rank()))
+                                      : n.axes(op.getAxes(), x.rank()));
   auto [mean, variance] = getMoments(over, x);
   return n.map(x.shape(), [&](const Index &i) {
     return (x(i) - mean(over.project(i))) /
-           (sqrt(variance(over.project(i))) + 1e-9);
+           (sqrt(variance(over.project(i))) + op.getEpsilon().convertToDouble());
   });
 }
 

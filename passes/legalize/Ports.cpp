@@ -78,8 +78,7 @@ Datum Ports::addTensorInput(RankedTensorType type, DictionaryAttr attrs,
   Shape shape = getInputShape(type, attrs, !isOptional);
   Type element = getStoredType(type.getElementType());
   auto fallback = attrs.getAs<ElementsAttr>(OnnxDialect::defaultAttrName);
-  int64_t perByte = countPerByte(element);
-  if (perByte == 1) {
+  if (!isPacked(element)) {
     Tensor x = addArgument(shape, element);
     if (fallback)
       partAttrs.back().set(nn::NNDialect::defaultAttrName,
@@ -92,7 +91,7 @@ Datum Ports::addTensorInput(RankedTensorType type, DictionaryAttr attrs,
         "it has a default and a dynamic shape, and its elements "
         "are smaller than a byte",
         "pass --freeze-initializers, or fix its shape with --shape");
-  Tensor bytes = addArgument(ceilDiv(product(shape), perByte),
+  Tensor bytes = addArgument(countPackedBytes(product(shape), element),
                              getByteType(n.getContext()));
   partAttrs.back().set(nn::NNDialect::shapeAttrName,
                        nn::ExprListAttr::get(n.getContext(), ArrayRef(shape)));
@@ -163,7 +162,7 @@ Datum Ports::addInput(Type type, DictionaryAttr attrs) {
 
 void Ports::addTensorOutput(Tensor x, Type element) {
   x = n.convert(x, element);
-  if (countPerByte(element) == 1)
+  if (!isPacked(element))
     return addPart(x);
   addPart(packBits(n, x));
   partAttrs.back().set(nn::NNDialect::shapeAttrName,

@@ -76,6 +76,7 @@ private:
 void addActivations(Registry &ops);
 void addArithmetic(Registry &ops);
 void addAttention(Registry &ops);
+void addBitPacking(Registry &ops);
 void addBitwise(Registry &ops);
 void addBlockQuantized(Registry &ops);
 void addCasts(Registry &ops);
@@ -91,6 +92,7 @@ void addExterns(Registry &ops);
 void addFusedNormalizations(Registry &ops);
 void addGathers(Registry &ops);
 void addGenerators(Registry &ops);
+void addGgufBlocks(Registry &ops);
 void addGroupQueryAttention(Registry &ops);
 void addLinearModels(Registry &ops);
 void addLosses(Registry &ops);

@@ -154,6 +154,8 @@ static Tensor lowerSpaceToDepth(Node &n, onnx::SpaceToDepthOp op) {
       x, {batch, block, block, channels, height, width}, [&](const Index &i) {
         return Index{i[0], i[3], i[4] * block + i[1], i[5] * block + i[2]};
       });
+  if (requireOneOf(n, "mode", op.getMode(), {"DCR", "CRD"}) == "CRD")
+    layers = n.transpose(layers, {0, 3, 1, 2, 4, 5});
   return n.reshape(layers, {batch, channels * block * block, height, width});
 }
 

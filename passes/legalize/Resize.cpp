@@ -35,6 +35,12 @@ private:
   /// The scale of the `k`th resized axis, if it is a whole number.
   std::optional<int64_t> getWholeScale(size_t k) const;
   Scale getScale(size_t k) const;
+  /// Rounds `x`, which comes from a float32 scale, to float32 too, so that the
+  /// error of one such as 1/3 drops out. A whole scale has no error.
+  Scalar forgiveScale(size_t k, Scalar x) const {
+    return select(real(amounts, k) == floor(real(amounts, k)), x,
+                  x.to(n.getF32Type()).to(n.getF64Type()));
+  }
   Expr getOutputSize(size_t k) const;
   /// Where output element `position` lies in the input.
   Scalar getCoordinate(size_t k, const Expr &position) const;
@@ -138,7 +144,7 @@ Expr Resizer::getOutputSize(size_t k) const {
     return inputSize(k) * *scale;
   // ONNX's shape inference rounds the product to float32.
   return n.size([&] {
-    return floor((real(amounts, k) * real(inputSize(k))).to(n.getF32Type()));
+    return floor(forgiveScale(k, real(amounts, k) * real(inputSize(k))));
   });
 }
 
@@ -146,33 +152,28 @@ Scalar Resizer::getCoordinate(size_t k, const Expr &position) const {
   Scale scale = getScale(k);
   Scalar x = real(position), from = real(inputSize(k)),
          to = real(outputSizes[k]);
-  // The length before it is rounded to a whole number of elements.
-  Scalar length = from * scale.up / scale.down;
-  // The error of a float32 scale such as 1/3 must not pick another element.
   auto unscale = [&](Scalar at) {
     at = at * scale.down / scale.up;
-    bool rounds = !hasSizes && op.getMode() == "nearest";
-    return rounds ? at.to(n.getF32Type()).to(n.getF64Type()) : at;
+    return !hasSizes && op.getMode() == "nearest" ? forgiveScale(k, at) : at;
   };
   Scalar centre = unscale(x + 0.5);
   if (transform == "asymmetric")
     return unscale(x);
   if (transform == "tf_half_pixel_for_nn")
-    return centre;
+    return select(scale.up == scale.down, x, centre);
   if (transform == "half_pixel")
     return centre - 0.5;
   if (transform == "half_pixel_symmetric")
-    return from / 2 * (1 - to / length) + centre - 0.5;
+    return from / 2 + unscale(x + 0.5 - to / 2) - 0.5;
   if (transform == "pytorch_half_pixel")
     return select(to > 1, centre - 0.5, real(0));
   if (transform == "align_corners")
-    return select(to > 1, x * (from - 1) / (select(to < from, length, to) - 1),
-                  real(0));
+    return select(to > 1, x * (from - 1) / (to - 1), real(0));
   Tensor roi = n.input(op.getRoi());
   Scalar start = real(roi, k), end = real(roi, k + axes.size());
   return select(to > 1,
                 start * (from - 1) +
-                    x * (end - start) * (from - 1) / (length - 1),
+                    x * (end - start) * (from - 1) / (to - 1),
                 (start + end) * (from - 1) / 2);
 }
 
@@ -300,9 +301,7 @@ static Tensor lowerResize(Node &n, onnx::ResizeOp op) {
 
 void addResize(Registry &ops) {
   ops.add<onnx::ResizeOp>(lowerResize)
-      .condition("Strings take only the mode `nearest`.")
-      .condition("As in ONNX's tests, `align_corners` takes the length of an "
-                 "axis that `scales` shrinks from before it is rounded.");
+      .condition("Strings take only the mode `nearest`.");
 }
 
 } // namespace lapidary

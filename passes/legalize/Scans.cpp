@@ -3,7 +3,9 @@
 #include "dialects/nn/Routine.h"
 #include "dialects/nn/Storage.h"
 #include "passes/legalize/Axes.h"
+#include "passes/legalize/Exponentials.h"
 #include "passes/legalize/Registry.h"
+#include "passes/legalize/Views.h"
 
 namespace lapidary {
 
@@ -28,9 +30,16 @@ static Type getRunningType(Node &n, const Scan &scan, Tensor x) {
 
 /// The value before any element. Only -0 leaves every first summand as it is.
 static Scalar getStart(Node &n, const Scan &scan, Type element) {
+  if (scan.logarithmic)
+    return Scalar::constant(n, element, -INFINITY);
   if (scan.combiner == Combiner::Mul)
     return Scalar::constant(n, element, 1);
   return Scalar::constant(n, element, scan.exclusive ? 0.0 : -0.0);
+}
+
+static Scalar accumulate(const Scan &scan, Scalar total, Scalar x) {
+  return scan.logarithmic ? logAddExp(total, x)
+                          : combine(scan.combiner, total, x);
 }
 
 /// The index of element `k`, in the order of the scan, of the line of `task`.
@@ -52,7 +61,7 @@ static Tensor scanInOrder(Node &n, const Scan &scan, Tensor x,
     r.loop(i[1] * size, min((i[1] + 1) * size, x.dim(1)), [&](const Expr &k) {
       Index at = locate(scan, x, i, k);
       Scalar before = *total,
-             after = combine(scan.combiner, before, x(at).to(running));
+             after = accumulate(scan, before, x(at).to(running));
       y.set(at, (scan.exclusive ? before : after).to(element));
       total.set(after);
     });
@@ -72,14 +81,15 @@ Tensor Scan::operator()(Node &n, Tensor x) const {
     Routine::Variable total = r.variable(getStart(n, *this, element));
     r.loop(max(i[1] - 1, 0) * blockSize, i[1] * blockSize, [&](const Expr &k) {
       total.set(
-          combine(combiner, *total, x(locate(*this, x, i, k)).to(element)));
+          accumulate(*this, *total, x(locate(*this, x, i, k)).to(element)));
     });
     return *total;
   };
   Tensor totals =
       Routine::map(n, {x.dim(0), ceilDiv(x.dim(1), blockSize), x.dim(2)},
                    element, totalOfPreviousBlock);
-  return scanInOrder(n, *this, x, scanInOrder(n, Scan{combiner}, totals));
+  Scan ofTotals{.combiner = combiner, .logarithmic = logarithmic};
+  return scanInOrder(n, *this, x, scanInOrder(n, ofTotals, totals));
 }
 
 Tensor prefixSums(Node &n, Tensor x) {
@@ -90,16 +100,26 @@ template <typename OpT, Combiner combiner>
 static Tensor lowerCumulative(Node &n, OpT op) {
   Tensor x = n.input(op.getX());
   n.requireRank(x, 1, INT64_MAX, "x");
-  Axes axis(n, n.single(n.input(op.getAxis()), "axis"), x.rank());
+  Axes axis(n, n.sizes(n.single(n.input(op.getAxis()), "axis"), "axis"),
+            x.rank());
   Scan scan{combiner, op.getExclusive() != 0, op.getReverse() != 0};
   return n.reshape(scan(n, n.reshape(x, axis.splitAround(x.shape()))),
                    x.shape());
+}
+
+static Tensor lowerLogCumSumExp(Node &n, onnx::LogCumSumExpOp op) {
+  Tensor x = n.input(op.getX());
+  // In float32, a term would vanish beside a logarithm of 16.
+  Tensor lines = foldAround(n, n.convert(x, n.getF64Type()),
+                            n.axis(op.getAxis(), x.rank()));
+  return n.reshape(Scan{.logarithmic = true}(n, lines), x.shape());
 }
 
 void addScans(Registry &ops) {
   using namespace onnx;
   ops.add<CumProdOp>(lowerCumulative<CumProdOp, Combiner::Mul>);
   ops.add<CumSumOp>(lowerCumulative<CumSumOp, Combiner::Add>);
+  ops.add<LogCumSumExpOp>(lowerLogCumSumExp);
 }
 
 } // namespace lapidary

@@ -11,6 +11,8 @@ struct Scan {
   /// Whether an element is left out of its own result.
   bool exclusive = false;
   bool reverse = false;
+  /// Whether the elements and the results are the logarithms of what is summed.
+  bool logarithmic = false;
 
   /// Runs along axis 1 of `x`, which has rank 3. The result is not rounded.
   Tensor operator()(Node &n, Tensor x) const;

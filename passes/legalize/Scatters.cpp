@@ -80,36 +80,90 @@ Scatter scatterFlat(Node &n, Tensor positions, Tensor updates) {
   return {n.reshape(positions, line), n.reshape(updates, line)};
 }
 
-/// Makes `scatter` merge as the 'reduction' of `op` says.
-template <typename OpT>
-static void setReduction(const Node &n, OpT op, Scatter &scatter) {
-  StringRef name = requireOneOf(n, "reduction", op.getReduction(),
-                                {"none", "add", "mul", "max", "min"});
-  if (name == "none")
-    return;
-  Type element = getElementTypeOrSelf(op.getData());
-  bool adds = name == "add", multiplies = name == "mul";
-  bool complex = isa<ComplexType>(element);
-  if (isa<onnx::StringType>(element) || (complex && !adds && !multiplies))
-    n.reject("'reduction' is '{0}', which has no meaning for {1}", name,
-             complex ? "complex numbers" : "strings");
-  scatter.merge = [=](Scalar old, Scalar update) {
-    if (complex) {
+using Merge = decltype(Scatter::merge);
+/// Scatters some updates into some data, at the positions that a node has.
+using Write = function_ref<Tensor(Tensor data, Tensor updates, Merge merge)>;
+
+static Merge getMerge(StringRef reduction, Type element) {
+  bool adds = reduction == "add";
+  return [=](Scalar old, Scalar update) {
+    if (reduction == "none")
+      return update;
+    if (isa<ComplexType>(element)) {
       Complex a = Complex::unpack(old), b = Complex::unpack(update);
       return (adds ? a + b : a * b).pack();
     }
     if (adds)
       return element.isInteger(1) ? old | update : old + update;
-    if (multiplies)
+    if (reduction == "mul")
       return old * update;
-    return name == "max" ? max(old, update) : min(old, update);
+    return reduction == "max" ? max(old, update) : min(old, update);
   };
 }
 
-/// `data` in a type that holds `updates` too, which may not have been rounded.
-static Tensor makeRoomFor(Node &n, Tensor data, Tensor updates) {
-  return data.getElementType() == updates.getElementType() ? data
-                                                           : n.widen(data);
+/// The mean of each element and its updates, from sums that cannot overflow.
+/// That of integers is rounded down.
+static Tensor scatterMean(Node &n, Tensor x, Tensor updates, Write write) {
+  auto total = [&](function_ref<Scalar(Scalar)> part) {
+    auto apply = [&](Tensor values) {
+      return n.map(values.shape(),
+                   [&](const Index &i) { return part(values(i)); });
+    };
+    return write(apply(x), apply(updates), std::plus());
+  };
+  Type element = x.getElementType(), i64 = n.getI64Type(), f64 = n.getF64Type();
+  Tensor counts = total([&](Scalar) { return n.scalar(1); });
+  if (isa<FloatType>(element)) {
+    auto mean = [&](double scale) {
+      Tensor sums = total([&](Scalar value) { return value.to(f64) * scale; });
+      return n.map(x.shape(), [&](const Index &i) {
+        return sums(i) / counts(i).to(f64) / scale;
+      });
+    };
+    if (!element.isF64())
+      return mean(1);
+    return n.elementwise({mean(1), mean(0x1p-64)}, [](ArrayRef<Scalar> means) {
+      return select(abs(means[0]) < INFINITY, means[0], means[1]);
+    });
+  }
+  if (!element.isInteger(64))
+    return n.elementwise(
+        {total([&](Scalar value) { return value.to(i64); }), counts},
+        [](ArrayRef<Scalar> parts) { return floorDiv(parts[0], parts[1]); });
+
+  // A long division, in digits of 32 bits.
+  Tensor high = total([&](Scalar value) { return (value >> 32).to(i64); });
+  Tensor low = total([&](Scalar value) { return value.to(i64) & UINT32_MAX; });
+  return n.map(x.shape(), [&](const Index &i) {
+    Type u64 = n.getIntegerType(64, /*isSigned=*/false);
+    Scalar first = floorDiv(high(i), counts(i));
+    Scalar rest = ((high(i) - first * counts(i)) << 32) + low(i);
+    return (first << 32) + (rest.to(u64) / counts(i).to(u64)).to(i64);
+  });
+}
+
+/// Joins `updates` to the data of `op`, as its 'reduction' says.
+template <typename OpT>
+static Tensor applyReduction(Node &n, OpT op, Tensor updates, Write write) {
+  StringRef name = requireOneOf(n, "reduction", op.getReduction(),
+                                {"none", "add", "mul", "max", "min", "mean"});
+  Type element = getElementTypeOrSelf(op.getData());
+  auto forbid = [&](bool isMeaningless, StringRef what) {
+    if (isMeaningless && name != "none")
+      n.reject("'reduction' is '{0}', which has no meaning for {1}", name,
+               what);
+  };
+  forbid(isa<onnx::StringType>(element), "strings");
+  forbid(isa<ComplexType>(element) && name != "add" && name != "mul",
+         "complex numbers");
+  forbid(element.isInteger(1) && name == "mean", "bools");
+
+  Tensor x = n.input(op.getData());
+  if (name == "mean")
+    return scatterMean(n, x, updates, write);
+  // The updates may not have been rounded.
+  return write(x.getElementType() == updates.getElementType() ? x : n.widen(x),
+               updates, getMerge(name, element));
 }
 
 static Tensor lowerScatterElements(Node &n, onnx::ScatterElementsOp op) {
@@ -121,14 +175,16 @@ static Tensor lowerScatterElements(Node &n, onnx::ScatterElementsOp op) {
   Tensor positions = n.map(indices.shape(), [&](const Index &i) {
     return n.scalar(wrapIndex(n, indices(i), x.dim(axis)));
   });
-  Scatter scatter{foldAround(n, positions, axis), foldAround(n, updates, axis)};
-  setReduction(n, op, scatter);
-  return scatter.into(n, makeRoomFor(n, x, updates), [&](const Index &i) {
-    Index at = delinearize(i[0], indices.shape().take_front(axis));
-    at.push_back(i[1]);
-    at.append(delinearize(i[2], indices.shape().drop_front(axis + 1)));
-    return at;
-  });
+  auto locate = [&](const Index &i) {
+    return join({delinearize(i[0], indices.shape().take_front(axis)), i[1],
+                 delinearize(i[2], indices.shape().drop_front(axis + 1))});
+  };
+  auto write = [&](Tensor data, Tensor values, Merge merge) {
+    Scatter scatter{foldAround(n, positions, axis), foldAround(n, values, axis),
+                    std::move(merge)};
+    return scatter.into(n, data, locate);
+  };
+  return applyReduction(n, op, updates, write);
 }
 
 static Tensor lowerScatterND(Node &n, onnx::ScatterNDOp op) {
@@ -158,25 +214,27 @@ static Tensor lowerScatterND(Node &n, onnx::ScatterNDOp op) {
       at.push_back(wrapIndex(n, tuples({i[1], k}), indexed[k]));
     return n.scalar(linearize(at, indexed));
   });
-  Scatter scatter{positions, n.reshape(updates, {1, count, product(slice)})};
-  setReduction(n, op, scatter);
-  Tensor rows = n.reshape(makeRoomFor(n, x, updates),
-                          {1, product(indexed), product(slice)});
-  return n.reshape(scatter.into(n, rows), x.shape());
+  auto write = [&](Tensor data, Tensor values, Merge merge) {
+    Scatter scatter{positions, n.reshape(values, {1, count, product(slice)}),
+                    std::move(merge)};
+    Tensor rows = n.reshape(data, {1, product(indexed), product(slice)});
+    return n.reshape(scatter.into(n, rows), x.shape());
+  };
+  return applyReduction(n, op, updates, write);
 }
 
-/// The shape that MaxUnpool's attributes give.
-static Shape getUnpooledShape(Node &n, onnx::MaxUnpoolOp op, Tensor x,
-                              bool ignoresPads) {
+/// The input `output_shape`, or else the shape that the attributes give.
+static Shape getUnpooledShape(Node &n, onnx::MaxUnpoolOp op, Tensor x) {
   size_t rank = x.rank() - 2;
   Shape kernel = requireList(n, "kernel_shape", op.getKernelShape(), rank, 1);
   Shape strides = requireList(n, "strides", op.getStrides(), rank, 1);
-  Shape pads = requireList(n, "pads", ignoresPads ? std::nullopt : op.getPads(),
-                           2 * rank, 0);
+  if (std::optional<Tensor> given = n.optionalInput(op.getOutputShape()))
+    return requireSizes(n, *given, x.rank(), "output_shape");
+  Shape pads = requireList(n, "pads", op.getPads(), 2 * rank, 0);
   Shape shape(x.shape().take_front(2));
   for (auto [k, size] : llvm::enumerate(x.shape().drop_front(2)))
-    shape.push_back(n.dimension((size - 1) * strides[k] + kernel[k] - pads[k] -
-                                pads[rank + k]));
+    shape.push_back((size - 1) * strides[k] + kernel[k] - pads[k] -
+                    pads[rank + k]);
   return shape;
 }
 
@@ -184,17 +242,11 @@ static Tensor lowerMaxUnpool(Node &n, onnx::MaxUnpoolOp op) {
   Tensor x = n.input(op.getX());
   n.requireRank(x, 3, INT64_MAX, "X");
   Tensor indices = requireShape(n, n.input(op.getI()), x.shape(), "I");
-  std::optional<Tensor> given = n.optionalInput(op.getOutputShape());
-  Shape indexed = getUnpooledShape(n, op, x, given.has_value());
-  Shape shape =
-      given ? requireSizes(n, *given, x.rank(), "output_shape") : indexed;
-  bool invertsPool = op.getI().getDefiningOp<onnx::MaxPoolOp>() != nullptr;
-  for (auto [size, counted] : llvm::zip_equal(shape, indexed)) {
+  Shape shape = getUnpooledShape(n, op, x);
+  for (Expr &size : shape)
     size = n.dimension(size);
-    counted = invertsPool ? size : min(counted, size);
-  }
 
-  Expr size = product(indexed);
+  Expr size = product(shape);
   requireElements(n, size, indices);
   Tensor positions = n.map(x.shape(), [&](const Index &i) {
     return n.scalar(n.checkedIndex(indices(i), size));
@@ -202,21 +254,14 @@ static Tensor lowerMaxUnpool(Node &n, onnx::MaxUnpoolOp op) {
   Scatter scatter = scatterFlat(n, positions, x);
   // Indices that come from a MaxPool stay in their channel.
   scatter.chunkSize = max(product(x.shape().drop_front(2)), 1);
-  Tensor y = n.reshape(scatter.intoZeros(n, size), indexed);
-  if (indexed == shape)
-    return y;
-  return n.map(shape, y.getElementType(), [&](const Index &i) {
-    return y.padded(i, 0, Scalar::integer(n, y.getElementType(), 0));
-  });
+  return n.reshape(scatter.intoZeros(n, size), shape);
 }
 
 void addScatters(Registry &ops) {
   constexpr StringRef reductions =
-      "Strings take no `reduction`, and complex numbers only `add` and `mul`.";
-  ops.add<onnx::MaxUnpoolOp>(lowerMaxUnpool)
-      .condition(
-          "Indices from a MaxPool count all of `output_shape`. As in ONNX's "
-          "tests, others do not count what it has beyond the last window.");
+      "Strings take no `reduction`, complex numbers only `add` and `mul`, and "
+      "bools all but `mean`.";
+  ops.add<onnx::MaxUnpoolOp>(lowerMaxUnpool);
   ops.add<onnx::ScatterElementsOp>(lowerScatterElements).condition(reductions);
   ops.add<onnx::ScatterNDOp>(lowerScatterND).condition(reductions);
 }

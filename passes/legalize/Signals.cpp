@@ -139,27 +139,36 @@ static Tensor lowerMelWeightMatrix(Node &n, onnx::MelWeightMatrixOp op) {
   });
 }
 
-/// Registers the window `a0 - a1 cos(x) + a2 cos(2x)`, whose peak is 1. ONNX's
-/// function bodies would give a double only the accuracy of float32.
+/// The window `a0 - a1 cos(x) + a2 cos(2x)`, whose `peak` is the sum of the
+/// three. ONNX's function bodies would give a double only the accuracy of
+/// float32.
 template <typename OpT>
-static void addWindow(Registry &ops, double a1, double a2) {
-  ops.add<OpT>([=](Node &n, OpT op) {
-    Expr size = readSize(n, n.input(op.getSize()), "size", 0);
-    Expr period = op.getPeriodic() != 0 ? size : size - 1;
-    return n.map({size}, [&](const Index &i) {
-      auto cosine = [&](int64_t harmonic) {
-        return getRootOfUnity(n.scalar(i[0] * harmonic), n.scalar(period)).real;
-      };
-      // Counted from the peak, that is exact, which an integer type needs.
-      return 1 - a1 * (1 + cosine(1)) - a2 * (1 - cosine(2));
-    });
+static Tensor makeWindow(Node &n, OpT op, double peak, double a1, double a2) {
+  Expr size = readSize(n, n.input(op.getSize()), "size", 0);
+  Expr period = op.getPeriodic() != 0 ? size : size - 1;
+  return n.map({size}, [&](const Index &i) {
+    auto cosine = [&](int64_t harmonic) {
+      return getRootOfUnity(n.scalar(i[0] * harmonic), n.scalar(period)).real;
+    };
+    // Counted from the peak, that is exact, which an integer type needs.
+    return peak - a1 * (1 + cosine(1)) - a2 * (1 - cosine(2));
   });
 }
 
+static Tensor lowerHammingWindow(Node &n, onnx::HammingWindowOp op) {
+  double alpha = op.getAlpha().convertToDouble();
+  double beta = op.getBeta().convertToDouble();
+  return makeWindow(n, op, alpha + beta, beta, 0);
+}
+
 void addSignals(Registry &ops) {
-  addWindow<onnx::BlackmanWindowOp>(ops, 0.5, 0.08);
-  addWindow<onnx::HammingWindowOp>(ops, 21.0 / 46, 0);
-  addWindow<onnx::HannWindowOp>(ops, 0.5, 0);
+  ops.add<onnx::BlackmanWindowOp>([](Node &n, onnx::BlackmanWindowOp op) {
+    return makeWindow(n, op, 1, 0.5, 0.08);
+  });
+  ops.add<onnx::HammingWindowOp>(lowerHammingWindow);
+  ops.add<onnx::HannWindowOp>([](Node &n, onnx::HannWindowOp op) {
+    return makeWindow(n, op, 1, 0.5, 0);
+  });
   ops.add<onnx::DFTOp>(lowerDFT);
   ops.add<onnx::MelWeightMatrixOp>(lowerMelWeightMatrix);
   ops.add<onnx::STFTOp>(lowerSTFT);

@@ -61,19 +61,34 @@ static std::optional<Tensor> getRuleInput(Node &n, Value input, StringRef name,
   return x;
 }
 
+/// `x` with each of its heads `times` in a row.
+static Tensor repeatHeads(Node &n, Tensor x, int64_t times) {
+  if (times == 1)
+    return x;
+  Shape shape(x.shape());
+  shape[1] *= times;
+  return n.view(x, shape, [&](Index i) {
+    i[1] = floorDiv(i[1], times);
+    return i;
+  });
+}
+
+/// Each head of the keys serves `repeats` heads of the memory.
 template <typename OpT>
-static LinearMemory getMemory(Node &n, OpT op, Tensor query) {
-  int64_t heads = requireAtLeast(n, "kv_num_heads", op.getKvNumHeads(), 1);
+static LinearMemory getMemory(Node &n, OpT op, Tensor query, int64_t repeats) {
+  int64_t keyHeads = requireAtLeast(n, "kv_num_heads", op.getKvNumHeads(), 1);
+  int64_t heads = keyHeads * repeats;
   Expr batch = query.dim(0), length = query.dim(2);
-  auto split = [&](Tensor x, StringRef name) {
+  auto split = [&](Tensor x, StringRef name, int64_t count) {
     n.requireRank(x, 3, 3, name);
     return splitHeads(n, requireShape(n, x, {batch, length, x.dim(2)}, name),
-                      heads, name);
+                      count, name);
   };
   StringRef rule = requireOneOf(n, "update_rule", op.getUpdateRule(),
                                 {"linear", "gated", "delta", "gated_delta"});
-  LinearMemory memory = {.key = split(n.input(op.getKey()), "key"),
-                         .value = split(n.input(op.getValue()), "value"),
+  Tensor key = split(n.input(op.getKey()), "key", keyHeads);
+  LinearMemory memory = {.key = repeatHeads(n, key, repeats),
+                         .value = split(n.input(op.getValue()), "value", heads),
                          .rate = getRuleInput(n, op.getBeta(), "beta", rule,
                                               rule.ends_with("delta"))};
   n.requireEqual(query.dim(3), memory.key.dim(3),
@@ -82,7 +97,7 @@ static LinearMemory getMemory(Node &n, OpT op, Tensor query) {
     n.requireBroadcast(*memory.rate, {batch, length, heads}, "beta");
   if (std::optional<Tensor> given = getRuleInput(
           n, op.getDecay(), "decay", rule, rule.starts_with("gated"))) {
-    Tensor decay = split(*given, "decay");
+    Tensor decay = split(*given, "decay", heads);
     n.requireBroadcast(decay, memory.key.shape(), "decay");
     memory.fading =
         n.map(decay.shape(), [&](const Index &i) { return exp(decay(i)); });
@@ -98,10 +113,16 @@ static Tensor getState(Node &n, Value past, ArrayRef<Expr> shape,
   return n.zeros(shape, element);
 }
 
-template <typename OpT> static Results lowerLinearAttention(Node &n, OpT op) {
-  int64_t heads = requireAtLeast(n, "q_num_heads", op.getQNumHeads(), 1);
-  Tensor query = splitHeads(n, n.input(op.getQuery()), heads, "query");
-  LinearMemory memory = getMemory(n, op, query);
+/// Each head of the queries and of the keys serves `repeats` of the values. If
+/// it `keepsStates`, a third result has the state after each token.
+template <typename OpT>
+static Results attendLinearly(Node &n, OpT op, int64_t repeats,
+                              bool keepsStates) {
+  int64_t given = requireAtLeast(n, "q_num_heads", op.getQNumHeads(), 1);
+  int64_t heads = given * repeats;
+  Tensor query = repeatHeads(
+      n, splitHeads(n, n.input(op.getQuery()), given, "query"), repeats);
+  LinearMemory memory = getMemory(n, op, query, repeats);
   Expr group = getGroupSize(n, heads, memory.key.dim(1));
   Expr batch = query.dim(0), depth = query.dim(3), width = memory.value.dim(3);
   Tensor initial =
@@ -118,13 +139,32 @@ template <typename OpT> static Results lowerLinearAttention(Node &n, OpT op) {
           });
           return scaleScore(n, sum, getScaleUnlessZero(op.getScale()), depth);
         });
-    return {state, n.reshape(read, {batch, heads * width})};
+    Results results = {state, n.reshape(read, {batch, heads * width})};
+    if (keepsStates)
+      results.push_back(state);
+    return results;
   };
-  Results results = n.repeat(query.dim(2), initial, step);
-  return {n.transpose(results[1], {1, 0, 2}), results[0]};
+  Results steps = n.repeat(query.dim(2), initial, step);
+  Results results = {n.transpose(steps[1], {1, 0, 2}), steps[0]};
+  if (keepsStates)
+    results.push_back(n.transpose(steps[2], {1, 0, 2, 3, 4}));
+  return results;
 }
 
-template <typename OpT> static Results lowerCausalConv(Node &n, OpT op) {
+static Results lowerLinearAttention(Node &n, onnx::LinearAttentionOp op) {
+  int64_t keyHeads = requireAtLeast(n, "kv_num_heads", op.getKvNumHeads(), 1);
+  int64_t valueHeads = requireAtLeast(n, "v_num_heads", op.getVNumHeads(), 0);
+  if (valueHeads != 0 &&
+      (op.getQNumHeads() != keyHeads || valueHeads % keyHeads != 0))
+    n.reject("'v_num_heads' is {0}, so 'q_num_heads' and 'kv_num_heads' must "
+             "be one divisor of it, but they are {1} and {2}",
+             valueHeads, op.getQNumHeads(), keyHeads);
+  return attendLinearly(n, op, valueHeads == 0 ? 1 : valueHeads / keyHeads,
+                        !isa<NoneType>(op.getStates().getType()));
+}
+
+template <typename OpT>
+static Results lowerCausalConv(Node &n, OpT op, int64_t dilation = 1) {
   bool isGated = requireOneOf(n, "activation", op.getActivation(),
                               {"none", "silu", "swish"}) != "none";
   Tensor x = n.input(op.getInput()), w = n.input(op.getWeight());
@@ -137,18 +177,19 @@ template <typename OpT> static Results lowerCausalConv(Node &n, OpT op) {
   if (bias)
     bias = requireShape(n, *bias, {channels}, "bias");
 
-  Tensor past = getState(n, op.getPastState(), {x.dim(0), channels, taps - 1},
+  Expr history = (taps - 1) * requireAtLeast(n, "dilation", dilation, 1);
+  Tensor past = getState(n, op.getPastState(), {x.dim(0), channels, history},
                          x.getElementType());
   Tensor all = n.concat({past, x}, 2);
   Tensor y = n.map(x.shape(), [&](const Index &i) {
     Scalar sum = n.sum({taps}, [&](const Index &k) {
-      return all({i[0], i[1], i[2] + k[0]}) * w({i[1], 0, k[0]});
+      return all({i[0], i[1], i[2] + k[0] * dilation}) * w({i[1], 0, k[0]});
     });
     if (bias)
       sum = sum + (*bias)(i[1]);
     return isGated ? sum * sigmoid(sum) : sum;
   });
-  return {y, sliceAxis(n, all, 2, x.dim(2), taps - 1)};
+  return {y, sliceAxis(n, all, 2, x.dim(2), history)};
 }
 
 static Results lowerContribCausalConv(Node &n,
@@ -162,11 +203,15 @@ static Results lowerContribCausalConv(Node &n,
 
 void addStateSpaces(Registry &ops) {
   using namespace onnx;
-  ops.add<CausalConvWithStateOp>(lowerCausalConv<CausalConvWithStateOp>);
+  ops.add<CausalConvWithStateOp>([](Node &n, CausalConvWithStateOp op) {
+    return lowerCausalConv(n, op, op.getDilation());
+  });
   ops.add<MsCausalConvWithStateOp>(lowerContribCausalConv)
       .condition("'ndim' must be 1.");
-  ops.add<LinearAttentionOp>(lowerLinearAttention<LinearAttentionOp>);
-  ops.add<MsLinearAttentionOp>(lowerLinearAttention<MsLinearAttentionOp>);
+  ops.add<LinearAttentionOp>(lowerLinearAttention);
+  ops.add<MsLinearAttentionOp>([](Node &n, MsLinearAttentionOp op) {
+    return attendLinearly(n, op, /*repeats=*/1, /*keepsStates=*/false);
+  });
 }
 
 } // namespace lapidary

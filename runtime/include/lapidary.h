@@ -79,6 +79,9 @@ typedef struct lapidary_call lapidary_call;
 #define LAPIDARY_FLOAT4E2M1 23
 #define LAPIDARY_UINT2 25
 #define LAPIDARY_INT2 26
+// Packed likewise, four to three bytes.
+#define LAPIDARY_FLOAT6E2M3 27
+#define LAPIDARY_FLOAT6E3M2 28
 /// The data is a `const char *` for each element, to a text that ends in a zero
 /// byte. For texts that may hold zero bytes, an int64_t length for each follows
 /// the last pointer: always in what the library gives, and in what it is given

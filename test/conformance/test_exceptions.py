@@ -2,52 +2,80 @@
 
 import numpy as np
 import pytest
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 import harness
 from conformance import suite
-from ops.numerics import assert_close
+from ops.numerics import assert_close, info_of
+from ops.peer import ask_peer
 
 RUNS = 1000
 # A mean is this many standard deviations off once in 500 million times.
 DEVIATIONS = 6
 
 
-def by_name(folder):
-    return getattr(folder, "name", None)
-
-
-@pytest.mark.parametrize(
-    ("op", "folder"),
-    [(op, folder) for op, folders in suite.REJECTED.items() for folder in folders],
-    ids=by_name,
-)
-def test_is_rejected_with_a_way_out(op, folder, back_end, tally):
+@pytest.mark.parametrize("case", suite.REJECTED, ids=suite.name_of)
+def test_is_rejected_with_a_way_out(case, back_end, tally):
     tally("cases are rejected with a way out")
-    report = harness.rejection(folder / "model.onnx", *back_end.options)
-    error, advice, *_ = report.splitlines()
+    error, advice, *_ = harness.rejection(case.model, *back_end.options).splitlines()
     assert "error: node" in error
-    assert op in error
+    assert "ImageDecoder" in error
     assert advice.startswith("  note: ")
 
 
-@pytest.mark.parametrize("folder", suite.MISROUNDED, ids=by_name)
-def test_inverse_transform_is_exact(folder, back_end, tally):
-    tally("cases give the exact result, which the suite's outputs miss")
-    _, [x, *_], [stored] = suite.load(folder)
+@pytest.mark.parametrize("case", suite.UNDEFINED, ids=suite.name_of)
+def test_casts_agree_within_the_range(case, back_end, tally):
+    tally("cases give the suite's outputs where the spec defines them")
+    [x, *_], [stored], [y] = case.inputs, case.expected, case.run(back_end)
+    limits = info_of(stored.dtype)
+    fits = (x >= limits.min) & (x <= limits.max)
+    assert 0 < fits.sum() < fits.size
+    assert_close(y[fits], stored[fits])
+
+
+def invert_transform(case):
+    x = case.inputs[0]
     exact = np.fft.ifft(np.float64(x[..., 0]) + 1j * np.float64(x[..., 1]), axis=1)
-    exact = np.float32(np.stack([exact.real, exact.imag], -1))
-    assert not suite.TOLERANCE.accepts(exact, stored).all()
-    [y] = suite.run(folder, back_end)
-    assert_close(y, exact, suite.TOLERANCE)
+    return [np.float32(np.stack([exact.real, exact.imag], -1))]
 
 
-def draw(folder, target):
-    """Returns the inputs, and each output of many runs of one session, stacked."""
-    _, inputs, expected = suite.load(folder)
-    runs = target.load(folder / "model.onnx").run_series([inputs] * RUNS)
+def evaluate(case, new_ops=None):
+    feeds = {port.name: x for port, x in zip(case.model.graph.input, case.inputs, strict=True)}
+    return ReferenceEvaluator(case.model, new_ops=new_ops).run(None, feeds)
+
+
+class Softmax(OpRun):
+    """Rounds only its result."""
+
+    def _run(self, x, axis):
+        weights = np.exp(np.float64(x))
+        return ((weights / weights.sum(axis, keepdims=True)).astype(x.dtype),)
+
+
+ORACLES = {
+    **dict.fromkeys(suite.MISROUNDED, invert_transform),
+    **dict.fromkeys(suite.CANCELLED, evaluate),
+    **dict.fromkeys(suite.OVERROUNDED, lambda case: evaluate(case, [Softmax])),
+    **dict.fromkeys(suite.MISCOUNTED, lambda case: ask_peer(case.model, case.inputs)),
+}
+
+
+@pytest.mark.parametrize("case", ORACLES, ids=suite.name_of)
+def test_gives_what_its_model_computes(case, back_end, tally):
+    tally("cases give what their models compute, which the suite's outputs miss")
+    [right], [stored], [y] = ORACLES[case](case), case.expected, case.run(back_end)
+    assert not case.tolerance.accepts(right, stored).all()
+    assert_close(y, right, case.tolerance)
+
+
+def draw(case, target):
+    """Returns each output of many runs of one session, stacked."""
+    runs = target.load(case.model).run_series([case.inputs] * RUNS)
     outputs = [np.stack(arrays) for arrays in zip(*runs, strict=True)]
-    assert [(y.dtype, y.shape[1:]) for y in outputs] == [(y.dtype, y.shape) for y in expected]
-    return inputs, outputs
+    kinds = [(y.dtype, y.shape) for y in case.expected]
+    assert [(y.dtype, y.shape[1:]) for y in outputs] == kinds
+    return outputs
 
 
 def assert_frequency(events, probability):
@@ -56,20 +84,20 @@ def assert_frequency(events, probability):
 
 
 @pytest.mark.random
-@pytest.mark.parametrize("folder", suite.BERNOULLI, ids=by_name)
-def test_bernoulli(folder, back_end, tally):
+@pytest.mark.parametrize("case", suite.BERNOULLI, ids=suite.name_of)
+def test_bernoulli(case, back_end, tally):
     tally("cases have the right distribution")
-    [probability], [y] = draw(folder, back_end)
+    [probability], [y] = case.inputs, draw(case, back_end)
     assert set(np.unique(y)) == {0, 1}
     # ONNX's function body for Bernoulli compares the wrong way round.
-    assert_frequency(y, 1 - probability if "expanded" in folder.name else probability)
+    assert_frequency(y, 1 - probability if "expanded" in case.name else probability)
 
 
 @pytest.mark.random
-@pytest.mark.parametrize("folder", suite.DROPOUT, ids=by_name)
-def test_dropout(folder, back_end, tally):
+@pytest.mark.parametrize("case", suite.DROPOUT, ids=suite.name_of)
+def test_dropout(case, back_end, tally):
     tally("cases have the right distribution")
-    [x, ratio, _], [y, *masks] = draw(folder, back_end)
+    [x, ratio, _], [y, *masks] = case.inputs, draw(case, back_end)
     kept = y != 0
     assert_frequency(kept, 1 - ratio)
     np.testing.assert_allclose(y, kept * x / (1 - ratio), rtol=1e-6)

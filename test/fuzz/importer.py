@@ -4,11 +4,10 @@ The arguments are the build folder, for the corpus and the findings, and libFuzz
 """
 
 import os
-import shutil
 import sys
 from pathlib import Path
 
-from conformance.suite import FOLDERS
+from conformance.suite import CASES
 from harness import ROOT
 
 MOST_BYTES = 6000
@@ -21,11 +20,11 @@ def main(build, *options):
     folder = Path(build) / "fuzz"
     corpus = folder / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
-    seeds = {case.name: case / "model.onnx" for case in FOLDERS}
-    seeds |= {path.name: path for path in ROOT.glob("test/**/*.onnxtxt")}
-    for name, path in seeds.items():
-        if path.stat().st_size <= MOST_BYTES:
-            shutil.copyfile(path, corpus / name)
+    seeds = {case.name: case.model.SerializeToString() for case in CASES}
+    seeds |= {path.name: path.read_bytes() for path in ROOT.glob("test/**/*.onnxtxt")}
+    for name, seed in seeds.items():
+        if len(seed) <= MOST_BYTES:
+            (corpus / name).write_bytes(seed)
     program = Path(build) / "bin" / "lapidary-fuzz-importer"
     arguments = program, *LIMITS, f"-artifact_prefix={folder}/", *options, corpus
     os.execve(program, arguments, os.environ | {"ASAN_OPTIONS": ASAN_OPTIONS})

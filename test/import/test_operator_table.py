@@ -25,14 +25,14 @@ def test_the_page_is_up_to_date():
         pytest.fail("the page is stale: run build/bin/lapidary ops --markdown > docs/operators.md")
 
 
-def test_every_version_of_every_standard_operator_compiles_but_two(table):
+def test_every_version_of_every_standard_operator_compiles_but_one(table):
     rejected = {
         schema.name
         for schema in onnx.defs.get_all_schemas_with_history()
         if form_in(table[schema.domain, schema.name], schema.since_version)["targets"]
         != ["x86-64", "cuda"]
     }
-    assert rejected == {"Gradient", "ImageDecoder"}
+    assert rejected == {"ImageDecoder"}
 
 
 def test_no_type_of_a_schema_is_missing(table):
@@ -55,9 +55,9 @@ def test_one_operator_shows_each_of_its_forms():
 
 
 def test_a_rejected_operator_has_a_way_out():
-    text = lapidary("ops", "Gradient").stdout
+    text = lapidary("ops", "ImageDecoder").stdout
     assert "does not compile" in text
-    assert "--extern-op ai.onnx.preview.training.Gradient=SYMBOL" in text
+    assert "--extern-op ImageDecoder=SYMBOL" in text
 
 
 def test_a_misspelt_operator_is_wrong_usage():

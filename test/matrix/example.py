@@ -24,14 +24,23 @@ class Example:
 
     `expected` is exact, and is rounded to the result's type later. If it is not given, the first
     `outputs` come from onnx's reference evaluator, which computes in float64. What is `captured`
-    is numbered after the operands, and only subgraphs read it.
+    is numbered after the operands, and only subgraphs read it. The `preceding` nodes compute what
+    the attributes name.
     """
 
     def __init__(
-        self, operands, expected=None, tolerance=EXACT, outputs=1, captured=(), **attributes
+        self,
+        operands,
+        expected=None,
+        tolerance=EXACT,
+        outputs=1,
+        captured=(),
+        preceding=(),
+        **attributes,
     ):
         self.operands = [*map(cases.as_operand, [*operands, *captured])]
         self.arity = len(operands)
+        self.preceding = preceding
         self.expected = expected
         self.tolerance = tolerance
         self.outputs = outputs
@@ -102,6 +111,8 @@ def make_case(op, function, binding, dynamic):
     ]
     case = cases.node(op, operands, expected, example.tolerance, opset_of(op), **example.attributes)
     del case.graph.node[0].input[example.arity :]
+    for node in reversed(example.preceding):
+        case.graph.node.insert(0, node)
     return case
 
 

@@ -72,10 +72,10 @@ def formal_at(formals, position):
 
 
 def pairs_in(graph, op):
-    """Returns the pairs of a type parameter and a type that the one node of `graph` has."""
+    """Returns the pairs of a type parameter and a type that the last node of `graph` has."""
     kinds = {value.name: declared_type(value.type) for value in (*graph.input, *graph.output)}
     kinds |= {t.name: helper.tensor_dtype_to_np_dtype(t.data_type) for t in graph.initializer}
-    [node], schema = graph.node, SCHEMAS[op]
+    node, schema = graph.node[-1], SCHEMAS[op]
     pairs = {
         (formal_at(formals, position).type_str, kinds[name])
         for formals, names in ((schema.inputs, node.input), (schema.outputs, node.output))

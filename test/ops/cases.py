@@ -168,6 +168,11 @@ def with_prefix(original, prefix):
         for member in proto.node:
             for names in (member.input, member.output):
                 names[:] = [name and prefix + name for name in names]
+            # The attributes of Gradient are names too.
+            for attribute in member.attribute if member.op_type == "Gradient" else ():
+                attribute.strings[:] = [prefix.encode() + name for name in attribute.strings]
+                if attribute.s:
+                    attribute.s = prefix.encode() + attribute.s
     return copy
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from ops.cases import check, node
+import harness
+from ops.cases import check, join, node
 from ops.numerics import (
     FLOATS,
     HALVES,
@@ -62,3 +63,22 @@ def test_shrink_of_integers_is_exact(back_end):
         cases.append(node("Shrink", [x], np.array(y, dtype), lambd=2.5, bias=2.0))
     cases.append(node("Shrink", [np.int8([-4, 1, 4])], np.int8([-2, 0, 2]), lambd=1.5, bias=1.5))
     check(cases, back_end)
+
+
+def test_gates_with_attributes(check_shapes):
+    a, b = np.float32([[-4, -0.5, 0, 3]]), np.float32([[2, -1, 5, 0.25]])
+    x = widen(a)
+    gelu = x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+    near = Tolerance(ulps=5, absolute=1e-7)
+    check_shapes(
+        [
+            node("GeGLU", [a, b], np.float32(gelu * b), near, approximate="tanh"),
+            node("SwiGLU", [a, b], np.float32(x / (1 + np.exp(-x / 2)) * b), near, alpha=0.5),
+        ]
+    )
+
+
+@pytest.mark.parametrize("op", ["GeGLU", "SwiGLU"])
+def test_a_gate_does_not_broadcast(op):
+    a = np.float32([1, 2])
+    assert "'B' has another size" in harness.rejection(join([node(op, [a, a[:1]], a)]))

@@ -48,9 +48,13 @@ def attention(
         scores = scores + bias
     if lengths is not None:
         scores = np.where(positions < lengths[:, None, None, None], scores, -np.inf)
+    earlier = (past or 0) if lengths is None else lengths[:, None, None, None] - queries
+    ahead = positions - (earlier + np.arange(queries)[:, None])
     if options.get("is_causal"):
-        earlier = (past or 0) if lengths is None else lengths[:, None, None, None] - queries
-        scores = np.where(positions <= earlier + np.arange(queries)[:, None], scores, -np.inf)
+        scores = np.where(ahead <= 0, scores, -np.inf)
+    for side, distance in ("left", -ahead), ("right", ahead):
+        if (size := options.get(f"{side}_window_size", -1)) >= 0:
+            scores = np.where(distance <= size, scores, -np.inf)
     steps += [scores, softmax(scores)]
     y = steps[3] @ all_values
 
@@ -61,6 +65,20 @@ def attention(
     if "qk_matmul_output_mode" in options:
         expected.append(narrow(steps[options["qk_matmul_output_mode"]], dtype))
     return node("Attention", [q, k, v, mask, *pasts, lengths], expected, SUMMED, **options)
+
+
+@pytest.mark.products
+def test_attention_in_a_window(check_shapes):
+    check_shapes(
+        [
+            attention(queries=6, keys=6, left_window_size=2, right_window_size=1),
+            attention(past=4, left_window_size=1, right_window_size=2, is_causal=1),
+            attention(lengths=np.int64([5, 2]), mask=real(3, 5), right_window_size=0),
+            # The last queries are out of reach of every key.
+            attention(queries=9, keys=3, left_window_size=0, qk_matmul_output_mode=3),
+            attention(left_window_size=2**63 - 1, right_window_size=2**63 - 1),
+        ]
+    )
 
 
 @pytest.mark.products

@@ -13,8 +13,9 @@ def test_bitwise_ops(back_end):
         x, y = specials(dtype)[:, None], specials(dtype)
         cases += [node("BitwiseAnd", [x, y], x & y), node("BitwiseOr", [x, y], x | y)]
         cases += [node("BitwiseXor", [x, y], x ^ y), node("BitwiseNot", [x], ~x)]
-    for dtype in INTEGERS[4:]:
-        x, count = specials(dtype)[:, None], np.array([0, 1, 7, 8, 31, 32, 63, 64, 255], dtype)
+    counts = np.array([0, 1, 7, 8, 15, 16, 31, 32, 63, 64, 255, -1, -128])
+    for dtype in INTEGERS:
+        x, count = specials(dtype)[:, None], counts.astype(dtype)
         cases.append(node("BitShift", [x, count], x << count, direction="LEFT"))
         cases.append(node("BitShift", [x, count], x >> count, direction="RIGHT"))
     check(cases, back_end)

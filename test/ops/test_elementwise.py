@@ -112,6 +112,7 @@ def binary_cases(dtype):
 
     if dtype in FLOATS:
         yield node("Mod", [a, b], narrow(np.fmod(widen(a), widen(b)), dtype), fmod=1)
+        yield node("Mod", [a, b], narrow(np.mod(widen(a), widen(b)), dtype))
     elif dtype in INTEGERS:
         floored = on_integers(lambda a, b: b and a % b)
         truncated = on_integers(lambda a, b: b and a - b * truncated_quotient(a, b))

@@ -1,4 +1,4 @@
-"""The types of 8, 4 and 2 bits, and casts that keep bits."""
+"""The types of 8, 6, 4 and 2 bits, and casts that keep bits."""
 
 import ml_dtypes
 import numpy as np
@@ -11,12 +11,14 @@ from ops.numerics import (
     COMPLEX,
     E8M0,
     FLOAT4,
+    FLOAT6S,
     FLOAT8S,
     FLOATS,
     HALVES,
     INTEGERS,
     NARROW_FLOATS,
     NARROW_INTEGERS,
+    allows,
     every_value,
     narrow,
     sample,
@@ -65,7 +67,7 @@ def test_every_value_is_decoded(target):
 
 def test_small_floats_round_once(target):
     cases = []
-    for dtype in [*FLOAT8S, FLOAT4]:
+    for dtype in [*FLOAT8S, FLOAT4, *FLOAT6S]:
         x = around_ties(dtype, F32)
         cases.append(cast(x, dtype, narrow(x, dtype), saturate=0))
         x = around_ties(dtype, F64)
@@ -76,13 +78,14 @@ def test_small_floats_round_once(target):
 
 
 def test_casts_between_narrow_types(back_end):
-    floats = [*FLOAT8S, FLOAT4]
-    pairs = zip(NARROW, [*floats[1:], *floats, floats[0]], strict=True)
+    finite = [FLOAT4, *FLOAT6S]
+    floats = [*FLOAT8S, *finite]
+    pairs = zip(NARROW, [*floats[1:], *floats[:-1]], strict=True)
     cases = []
     for source, dtype in pairs:
         x = every_value(source)
-        # ml_dtypes lets the sign of a NaN choose between the zeros of float4.
-        x = x[~np.isnan(x.astype(F32))] if dtype == FLOAT4 else x
+        # ml_dtypes lets the sign of a NaN choose between the zeros of these.
+        x = x[~np.isnan(x.astype(F32))] if dtype in finite else x
         cases.append(cast(x, dtype, clipped(x.astype(F64), dtype)))
     check(cases, back_end)
 
@@ -123,18 +126,43 @@ def test_small_integers_wrap(back_end):
 def test_a_fused_cast_still_rounds(rounding, back_end):
     x = np.arange(0.25, 7.75, 0.125, dtype=F32)
     cases = []
-    for dtype in [FLOAT8S[2], FLOAT4, NARROW_INTEGERS[2]]:
+    for dtype in [FLOAT8S[2], FLOAT4, FLOAT6S[0], NARROW_INTEGERS[2]]:
         body = f"t = Cast <to = {type_code(dtype)}> (x0)  y0 = Cast <to = 1> (t)"
-        cases += [graph(body, [operand], x.astype(dtype).astype(F32)) for operand in (x, Const(x))]
+        # ml_dtypes wraps only an integer.
+        y = (x.astype(int) if dtype in NARROW_INTEGERS else x).astype(dtype).astype(F32)
+        cases += [graph(body, [operand], y) for operand in (x, Const(x))]
     check(cases, back_end, ["--rounding", rounding])
 
 
 def test_moves_keep_every_bit_pattern(back_end):
-    arrays = [np.resize(every_value(dtype), (17, 19)) for dtype in NARROW]
+    moved = [dtype for dtype in NARROW if allows("Transpose", dtype)]
+    arrays = [np.resize(every_value(dtype), (17, 19)) for dtype in moved]
     arrays += [sample(dtype, 17, 19) for dtype in COMPLEX]
     outputs = run([node("Transpose", [x], x.T) for x in arrays], back_end, dynamic=True)
     for x, y in zip(arrays, outputs, strict=True):
         assert y.tobytes() == x.T.tobytes(), x.dtype
+
+
+def test_six_bits_straddle_the_bytes(check_shapes):
+    """The counts leave each number of bits in the last byte. A long constant is stored apart."""
+    arrays = [np.resize(every_value(t)[::-1], n) for t in FLOAT6S for n in (0, 1, 2, 3, 4, 69)]
+    check_shapes(
+        [
+            *(cast(kind(x), F32, x.astype(F32)) for x in arrays for kind in (np.asarray, Const)),
+            *(cast(x.astype(F32), x.dtype, x) for x in arrays),
+        ]
+    )
+
+
+def test_six_bits_as_a_default_and_in_the_typed_field(back_end):
+    x = every_value(FLOAT6S[1])[-7:]
+    model = join([cast(x, F32, x.astype(F32))])
+    typed = model.graph.initializer.add(name=model.graph.input[0].name, dims=x.shape)
+    typed.data_type = type_code(x.dtype)
+    typed.int32_data.extend(x.view(np.uint8).tolist())
+    assert back_end.run(model, [])[0].tolist() == x.astype(F32).tolist()
+    typed.int32_data[0] = 64
+    assert "an element of more than 6 bits" in harness.rejection(model)
 
 
 def test_constants_of_one_value(back_end):

@@ -18,6 +18,7 @@ def test_blocks(check_shapes):
             node("DepthToSpace", [X], rows, blocksize=2),
             node("DepthToSpace", [X], depth, blocksize=2, mode="CRD"),
             node("SpaceToDepth", [rows], X, blocksize=2),
+            node("SpaceToDepth", [depth], X, blocksize=2, mode="CRD"),
             node("SpaceToDepth", [X[:0]], X[:0], blocksize=1),
         ]
     )

@@ -1,4 +1,4 @@
-"""MatMul and Gemm."""
+"""MatMul, Gemm and GroupedMatMul."""
 
 import numpy as np
 import pytest
@@ -85,3 +85,38 @@ def test_a_non_finite_value_reaches_only_its_row_and_column(check_everywhere):
     a[2, 20], b[3, 18] = np.inf, np.nan
     expected = (widen(a)[:, :, None] * widen(b)).sum(1).astype(np.float32)
     check_everywhere(node("MatMul", [a, rhs], expected, SUMMED) for rhs in (b, Const(b)))
+
+
+def test_gemm_of_any_rank(check_shapes):
+    b, c, cases = sample(np.float32, 21, 19), sample(np.float32, 19), []
+    for shape in (21,), (2, 7, 21), (2, 0, 3, 21):
+        a = sample(np.float32, *shape)
+        y = np.float32(widen(a) @ widen(b) + c)
+        cases.append(node("Gemm", [a, Const(b), c], y, SUMMED))
+        swapped = a.swapaxes(-1, -2) if a.ndim > 1 else a
+        cases.append(node("Gemm", [swapped, b.T, c], y, SUMMED, transA=1, transB=1))
+    check_shapes(cases)
+
+
+def test_gemm_truncates_integers_once(check_shapes):
+    a, b, c = np.int32([[3], [-3]]), np.int32([[1, 2]]), np.int32([1, -1])
+    check_shapes([node("Gemm", [a, b, c], np.int32([[2, 2], [-1, -3]]), alpha=0.5, beta=0.5)])
+
+
+def grouped_matmul(dtype, rows, picks, transposed=0, kind=Const):
+    x, w = sample(dtype, rows, 70), sample(dtype, 5, 70, 67)
+    chosen = np.random.default_rng(0).integers(5, size=(rows, picks))
+    y = narrow(np.einsum("mk,mskn->msn", widen(x), widen(w)[chosen]), dtype)
+    operands = [x, kind(w.swapaxes(1, 2) if transposed else w), chosen]
+    return node("GroupedMatMul", operands, y, SUMMED, transB=transposed)
+
+
+def test_grouped_matmul(check_shapes):
+    check_shapes(
+        [
+            grouped_matmul(np.float32, 13, 2),
+            grouped_matmul(np.float32, 1, 3, transposed=1, kind=Input),
+            grouped_matmul(np.float16, 9, 1, transposed=1),
+            grouped_matmul(np.float32, 4, 0),
+        ]
+    )

@@ -8,6 +8,7 @@ from ops.cases import Const, check, join, node
 from ops.numerics import (
     E8M0,
     FLOAT4,
+    FLOAT6S,
     FLOAT8S,
     NARROW_INTEGERS,
     info_of,
@@ -19,7 +20,7 @@ from ops.quantized import BF16, F16, F32, F64, I8, I16, I32, U8, U16, codes, sca
 from tolerance import is_float
 from values import type_code
 
-STORED = [I8, U8, I16, U16, *NARROW_INTEGERS, *FLOAT8S, FLOAT4]
+STORED = [I8, U8, I16, U16, *NARROW_INTEGERS, *FLOAT8S, FLOAT4, *FLOAT6S]
 
 
 def store(steps, zero_point):

@@ -48,7 +48,7 @@ def test_transformations(transformation, check_shapes):
     modes += [
         {"nearest_mode": m} for m in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
     ]
-    targets = [{"scales": [1, 1, 2, 0.5]}, {"sizes": [1, 2, 3, 16]}]
+    targets = [{"scales": [1, 1, 2, 0.5]}, {"scales": [1, 1, 0.75, 1.3125]}, {"sizes": [1, 2, 3, 16]}]
     check_shapes(
         resize(X, coordinate_transformation_mode=transformation, **mode, **target)
         for mode in modes
@@ -58,6 +58,7 @@ def test_transformations(transformation, check_shapes):
 
 def test_attributes(check_shapes):
     crop = {"coordinate_transformation_mode": "tf_crop_and_resize", "mode": "linear"}
+    symmetric = {"coordinate_transformation_mode": "half_pixel_symmetric"}
     pytorch = {"coordinate_transformation_mode": "pytorch_half_pixel", "mode": "linear"}
     check_shapes(
         [
@@ -65,6 +66,8 @@ def test_attributes(check_shapes):
             resize(X, scales=[1, 1, 1.75, 0.625], mode="linear"),
             resize(X, scales=[1, 2, 1, 1], mode="linear"),
             resize(X, sizes=[1, 2, 1, 3], **pytorch),
+            # The middle row lies exactly on one of the input's.
+            resize(X, scales=[1, 1, 0.7, 1], nearest_mode="floor", **symmetric),
             resize(X, scales=[2, 3], axes=[3, 2]),
             resize(X, sizes=[10, 10], axes=[2, 3], keep_aspect_ratio_policy="not_smaller"),
             resize(X, sizes=[10, 32], axes=[2, 3], keep_aspect_ratio_policy="not_larger"),
@@ -79,6 +82,37 @@ def test_attributes(check_shapes):
                 extrapolation_value=9.0,
                 **crop,
             ),
+        ]
+    )
+
+
+def both_ways(op, x, scales, y, roi=(), **attributes):
+    """Returns the case with constant scales, and with scales that are an input."""
+    return [
+        node(op, [x, *roi, kind(np.float32(scales))], np.float32(y), **attributes)
+        for kind in (Const, Input)
+    ]
+
+
+def test_corners_are_kept_where_the_scaled_length_is_not_whole(check_shapes):
+    x, cases = np.arange(5, dtype=np.float32), []
+    for mode in ("linear", "nearest"):
+        corners = {"coordinate_transformation_mode": "align_corners", "mode": mode}
+        crop = {"coordinate_transformation_mode": "tf_crop_and_resize", "mode": mode}
+        for scale, y in (0.5, [0, 4]), (0.7, [0, 2, 4]), (1.1, x):
+            cases += both_ways("Resize", x, [scale], y, [None], **corners)
+            cases += both_ways("Resize", x, [scale], y, [Const(np.float32([0, 1]))], **crop)
+    check_shapes(cases)
+
+
+def test_it_does_not_matter_whether_scales_are_constant(check_shapes):
+    x = np.arange(10, dtype=np.float32).reshape(2, 5)
+    shifting = {"coordinate_transformation_mode": "tf_half_pixel_for_nn", "nearest_mode": "ceil"}
+    check_shapes(
+        [
+            *both_ways("Upsample", x, [1, 0.6], x[:, [0, 2, 4]], opset=9),
+            *both_ways("Upsample", x, [1.5, 0.6], x[[0, 0, 1]][:, [0, 2, 4]], opset=9),
+            *both_ways("Resize", x, [1, 1], x, [None], opset=11, **shifting),
         ]
     )
 

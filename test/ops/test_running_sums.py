@@ -1,9 +1,9 @@
-"""CumSum and CumProd."""
+"""CumSum, CumProd and LogCumSumExp."""
 
 import numpy as np
 
 from ops.cases import Const, node
-from ops.numerics import SUMMED, narrow, sample
+from ops.numerics import SUMMED, Tolerance, narrow, sample, widen
 
 
 def cumulate(op, x, axis, exclusive=0, reverse=0):
@@ -32,5 +32,25 @@ def test_running_sums_and_products(check_shapes):
             cumulate("CumProd", long | 1, 1, reverse=1),
             cumulate("CumProd", extremes, 0),
             cumulate("CumSum", np.ones(3072, np.float16), 0),
+        ]
+    )
+
+
+def log_cum_sum_exp(x, axis):
+    y = np.logaddexp.accumulate(widen(x), axis)
+    return node("LogCumSumExp", [x], narrow(y, x.dtype), Tolerance(ulps=1), axis=axis)
+
+
+def test_running_log_sum_exp(check_shapes):
+    inf = np.inf
+    odd = np.float32([[-inf, -inf, 0, inf, inf, 1], [1e4, 1e4, -1e4, np.nan, inf, 0]])
+    # Each small term alone is too small to change a float32.
+    faint = np.float32([16] + [1] * 2500)
+    check_shapes(
+        [
+            log_cum_sum_exp(odd, -1),
+            log_cum_sum_exp(odd[:, :0], 1),
+            log_cum_sum_exp(faint, 0),
+            log_cum_sum_exp(sample(np.float16, 2, 70, 3) * 300, 1),
         ]
     )

@@ -6,7 +6,7 @@ import pytest
 import harness
 from ops import cases
 from ops.cases import graph, node
-from ops.numerics import sample
+from ops.numerics import FLOATS, Tolerance, info_of, narrow, sample, specials, widen
 
 MERGES = {
     "none": lambda _, update: update,
@@ -72,6 +72,56 @@ def test_a_scatter_leaves_its_operand_to_other_readers(check_shapes):
     body = "t = Neg (x0) y0 = ScatterElements (t, x1, x2) y1 = Abs (t) y2 = Identity (x0)"
     y = np.float32([-x[0], 7, -x[2]])
     check_shapes([graph(body, [x, np.int64([1]), updates], [y, abs(x), x])])
+
+
+def scatter_means(x, updates):
+    """Returns the cases of both operators. Integers are exact, and rounded down."""
+    indices = draw(len(x) - 1, len(updates)) % (len(x) - 1)
+    y = x.copy()
+    for i in range(len(x)):
+        group = [x[i], *updates[indices == i]]
+        if x.dtype.kind in "iu":
+            y[i] = sum(map(int, group)) // len(group)
+        else:
+            y[i] = narrow(np.mean(np.longdouble(widen(np.array(group)))), x.dtype)
+    options = {"tolerance": Tolerance(ulps=1), "reduction": "mean"}
+    return [
+        node("ScatterElements", [x, indices, updates], y, **options),
+        node("ScatterND", [x, np.int32(indices[:, None]), updates], y, **options),
+    ]
+
+
+def test_a_mean_does_not_overflow(check_shapes):
+    means = []
+    for dtype in map(np.dtype, ["int8", "int32", "uint32", "int64", "uint64"]):
+        means += scatter_means(specials(dtype)[::-2], np.resize(specials(dtype), 70))
+    for dtype in FLOATS:
+        large = narrow(float(info_of(dtype).max) * np.array([1, 0.5, 0.75, 0.25]), dtype)
+        means += scatter_means(large, np.resize(large, 9))
+        means += scatter_means(narrow([np.inf, -np.inf, 1, np.nan], dtype), narrow([np.inf] * 9, dtype))
+    check_shapes(means)
+
+
+def test_bools_have_no_mean():
+    x = np.array([True])
+    case = node("ScatterElements", [x, [0], x], x, reduction="mean")
+    assert "no meaning for bools" in harness.rejection(cases.join([case]))
+
+
+def test_max_unpool_counts_output_shape_wherever_its_indices_come_from(check_shapes):
+    x = np.arange(50, dtype=np.float32).reshape(1, 2, 5, 5)
+    y = np.zeros_like(x)
+    y[..., 1::2, 1::2] = x[..., 1::2, 1::2]
+    window = "<kernel_shape = [2, 2], strides = [2, 2]>"
+    pool = f"p, i = MaxPool {window} (x0)  j = Identity (i)  s = Shape (x0)"
+    peaks = x[..., 1::2, 1::2]
+    operands = [peaks, np.int64(peaks), list(x.shape)]
+    check_shapes(
+        [
+            *(graph(f"{pool}  y0 = MaxUnpool {window} (p, {i}, s)", [x], y) for i in "ij"),
+            node("MaxUnpool", operands, y, kernel_shape=[2, 2], strides=[2, 2]),
+        ]
+    )
 
 
 def test_max_unpool(check_shapes):

@@ -111,7 +111,11 @@ def test_windows_and_mel_weights(back_end):
     cases.check(
         [
             window("HannWindow", np.int32(10), np.hanning(11)[:-1]),
-            window("HammingWindow", scalar(7), narrow(hamming, np.float16)),
+            window("HammingWindow", scalar(7), narrow(hamming, np.float16), opset=17),
+            window("HammingWindow", scalar(7), hamming, opset=28),
+            window("HammingWindow", scalar(3), np.int8([0, 1, 0]), opset=17, periodic=0),
+            window("HammingWindow", scalar(7), np.float32(np.hamming(7)), periodic=0),
+            window("HammingWindow", scalar(4), np.float64([1.5, 2, 2.5, 2]), alpha=2.0, beta=0.5),
             window("BlackmanWindow", np.int64(12), np.blackman(12), periodic=0),
             window("BlackmanWindow", scalar(4), np.int8([0, 0, 1, 0])),
             window("HannWindow", np.int64(0), np.float32([])),

@@ -63,3 +63,23 @@ def test_reductions_keep_their_range_and_precision(back_end):
         expected = narrow(np.logaddexp.reduce(large, 1, keepdims=True), dtype)
         cases.append(node("ReduceLogSumExp", [narrow(large, dtype), [1]], expected, SUMMED))
     check(cases, back_end)
+
+
+def test_log_softmax_keeps_a_probability_near_one(check_shapes):
+    x = np.array([[0, -20, -30], [5, 5, -15], [-np.inf, 2, -48]])
+    shifted = x - x.max(1, keepdims=True)
+    y = shifted - np.log1p(np.sort(np.exp(shifted))[:, :-1].sum(1, keepdims=True))
+    check_shapes(node("LogSoftmax", [narrow(x, t)], narrow(y, t), Tolerance(ulps=8)) for t in FLOATS)
+
+
+def test_mean_variance_normalization_of_all_axes_and_with_an_epsilon(check_shapes):
+    x = sample(np.float32, 3, 5)
+    rows = (widen(x) - widen(x).mean(1, keepdims=True)) / (widen(x).std(1, keepdims=True) + 0.5)
+    whole = np.float32(standardize(widen(x), (0, 1)))
+    op = "MeanVarianceNormalization"
+    check_shapes(
+        [
+            node(op, [x], np.float32(rows), SUMMED, axes=[-1], epsilon=0.5),
+            *(node(op, [x], whole, SUMMED, opset, axes=[]) for opset in (13, 29)),
+        ]
+    )

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pytest
 
 import harness
@@ -28,6 +29,29 @@ def test_linear_attention(check_shapes):
             attention("com.microsoft.", operands=[q, k, v], update_rule="linear", scale=0.75),
         ]
     )
+
+
+def test_more_heads_of_values_and_the_state_after_each_token(check_shapes):
+    """The peer takes the queries and keys repeated, and gives a state for each prefix."""
+    q, k, v, decay, beta = (real(2, 3, n, seed=i) / 2 for i, n in enumerate([8, 8, 18, 6, 6]))
+    repeated = [x.reshape(2, 3, 2, 4).repeat(3, 2).reshape(2, 3, 24) for x in (q, k)]
+
+    def prefix(length):
+        *tokens, g, b = (x[:, :length] for x in (*repeated, v, decay, beta))
+        op, heads = "com.microsoft.LinearAttention", {"q_num_heads": 6, "kv_num_heads": 6}
+        return run_peer(op, [*tokens, None, g, b], 2, **heads)
+
+    expected = [*prefix(3), np.stack([prefix(length)[1] for length in (1, 2, 3)], 1)]
+    heads = {"q_num_heads": 2, "kv_num_heads": 2, "v_num_heads": 6}
+    check_shapes([node("LinearAttention", [q, k, v, None, decay, beta], expected, NEAR, **heads)])
+
+
+def test_dilated_causal_convolution(check_shapes):
+    x, w, past = real(2, 5, 4), real(5, 1, 3), real(2, 5, 6)
+    both = np.concatenate([past, x], 2)
+    y = sum(both[..., 3 * k : 3 * k + 4] * w[..., k] for k in range(3))
+    operands = [x, Const(w), None, past]
+    check_shapes([node("CausalConvWithState", operands, [y, both[..., 4:]], NEAR, dilation=3)])
 
 
 def test_linear_attention_of_no_tokens_keeps_its_state(check_shapes):

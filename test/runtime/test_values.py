@@ -102,7 +102,8 @@ def test_sequences_of_packed_and_wide_types_and_of_strings(back_end):
     check(cases, back_end)
 
     # No operator takes a sequence of the packed types, except to pass it on.
-    inputs = [Sequence(pieces(dtype)) for dtype in (ml_dtypes.int4, ml_dtypes.uint2)]
+    packed = ml_dtypes.int4, ml_dtypes.uint2, ml_dtypes.float6_e3m2fn
+    inputs = [Sequence(pieces(dtype)) for dtype in packed]
     ports = [helper.make_value_info(f"x{i}", type_of(x)) for i, x in enumerate(inputs)]
     model = harness.make_model(helper.make_graph([], "g", ports, ports), opset=25)
     for output, x in zip(back_end.run(model, inputs), inputs, strict=True):

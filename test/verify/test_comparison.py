@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from harness import lapidary, save, type_code
+from harness import lapidary, parse, save, type_code
 from runtime.samples import DIVIDE, ODD_NAMES, perceptron
 from targets import STANDIN_ENVIRONMENT
 from values import Sequence
@@ -18,7 +18,7 @@ X = np.float32([[1, 2, 3], [4, 5, 6]])
 
 def copy_of(dtype):
     name = f"{type_code(np.dtype(dtype))}"
-    return f"g (float[n] x) => (y) {{ y = Cast<to = {name}>(x) }}"
+    return parse(f"g (float[n] x) => (y) {{ y = Cast<to = {name}>(x) }}", opset=28)
 
 
 def test_the_errors_and_their_places():
@@ -77,7 +77,11 @@ def test_nan_equals_nan_and_nothing_else():
 
 
 @pytest.mark.parametrize(
-    "dtype", [np.uint8, np.int16, np.bool_, ml_dtypes.int4, ml_dtypes.float8_e4m3fn, np.float16]
+    "dtype",
+    [
+        *(np.uint8, np.int16, np.bool_, np.float16),
+        *(ml_dtypes.int4, ml_dtypes.float6_e2m3fn, ml_dtypes.float8_e4m3fn),
+    ],
 )
 def test_each_kind_of_element(dtype):
     x = np.float32([0, 1, 1, 0, 1])

@@ -31,7 +31,7 @@ bool Elements::holdsStrings() const { return dtype.code == LAPIDARY_STRING; }
 long double Elements::operator[](int64_t position) const {
   uint64_t word = 0;
   std::memcpy(&word, tensor.bytes.getData().data() + position * bits / 8,
-              divideCeil(bits, 8));
+              divideCeil(position * bits % 8 + bits, 8));
   word = word >> position * bits % 8 & maxUIntN(bits);
   if (!semantics)
     return dtype.name.starts_with("int") ? SignExtend64(word, bits)

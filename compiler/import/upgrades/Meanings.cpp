@@ -4,6 +4,7 @@
 #include "compiler/import/Rejection.h"
 #include "compiler/import/Schemas.h"
 #include "compiler/import/upgrades/Rewriter.h"
+#include "dialects/onnx/ElementTypes.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -154,6 +155,24 @@ static void upgradeDropout(Node &node, Rewriter r) {
   });
 }
 
+/// The coefficients were 25/46 and 21/46, which a float attribute cannot hold.
+/// So the node gives `1 + cos(x)` in double, and the window is made of that.
+static Error upgradeHammingWindow(Node &node, Rewriter r) {
+  int64_t type = node.getInt("output_datatype", TensorProto::FLOAT);
+  if (!onnx::getElementType(node.loc.getContext(), type))
+    return reject(llvm::formatv(
+        "'output_datatype' is {0}, which is not one of ONNX's element types",
+        type));
+  node.setAttribute("output_datatype", int64_t{TensorProto::DOUBLE});
+  node.setAttribute("alpha", 1.0F);
+  node.setAttribute("beta", -1.0F);
+  node.epilogues.emplace_back([r, type](Values &results) {
+    Value fall = r.op("Mul", {results[0], r.scalar(21.0 / 46, results[0])});
+    results[0] = r.cast(r.op("Sub", {r.scalar(1.0, fall), fall}), type);
+  });
+  return Error::success();
+}
+
 /// The exponent was a float.
 static Error upgradeLpPool(Node &node, Rewriter r) {
   float p = node.getAttribute("p")->f();
@@ -196,6 +215,7 @@ void addMeaningSteps(std::vector<Step> &steps) {
                    {"CastLike", 24, upgradeSaturation},
                    {"Dropout", 12, upgradeDropout},
                    {"GlobalLpPool", 2, upgradeLpPool},
+                   {"HammingWindow", 29, upgradeHammingWindow},
                    {"LpPool", 2, upgradeLpPool},
                    {"OneHot", 11, upgradeOneHot},
                    {"PRelu", 7, upgradePRelu},

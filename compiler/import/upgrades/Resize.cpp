@@ -68,7 +68,7 @@ static void upgradeUpsample(Node &node, Rewriter r) {
     node.setAttribute("mode", std::string("linear"));
   measureFromCorner(node);
   // Upsample is not meant to shrink, but some models have it do so.
-  if (node.getAttribute("nearest_mode") && getConstantScales(node))
+  if (node.getAttribute("nearest_mode"))
     roundUpWhereShrinking(node, r);
 }
 

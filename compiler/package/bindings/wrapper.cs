@@ -20,7 +20,7 @@ namespace Lapidary.%%SPACE%% {
 
   /// <summary>
   /// Elements in row-major order. A bool is a byte; a float of 16 or 8 bits is its bits; a
-  /// complex number is two elements; those of 4 and 2 bits are packed into bytes.
+  /// complex number is two elements; those of 6, 4 and 2 bits are packed into bytes.
   /// </summary>
   public sealed class Tensor<T> {
     /// <summary>Does not copy. With no shape, the tensor is a scalar.</summary>

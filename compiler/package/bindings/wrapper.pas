@@ -37,7 +37,7 @@ type
   TTensorShape = TArray<Int64>;
 
   // Elements in row-major order. A bool is a UInt8; a float of 16 or 8 bits is
-  // its bits; a complex number is two elements; those of 4 and 2 bits are packed.
+  // its bits; a complex number is two elements; those of 6, 4 and 2 bits are packed.
 %%TENSORS%%
   // Runs the model, for one thread at a time.
   TSession = class

@@ -45,9 +45,10 @@ _DTYPES = (
     *("bfloat16", "float8e4m3fn:float8_e4m3fn", "float8e4m3fnuz:float8_e4m3fnuz"),
     *("float8e5m2:float8_e5m2", "float8e5m2fnuz:float8_e5m2fnuz", "uint4", "int4"),
     *("float4e2m1:float4_e2m1fn", "float8e8m0:float8_e8m0fnu", "uint2", "int2"),
+    *("float6e2m3:float6_e2m3fn", "float6e3m2:float6_e3m2fn"),
 )
 _LAST_OF_NUMPY = 15
-_PACKED_BITS = {21: 4, 22: 4, 23: 4, 25: 2, 26: 2}
+_PACKED_BITS = {21: 4, 22: 4, 23: 4, 25: 2, 26: 2, 27: 6, 28: 6}
 
 
 class LapidaryError(RuntimeError):

@@ -19,4 +19,4 @@ FAMILIES = (
 EXAMPLES = {op: function for family in FAMILIES for op, function in family.EXAMPLES.items()}
 
 # The operators that Lapidary rejects, as test/conformance checks.
-REJECTED = {"ImageDecoder", "ai.onnx.preview.training.Gradient"}
+REJECTED = {"ImageDecoder"}

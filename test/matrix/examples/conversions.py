@@ -135,15 +135,42 @@ def dynamic_quantize():
     return Example([x], [np.rint(x * 4) + 40, 0.25, 40])
 
 
+def packed(tstorage):
+    """Returns codes of 3 bits, and the words that hold them."""
+    x = sample(np.dtype("uint8"), 3, 32) % 8
+    stream = np.unpackbits(x[..., None], axis=2, count=3, bitorder="little").reshape(3, -1)
+    return x, np.packbits(stream, axis=1, bitorder="little").view(tstorage)
+
+
+def pack(tstorage):
+    x, words = packed(tstorage)
+    return Example([x], words, bits=3, output_type=type_code(tstorage))
+
+
+def unpack(tstorage):
+    x, words = packed(tstorage)
+    return Example([words, const(np.int64, 32)], x, bits=3)
+
+
+def dequantize_packed(t):
+    scales, q = sample(np.float16, 3, 1), codes(np.dtype("int8"), 3, 32)
+    x = np.hstack([scales.view(np.uint8), q.view(np.uint8)]).ravel()
+    attributes = {"format": "gguf:q8_0", "shape": [3, 32], "output_dtype": type_code(t)}
+    return Example([x], widen(scales) * q, **attributes)
+
+
 EXAMPLES = {
     "BitCast": bit_cast,
     "Cast": cast,
     "CastLike": cast_like,
     "ConvInteger": conv_integer,
     "DequantizeLinear": dequantize,
+    "DequantizePacked": dequantize_packed,
     "DynamicQuantizeLinear": dynamic_quantize,
     "MatMulInteger": matmul_integer,
+    "Pack": pack,
     "QLinearConv": qlinear_conv,
     "QLinearMatMul": qlinear_matmul,
     "QuantizeLinear": quantize,
+    "Unpack": unpack,
 }

@@ -28,6 +28,7 @@ DOMAINS = {
     "Asin": np.tanh,
     "Atanh": np.tanh,
     "Log": np.exp,
+    "Log1p": np.expm1,
     "Sqrt": np.exp,
 }
 
@@ -61,8 +62,7 @@ def divide(t):
 
 def modulo(t):
     a, b = sample(t, *SHAPE), positive(t, 19)
-    function = np.fmod if is_float(t) else np.mod
-    return Example([a, b], function(widen(a), widen(b)), fmod=int(is_float(t)))
+    return Example([a, b], np.mod(widen(a), widen(b)))
 
 
 def power(t, t1):
@@ -72,7 +72,7 @@ def power(t, t1):
 
 
 def shift(t):
-    x, amounts = sample(t, *SHAPE), np.arange(19, dtype=t) * 7 % (8 * t.itemsize)
+    x, amounts = sample(t, *SHAPE), (np.arange(19) * 7 % (8 * t.itemsize)).astype(t)
     return Example([x, amounts], x << amounts, direction="LEFT")
 
 
@@ -84,6 +84,11 @@ def of_three(function, t, tolerance=EXACT):
 def prelu(t):
     x, slope = samples(t, SHAPE, SHAPE[1:])
     return Example([x, slope], np.where(x < 0, widen(x) * widen(slope), widen(x)))
+
+
+def gated(activation, t):
+    a, b = samples(t, SHAPE, SHAPE)
+    return summed([a, b], unary.FUNCTIONS[activation](widen(a)) * widen(b))
 
 
 def shrink(t):
@@ -125,6 +130,7 @@ EXAMPLES = {
     "BitwiseNot": lambda t: Example([specials(t)], ~specials(t)),
     "Clip": lambda t: Example([sample(t, *SHAPE), const(t, 1), const(t, 2)]),
     "Div": divide,
+    "GeGLU": partial(gated, "Gelu"),
     "IsInf": partial(classify, np.isinf),
     "IsNaN": partial(classify, np.isnan),
     "Max": partial(of_three, np.max),
@@ -150,6 +156,7 @@ EXAMPLES = {
         delimiter=",",
     ),
     "Sum": partial(of_three, np.sum, tolerance=SUMMED),
+    "SwiGLU": partial(gated, "Swish"),
     f"{TRAINING}.Adagrad": partial(optimizer, count=1, decay_factor=0.5, epsilon=2**-10),
     f"{TRAINING}.Adam": partial(optimizer, count=2, alpha=0.5, beta=0.75, epsilon=2**-10),
     f"{TRAINING}.Momentum": partial(optimizer, count=1, alpha=0.5, beta=0.75, mode="nesterov"),

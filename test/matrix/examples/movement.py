@@ -64,9 +64,9 @@ def scatter(t, tind):
     return Example([data, indices, updates], y, axis=1)
 
 
-def scatter_nd(t):
+def scatter_nd(t, tind):
     data, updates = samples(t, SHAPE, (2, 5))
-    return Example([data, np.array([[2, 0], [1, -1]]), updates])
+    return Example([data, np.array([[2, 0], [1, -1]], tind), updates])
 
 
 def top_k(t):
@@ -110,7 +110,7 @@ EXAMPLES = {
     "GatherElements": lambda t, tind: of_one(
         t, np.array([[4, 0], [1, 1], [-2, 2]], tind), shape=(3, 5), axis=1
     ),
-    "GatherND": lambda t: of_one(t, Input(np.array([[2, 0], [1, -1], [0, 3]]), (0,))),
+    "GatherND": lambda t, tind: of_one(t, Input(np.array([[2, 0], [1, -1], [0, 3]], tind), (0,))),
     "NonZero": non_zero,
     "OneHot": one_hot,
     "Pad": pad,

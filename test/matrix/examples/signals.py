@@ -12,7 +12,7 @@ from values import type_code
 
 COSINE_WEIGHTS = {
     "BlackmanWindow": (0.42, 0.5, 0.08),
-    "HammingWindow": (25 / 46, 21 / 46, 0),
+    "HammingWindow": (0.54, 0.46, 0),
     "HannWindow": (0.5, 0.5, 0),
 }
 # The spec computes windows and filters in float32, whatever the type of the result.

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from onnx import helper
 
 from matrix.example import Example, const, epsilon_of, fixed, positive, samples, summed
 from ops.cases import Const
@@ -112,6 +113,26 @@ def gemm(t):
     return summed([a, Const(b), Const(c)], y, alpha=2.0, beta=3.0, transB=1)
 
 
+def grouped_matmul(t, tind):
+    x, w, bias = samples(t, (3, 19), (4, 19, 5), (4, 5))
+    chosen = np.array([[3, 0], [1, 1], [0, 3]], tind)
+    y = np.einsum("mk,mskn->msn", widen(x), widen(w)[chosen]) + widen(bias)[chosen]
+    return summed([x, Const(w), chosen, Const(bias)], y)
+
+
+def log_cum_sum_exp(t):
+    x = sample(t, *SHAPE)
+    return summed([x], np.logaddexp.accumulate(widen(x), 1), axis=1)
+
+
+def gradient(t1, t2):
+    """That of the sum of the squares of x0. It does not depend on x1."""
+    x = sample(t2, 3, 19)
+    square = helper.make_node("Mul", ["x0", "x0"], ["square"])
+    names = {"xs": ["x0"], "zs": ["x1"], "y": "square"}
+    return Example([x, sample(t1, 5)], 2 * widen(x), preceding=[square], **names)
+
+
 EXAMPLES = {
     **{op: partial(reduction, op) for op in REDUCTIONS},
     **dict.fromkeys(["ArgMax", "ArgMin", "Hardmax", "LogSoftmax", "Softmax"], along_rows),
@@ -122,13 +143,16 @@ EXAMPLES = {
     "Einsum": lambda t: summed(samples(t, (2, 3, 3), (2, 3, 5)), equation="bii,bij->jb"),
     "Gemm": gemm,
     "GroupNormalization": lambda t: by_channel(t, 3, num_groups=3, stash_type=stash_type(t)),
+    "GroupedMatMul": grouped_matmul,
     "InstanceNormalization": lambda t: by_channel(t, 6),
     "LRN": lrn,
     "LayerNormalization": layer_normalization,
+    "LogCumSumExp": log_cum_sum_exp,
     "LpNormalization": along_rows,
     "MatMul": lambda t: summed([sample(t, *SHAPE), fixed(t, 19, 7)]),
     "MeanVarianceNormalization": mean_variance_normalization,
     "NegativeLogLikelihoodLoss": partial(loss, outputs=1),
     "RMSNormalization": rms_normalization,
     "SoftmaxCrossEntropyLoss": partial(loss, outputs=2),
+    "ai.onnx.preview.training.Gradient": gradient,
 }

@@ -1,0 +1,22 @@
+#ifndef LAPIDARY_COMPILER_IMPORT_GRADIENTS_GRADIENT_H
+#define LAPIDARY_COMPILER_IMPORT_GRADIENTS_GRADIENT_H
+
+#include "compiler/import/NodeBuilder.h"
+#include "compiler/import/Scope.h"
+
+namespace lapidary::importer {
+
+inline bool isGradient(llvm::StringRef domain, llvm::StringRef opType) {
+  return domain == ::onnx::AI_ONNX_PREVIEW_TRAINING_DOMAIN &&
+         opType == "Gradient";
+}
+
+/// Expands a Gradient node into ordinary ops, by differentiating in reverse the
+/// ops between the values that its attributes name. So its outputs can be
+/// differentiated again. A `y` of several elements stands for their sum.
+llvm::Expected<Values> expandGradient(const Node &node, const Scope &scope,
+                                      NodeBuilder &builder);
+
+} // namespace lapidary::importer
+
+#endif // LAPIDARY_COMPILER_IMPORT_GRADIENTS_GRADIENT_H
