@@ -10,7 +10,7 @@ import numpy as np
 
 from tensors import Array, Tensors
 
-DTYPE_CODES = {"float32": 1, "int64": 7, "float16": 10, "bfloat16": 16, "object": 8}
+DTYPE_CODES = {"float32": 1, "int64": 7, "bool": 9, "float16": 10, "bfloat16": 16, "object": 8}
 DTYPE_NAMES = {code: name for name, code in DTYPE_CODES.items()}
 PARAMETERS: dict[str, list[type]] = {
     "lapidary_session_create": [c_void_p, c_char_p, POINTER(c_void_p)],

@@ -51,7 +51,7 @@ LogicalResult checkKernels(ModuleOp module) {
         << "it depends on " << count
         << " tensors and dynamic sizes, but a CUDA kernel takes at most "
         << limit;
-    error.attachNote() << "fix some of the sizes with --dim or --shape";
+    error.attachNote() << "divide its inputs among several nodes";
     result = error;
   }
   return result;

@@ -156,12 +156,30 @@ Value ProgramEmitter::getBuffer(Operation *op) {
 void ProgramEmitter::launch(exec::LaunchOp op) {
   auto operands = llvm::map_to_vector(
       op.getBuffers(), [&](Value buffer) { return buffers[buffer]; });
-  if (linkage.getParameters)
+  ArrayRef<Expr> symbols = op.getSymbols().value_or(ArrayRef<Expr>()),
+                 values = op.getValues().value_or(ArrayRef<Expr>());
+  auto rename = [&](const Atom &atom) -> std::optional<Expr> {
+    const Expr *found = llvm::find(symbols, Expr(atom));
+    if (found == symbols.end())
+      return std::nullopt;
+    return values[found - symbols.begin()];
+  };
+  // A GPU's kernel is given its sizes, and a CPU's reads them in the table.
+  if (linkage.getParameters) {
     for (const Expr &parameter : linkage.getParameters(steps))
-      operands.push_back(evaluate(parameter));
-  callForStatus(offsetof(lapidary_host, launch),
-                {number(steps++), makeArray(operands), evaluate(op.getFlops()),
-                 evaluate(op.getBytes())});
+      operands.push_back(
+          evaluate(symbols.empty() ? parameter : parameter.substitute(rename)));
+    symbols = values = {};
+  }
+  Values arguments = {number(steps++), makeArray(operands),
+                      evaluate(op.getFlops()), evaluate(op.getBytes())};
+  auto saved = llvm::map_to_vector(
+      symbols, [&](const Expr &symbol) { return fetch(symbol); });
+  define(symbols, values);
+  Value status = call(offsetof(lapidary_host, launch), getI32Type(), arguments);
+  for (auto [symbol, value] : llvm::zip_equal(symbols, saved))
+    store(symbol, value);
+  continueIf(Scalar(*this, status) == 0);
 }
 
 Value ProgramEmitter::makeString(const Twine &text) {

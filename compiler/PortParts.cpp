@@ -42,7 +42,7 @@ static void describeRows(Port &port, TensorType declared, Part &data) {
 }
 
 /// Gives `port`, and its parts, what their stored types do not tell.
-static void describeDeclared(Port &port, Type type) {
+static void describeDeclared(Port &port, Type type, bool isInput) {
   if (auto optional = dyn_cast<onnx::OptionalType>(type)) {
     port.isOptional = true;
     type = optional.getElementType();
@@ -58,6 +58,11 @@ static void describeDeclared(Port &port, Type type) {
     auto tensor = cast<TensorType>(type);
     port.kind = isSequence ? PortKind::Sequence : PortKind::Tensor;
     port.dtype = onnx::getTypeCode(tensor.getElementType());
+    if (parts.size() > 1 && isInput && !isSequence) {
+      parts.front().dtype = port.dtype;
+      port.hasRank = false;
+      return;
+    }
     if (parts.size() > 1)
       return describeRows(port, tensor, parts.front());
   }
@@ -66,7 +71,7 @@ static void describeDeclared(Port &port, Type type) {
 }
 
 static std::vector<Port> groupParts(TypeRange types, ArrayAttr allAttrs,
-                                    ArrayAttr symbols) {
+                                    ArrayAttr symbols, bool areInputs) {
   std::vector<Port> ports;
   SmallVector<Type> declared;
   for (auto [i, type] : llvm::enumerate(types)) {
@@ -79,17 +84,19 @@ static std::vector<Port> groupParts(TypeRange types, ArrayAttr allAttrs,
     ports.back().parts.push_back(describePart(type, attrs, symbols));
   }
   for (auto [port, type] : llvm::zip_equal(ports, declared))
-    describeDeclared(port, type);
+    describeDeclared(port, type, areInputs);
   return ports;
 }
 
 void describePorts(func::FuncOp function, Signature &signature) {
   auto symbols =
       function->getAttrOfType<ArrayAttr>(nn::NNDialect::symbolsAttrName);
-  signature.inputs = groupParts(function.getArgumentTypes(),
-                                function.getArgAttrsAttr(), symbols);
-  signature.outputs = groupParts(function.getResultTypes(),
-                                 function.getResAttrsAttr(), symbols);
+  signature.inputs =
+      groupParts(function.getArgumentTypes(), function.getArgAttrsAttr(),
+                 symbols, /*areInputs=*/true);
+  signature.outputs =
+      groupParts(function.getResultTypes(), function.getResAttrsAttr(), symbols,
+                 /*areInputs=*/false);
   // The runtime holds an input to its declared shapes, but nothing an output.
   for (Port &port : signature.outputs) {
     if (port.kind == PortKind::Sequence) {

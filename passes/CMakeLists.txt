@@ -83,6 +83,7 @@ lapidary_library(LapidaryLegalize
     legalize/Trigonometry.cpp
     legalize/Views.cpp
     legalize/Window.cpp
+    legalize/flow/AnyRank.cpp
     legalize/flow/Appends.cpp
     legalize/flow/Branch.cpp
     legalize/flow/Datum.cpp
@@ -90,6 +91,8 @@ lapidary_library(LapidaryLegalize
     legalize/flow/Loop.cpp
     legalize/flow/Packing.cpp
     legalize/flow/Scope.cpp
+    legalize/flow/Unrolling.cpp
+    legalize/flow/Versions.cpp
     legalize/ml/Encoders.cpp
     legalize/ml/Forest.cpp
     legalize/ml/LinearModels.cpp
@@ -130,6 +133,7 @@ lapidary_library(LapidaryPasses
     plan/Outliner.cpp
     plan/Placement.cpp
     plan/PlanArena.cpp
+    plan/ShareConstants.cpp
     plan/SkipPadding.cpp
   LINKS LapidaryCuda LapidaryExec LapidaryX86
   DEPENDS LapidaryPassesIncGen)

@@ -44,7 +44,8 @@ typedef struct {
 ///   one with keys  the keys; then the values
 ///
 /// An output that is a tensor, but whose rank only the run knows, has the parts
-/// of a sequence of one.
+/// of a sequence of one. Such an input has its elements as a vector; then an
+/// empty tensor whose sizes are 0, the rank, and a row's `shape`.
 ///
 /// Before those, an optional has an int64 that is 1 if the value is present.
 typedef struct {

@@ -29,11 +29,34 @@ int32_t extendInput(const lapidary_part *part, Buffer *buffer, int64_t bytes,
                     bytes, part->name);
 }
 
-static int32_t setTexts(lapidary_session *session, int64_t index,
-                        const int64_t *shape, Texts texts, Error *error) {
+/// The part with the elements of a port's tensor, or with a map's values.
+static int64_t valuesPart(const lapidary_port *port) {
+  return port->part + hasKeys(port);
+}
+
+/// As `bindPart`, for a part of `port`, which may leave the rank open.
+static void bindTensor(lapidary_session *session, const lapidary_port *port,
+                       int64_t index, const int64_t *shape, int32_t rank,
+                       Space space, const void *data) {
+  if (!hasRows(port)) {
+    bindPart(session, index, shape, space, data);
+    return;
+  }
+  int64_t count = countElements(shape, rank);
+  bindPart(session, index, &count, space, data);
+  Input *sizes = &session->inputs[index + 1];
+  sizes->isSet = true;
+  sizes->shape[1] = rank;
+  for (int axis = 0; axis < MaxSequenceRank; ++axis)
+    sizes->shape[2 + axis] = axis < rank ? shape[axis] : 1;
+}
+
+static int32_t setTexts(lapidary_session *session, const lapidary_port *port,
+                        int64_t index, const int64_t *shape, int32_t rank,
+                        Texts texts, Error *error) {
   int32_t status = copyTexts(session, index, texts, 0, error);
   if (status == LAPIDARY_OK)
-    bindPart(session, index, shape, Host, NULL);
+    bindTensor(session, port, index, shape, rank, Host, NULL);
   return status;
 }
 
@@ -44,19 +67,21 @@ static int32_t refuseStrings(const lapidary_part *part, Error *error) {
               part->name);
 }
 
-static int32_t setPart(Space space, lapidary_session *session, int64_t index,
-                       int32_t dtype, const int64_t *shape, int32_t rank,
-                       const void *data, int64_t bytes, Error *error) {
-  const lapidary_part *part = &session->model->inputs[index];
+static int32_t setPart(Space space, lapidary_session *session,
+                       const lapidary_port *port, int64_t index, int32_t dtype,
+                       const int64_t *shape, int32_t rank, const void *data,
+                       int64_t bytes, Error *error) {
+  const lapidary_part *part =
+      hasRows(port) ? port->type : &session->model->inputs[index];
   if (part->dtype == LAPIDARY_STRING && space != Host)
     return refuseStrings(part, error);
   int32_t status = checkInput(part, dtype, shape, rank, data, bytes, error);
   if (status != LAPIDARY_OK)
     return status;
   if (dtype == LAPIDARY_STRING)
-    return setTexts(session, index, shape,
+    return setTexts(session, port, index, shape, rank,
                     viewTexts(data, countElements(shape, rank), bytes), error);
-  bindPart(session, index, shape, space, data);
+  bindTensor(session, port, index, shape, rank, space, data);
   return LAPIDARY_OK;
 }
 
@@ -67,8 +92,8 @@ int32_t setInputIn(Space space, lapidary_session *session, int32_t index,
       portWith(Values, session->model, Inputs, index, error);
   if (!port)
     return LAPIDARY_ERROR_ARGUMENT;
-  return setPart(space, session, lastPart(port), dtype, shape, rank, data,
-                 bytes, error);
+  return setPart(space, session, port, valuesPart(port), dtype, shape, rank,
+                 data, bytes, error);
 }
 
 int32_t setInput(lapidary_session *session, int32_t index, int32_t dtype,
@@ -93,7 +118,7 @@ int32_t setStringInput(lapidary_session *session, int32_t index,
   int64_t count = countElements(shape, rank);
   if (count > 0 && !texts)
     return fail(error, LAPIDARY_ERROR_ARGUMENT, "'texts' is NULL");
-  return setTexts(session, lastPart(port), shape,
+  return setTexts(session, port, valuesPart(port), shape, rank,
                   (Texts){count, texts, lengths}, error);
 }
 
@@ -104,8 +129,8 @@ int32_t setInputKeys(lapidary_session *session, int32_t index, int32_t dtype,
       portWith(Keys, session->model, Inputs, index, error);
   if (!port)
     return LAPIDARY_ERROR_ARGUMENT;
-  int32_t status =
-      setPart(Host, session, port->part, dtype, &count, 1, keys, bytes, error);
+  int32_t status = setPart(Host, session, port, port->part, dtype, &count, 1,
+                           keys, bytes, error);
   if (status == LAPIDARY_OK)
     return status;
   return failWithin(error, status, "cannot set the keys");
@@ -126,12 +151,12 @@ int32_t inputBuffer(lapidary_session *session, int32_t index, int32_t dtype,
   if (status != LAPIDARY_OK)
     return status;
 
-  Input *input = &session->inputs[lastPart(port)];
+  Input *input = &session->inputs[valuesPart(port)];
   status = extendInput(port->type, &input->owned,
                        tensorBytes(dtype, shape, rank), 0, error);
   *data = input->owned.data;
   if (status == LAPIDARY_OK)
-    bindPart(session, lastPart(port), shape, Host, *data);
+    bindTensor(session, port, valuesPart(port), shape, rank, Host, *data);
   else
     input->isSet = false;
   return status;

@@ -16,7 +16,7 @@ static inline bool hasKeys(const lapidary_port *port) {
   return port->kind == LAPIDARY_MAP || port->kind == LAPIDARY_MAP_SEQUENCE;
 }
 
-/// Whether the port has the parts of a sequence.
+/// Whether the last part of the port tells the shapes of its tensors.
 static inline bool hasRows(const lapidary_port *port) {
   return port->kind == LAPIDARY_SEQUENCE || port->type->rank < 0;
 }

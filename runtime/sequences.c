@@ -28,26 +28,6 @@ int32_t startSequence(lapidary_session *session, int32_t index, Error *error) {
   return LAPIDARY_OK;
 }
 
-/// As `checkInput`, for a model that may leave the rank open.
-static int32_t checkTensor(lapidary_part type, int32_t dtype,
-                           const int64_t *shape, int32_t rank, const void *data,
-                           int64_t bytes, Error *error) {
-  static const int64_t open[MaxSequenceRank] = {-1, -1, -1, -1, -1, -1, -1, -1};
-  static const char *const names[MaxSequenceRank] = {"", "", "", "",
-                                                     "", "", "", ""};
-  if (rank < 0 || rank > MaxSequenceRank)
-    return fail(error, LAPIDARY_ERROR_TENSOR,
-                "a tensor for input '%s' has rank %d, but those of a sequence "
-                "may have 0 to %d; reshape it",
-                type.name, rank, MaxSequenceRank);
-  if (type.rank < 0) {
-    type.rank = rank;
-    type.shape = open;
-    type.dimensionNames = names;
-  }
-  return checkInput(&type, dtype, shape, rank, data, bytes, error);
-}
-
 /// Gives each element a byte, whose other bits are zero.
 static void unpack(uint8_t *to, const uint8_t *from, int64_t count,
                    int64_t bits) {
@@ -96,8 +76,13 @@ int32_t appendToSequence(lapidary_session *session, int32_t index,
       portWith(Tensors, session->model, Inputs, index, error);
   if (!port)
     return LAPIDARY_ERROR_ARGUMENT;
+  if (rank < 0 || rank > MaxSequenceRank)
+    return fail(error, LAPIDARY_ERROR_TENSOR,
+                "a tensor for input '%s' has rank %d, but those of a sequence "
+                "may have 0 to %d; reshape it",
+                port->type->name, rank, MaxSequenceRank);
   int32_t status =
-      checkTensor(*port->type, dtype, shape, rank, data, bytes, error);
+      checkInput(port->type, dtype, shape, rank, data, bytes, error);
   if (status != LAPIDARY_OK)
     return status;
   Input *elements = &session->inputs[port->part], *rows = elements + 1;

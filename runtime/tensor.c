@@ -60,6 +60,10 @@ void appendType(Error *error, int64_t dtype, const int64_t *shape,
 
 void appendDeclaredType(Error *error, const lapidary_part *part) {
   appendDtype(error, part->dtype);
+  if (part->rank < 0) {
+    append(error, " tensor of any rank");
+    return;
+  }
   append(error, "[");
   for (int64_t axis = 0; axis < part->rank; ++axis) {
     const char *comma = axis ? ", " : "", *name = part->dimensionNames[axis];
@@ -73,14 +77,15 @@ void appendDeclaredType(Error *error, const lapidary_part *part) {
 
 /// Returns what is wrong with a shape of the right rank, or NULL.
 static const char *findShapeFault(const lapidary_part *part,
-                                  const int64_t *shape) {
-  for (int64_t axis = 0; axis < part->rank; ++axis) {
+                                  const int64_t *shape, int64_t rank) {
+  for (int64_t axis = 0; axis < rank; ++axis) {
     if (shape[axis] < 0)
       return "give each dimension its actual size";
-    if (part->shape[axis] >= 0 && shape[axis] != part->shape[axis])
+    if (part->rank >= 0 && part->shape[axis] >= 0 &&
+        shape[axis] != part->shape[axis])
       return "that size was fixed when the model was compiled";
   }
-  return tensorBytes(part->dtype, shape, part->rank) < 0
+  return tensorBytes(part->dtype, shape, rank) < 0
              ? "its size overflows 64 bits"
              : NULL;
 }
@@ -88,7 +93,12 @@ static const char *findShapeFault(const lapidary_part *part,
 int32_t checkInputType(const lapidary_part *part, int32_t dtype,
                        const int64_t *shape, int32_t rank, Error *error) {
   // `shape` is not read until the rank is known to be right.
-  if (rank != part->rank) {
+  if (part->rank < 0 && (rank < 0 || rank > MaxSequenceRank))
+    return fail(error, LAPIDARY_ERROR_TENSOR,
+                "input '%s' has rank %d, but one with no declared rank may "
+                "have 0 to %d; reshape it",
+                part->name, rank, MaxSequenceRank);
+  if (part->rank >= 0 && rank != part->rank) {
     fail(error, LAPIDARY_ERROR_TENSOR,
          "input '%s' has rank %d, but the model takes rank %" PRId64 ": ",
          part->name, rank, part->rank);
@@ -100,7 +110,7 @@ int32_t checkInputType(const lapidary_part *part, int32_t dtype,
                 "the shape of input '%s' is NULL", part->name);
 
   const char *fault = dtype != part->dtype ? "convert it to that dtype"
-                                           : findShapeFault(part, shape);
+                                           : findShapeFault(part, shape, rank);
   if (!fault)
     return LAPIDARY_OK;
   fail(error, LAPIDARY_ERROR_TENSOR, "input '%s' is ", part->name);

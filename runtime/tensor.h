@@ -21,7 +21,8 @@ int64_t countElements(const int64_t *shape, int64_t rank);
 /// Returns -1 if a dimension is negative or the size overflows.
 int64_t tensorBytes(int64_t dtype, const int64_t *shape, int64_t rank);
 
-/// Checks all that does not depend on the other inputs, or on the data.
+/// Checks all that does not depend on the other inputs, or on the data. `part`
+/// may leave the rank open.
 int32_t checkInputType(const lapidary_part *part, int32_t dtype,
                        const int64_t *shape, int32_t rank, Error *error);
 

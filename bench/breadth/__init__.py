@@ -35,6 +35,7 @@ class Recipe:
 RECIPES = {
     "whisper_encoder": Recipe("torchscript", "speech.whisper_encoder"),
     "whisper_decoder": Recipe("torchscript", "speech.whisper_decoder"),
+    "whisper_merged": Recipe("published", "speech.whisper_merged"),
     "t5_encoder": Recipe("torchscript", "language.t5_encoder"),
     "t5_decoder": Recipe("torchscript", "language.t5_decoder"),
     "detr": Recipe("torchscript", "vision.detr"),

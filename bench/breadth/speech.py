@@ -1,8 +1,12 @@
 """Speech recognisers, which hear a sentence that Piper speaks."""
 
+import shutil
 from pathlib import Path
 
+import numpy as np
+import onnx
 import torch
+from huggingface_hub import hf_hub_download
 from transformers import (
     AutoTokenizer,
     Wav2Vec2ForCTC,
@@ -16,6 +20,7 @@ from exporting import Network, Positional, export
 from tensors import Array, Tensors
 
 WHISPER = "openai/whisper-tiny"
+PROMPT = "<|startoftranscript|><|en|><|transcribe|><|notimestamps|>"
 
 
 def mel_spectrogram() -> Array:
@@ -37,11 +42,27 @@ def whisper_encoder(path: Path) -> Tensors:
     return export(lambda: network, path)
 
 
+def whisper_merged(path: Path) -> Tensors:
+    """Optimum's decoder, with a branch for the first step. That step passes an empty cache."""
+    shutil.copyfile(hf_hub_download("Xenova/whisper-tiny", "onnx/decoder_model_merged.onnx"), path)
+    model = WhisperForConditionalGeneration.from_pretrained(WHISPER).eval()
+    with torch.no_grad():
+        encoded = model.model.encoder(torch.from_numpy(mel_spectrogram())).last_hidden_state
+    ids = AutoTokenizer.from_pretrained(WHISPER).encode(PROMPT, add_special_tokens=False)
+    caches = [value.name for value in onnx.load(path).graph.input if "past" in value.name]
+    return {
+        "input_ids": np.array([ids]),
+        "encoder_hidden_states": encoded.numpy(),
+        **dict.fromkeys(caches, np.zeros((1, 6, 0, 64), np.float32)),
+        "use_cache_branch": np.array([False]),
+    }
+
+
 def whisper_decoder(path: Path) -> Tensors:
     model = WhisperForConditionalGeneration.from_pretrained(WHISPER).eval()
     with torch.no_grad():
         encoded = model.model.encoder(torch.from_numpy(mel_spectrogram())).last_hidden_state
-    so_far = "<|startoftranscript|><|en|><|transcribe|><|notimestamps|> The jeweler polishes the"
+    so_far = f"{PROMPT} The jeweler polishes the"
     ids = AutoTokenizer.from_pretrained(WHISPER).encode(so_far, add_special_tokens=False)
     return export(lambda: decoder_with_cache(model, encoded, torch.tensor([ids])), path)
 

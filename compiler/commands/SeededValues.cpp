@@ -17,7 +17,7 @@ static int64_t sizeOf(const Dimension &dimension, ArrayRef<Port> ports,
     if (dimension.slot >= 0 && !value.tensors.empty())
       for (auto [other, size] :
            zip(ports[index].shape, value.tensors.back().shape))
-        if (other.slot == dimension.slot)
+        if (other.name == dimension.name)
           return size;
   return 1;
 }

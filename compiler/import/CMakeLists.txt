@@ -32,6 +32,6 @@ lapidary_library(LapidaryImport
     upgrades/Scan.cpp
     upgrades/Spellings.cpp
     upgrades/Upgrades.cpp
-  LINKS LapidaryOnnx LapidarySchemas
+  LINKS LapidaryNN LapidaryOnnx LapidarySchemas
   DEPENDS LapidaryOnnxIncGen
   PRECOMPILE <onnx/defs/schema.h>)

@@ -67,14 +67,8 @@ static Expected<Type> getArgumentType(MLIRContext *context,
   Expected<Type> type = convertType(context, input.type());
   if (!type)
     return type;
-  if (!defaultValue) {
-    // The tensors of a sequence bring their ranks along.
-    if (isa<UnrankedTensorType>(stripOptional(*type)))
-      return reject("it has no shape, so not even its rank is known",
-                    "give it one, as in --shape " + input.name() +
-                        "=1x3x224x224");
+  if (!defaultValue)
     return type;
-  }
 
   ShapedType given = defaultValue.getShapedType();
   auto ranked = dyn_cast<RankedTensorType>(*type);

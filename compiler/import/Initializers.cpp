@@ -2,6 +2,9 @@
 
 #include "compiler/Locations.h"
 #include "compiler/import/Rejection.h"
+#include "dialects/nn/Constants.h"
+
+#include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
 
@@ -15,16 +18,32 @@ Initializers::Initializers(::onnx::GraphProto &graph, NodeBuilder &builder)
     tensors[tensor.values().name()].emplace_back(&tensor);
 }
 
+/// Whether `value` holds what `first` does. If it has bytes of its own, they
+/// are freed.
+static bool isRepetition(ElementsAttr value, ElementsAttr first) {
+  return value == first ||
+         (value.getType() == first.getType() &&
+          isa<DenseResourceElementsAttr>(value) &&
+          takeBytes(value).getData() == viewBytes(first).getData());
+}
+
 llvm::Expected<ElementsAttr> Initializers::take(StringRef name) {
   auto *found = tensors.find(name);
   if (found == tensors.end() || found->second.empty())
     return ElementsAttr();
-  auto taken = std::exchange(found->second, {});
-  if (taken.size() > 1)
-    return reject("more than one initializer has this name");
-  return std::visit(
-      [&](auto *tensor) { return builder.getConstants().take(*tensor); },
-      taken.front());
+  ElementsAttr first;
+  for (Tensor given : std::exchange(found->second, {})) {
+    llvm::Expected<ElementsAttr> value = std::visit(
+        [&](auto *tensor) { return builder.getConstants().take(*tensor); },
+        given);
+    if (!value)
+      return value;
+    if (!first)
+      first = *value;
+    else if (!isRepetition(*value, first))
+      return reject("more than one initializer has this name, and they differ");
+  }
+  return first;
 }
 
 void Initializers::define(Scope &scope) {

@@ -9,6 +9,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <set>
+
 using namespace mlir;
 using llvm::Error;
 using llvm::formatv;
@@ -40,9 +42,9 @@ static Error checkSymbolsExist(ArrayRef<ValueInfoProto *> inputs,
   return Error::success();
 }
 
-/// Gives `input` the shape `sizes`, and adds what that says of its symbols.
+/// Gives `input` the shape `sizes`, and adds the sizes that this gives names.
 static Error fixShape(ValueInfoProto &input, ArrayRef<int64_t> sizes,
-                      SymbolSizes &symbolSizes) {
+                      std::map<std::string, std::set<int64_t>> &implied) {
   auto &type = *getInnermost(*input.mutable_type()).mutable_tensor_type();
   if (type.has_shape() &&
       failed(verifyCompatibleShape(getSizes(type.shape()), sizes)))
@@ -50,18 +52,9 @@ static Error fixShape(ValueInfoProto &input, ArrayRef<int64_t> sizes,
         "--shape: input '{0}' has the shape {1}, which {2} does not fit",
         input.name(), formatShape(getSizes(type.shape())), formatShape(sizes)));
 
-  for (auto [dimension, size] : llvm::zip(type.shape().dim(), sizes)) {
-    StringRef symbol = getSymbol(dimension);
-    if (symbol.empty())
-      continue;
-    int64_t fixed = symbolSizes.try_emplace(symbol.str(), size).first->second;
-    if (fixed != size)
-      return llvm::createStringError(
-          formatv("--shape: input '{0}' makes '{1}' {2}, but it is already "
-                  "fixed at {3}",
-                  input.name(), symbol, size, fixed));
-  }
-
+  for (auto [dimension, size] : llvm::zip(type.shape().dim(), sizes))
+    if (StringRef symbol = getSymbol(dimension); !symbol.empty())
+      implied[symbol.str()].insert(size);
   type.mutable_shape()->clear_dim();
   for (int64_t size : sizes)
     type.mutable_shape()->add_dim()->set_dim_value(size);
@@ -76,6 +69,7 @@ Error fixInputShapes(ArrayRef<ValueInfoProto *> inputs,
 
   auto names = llvm::map_to_vector(
       inputs, [](ValueInfoProto *input) { return StringRef(input->name()); });
+  std::map<std::string, std::set<int64_t>> implied;
   for (const auto &[name, sizes] : options.shapes) {
     auto *found = llvm::find(names, name);
     if (found == names.end())
@@ -83,9 +77,13 @@ Error fixInputShapes(ArrayRef<ValueInfoProto *> inputs,
     ValueInfoProto &input = *inputs[found - names.begin()];
     if (!getInnermost(input.type()).has_tensor_type())
       continue;
-    if (Error error = fixShape(input, sizes, symbolSizes))
+    if (Error error = fixShape(input, sizes, implied))
       return error;
   }
+  // A name that was given several sizes says nothing of the other inputs.
+  for (const auto &[symbol, sizes] : implied)
+    if (sizes.size() == 1)
+      symbolSizes.try_emplace(symbol, *sizes.begin());
 
   for (ValueInfoProto *input : inputs) {
     TypeProto &type = getInnermost(*input->mutable_type());

@@ -76,6 +76,9 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
                    kernel.getBody()->getArgumentTypes()))
     return emitOpError() << "has buffers that " << getKernelAttr()
                          << " does not take";
+  if (getSymbols().value_or(ArrayRef<Expr>()).size() !=
+      getValues().value_or(ArrayRef<Expr>()).size())
+    return emitOpError() << "must have a value for each of its symbols";
   return success();
 }
 

@@ -153,13 +153,18 @@ def Exec_LaunchOp : Exec_HostOp<"launch", [
   let description = [{
     `flops` and `bytes` estimate the work, for the thread pool and the profile.
     `checks` are the nodes to blame if the kernel meets an index out of range.
+    A kernel that was written for other sizes runs `with` its `symbols` standing
+    for `values`, in this launch alone.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<AnyMemRef>:$buffers,
                        NN_ExprAttr:$flops, NN_ExprAttr:$bytes,
-                       OptionalAttr<Exec_LocationAttr>:$checks);
+                       OptionalAttr<Exec_LocationAttr>:$checks,
+                       OptionalAttr<NN_ExprListAttr>:$symbols,
+                       OptionalAttr<NN_ExprListAttr>:$values);
   let assemblyFormat = [{
     $kernel `(` $buffers `)` `flops` custom<Expr>($flops)
-    `bytes` custom<Expr>($bytes) attr-dict `:` type($buffers)
+    `bytes` custom<Expr>($bytes) (`with` $symbols^ `=` $values)? attr-dict
+    `:` type($buffers)
   }];
 }
 

@@ -130,7 +130,7 @@ void addActivations(Registry &ops) {
   ops.elementwise<SoftplusOp>(softplus);
   ops.elementwise<SoftsignOp>(softsign);
   ops.elementwise<TanhOp>([](Scalar x) { return tanh(x); });
-  ops.add<GeluOp>(lowerGelu);
+  ops.add<GeluOp>(lowerGelu).elementwise();
   ops.add<GeGLUOp>(
       [](Node &n, GeGLUOp op) { return applyGate(n, op, chooseGelu(n, op)); });
   ops.add<SwiGLUOp>([](Node &n, SwiGLUOp op) {

@@ -82,7 +82,8 @@ static Tensor joinInputs(Node &n, Join join) {
 }
 
 template <typename OpT> static void addVariadic(Registry &ops, Join join) {
-  ops.add<OpT>([join](Node &n, OpT) { return joinInputs(n, join); });
+  ops.add<OpT>([join](Node &n, OpT) { return joinInputs(n, join); })
+      .elementwise();
 }
 
 static Tensor lowerMean(Node &n, onnx::MeanOp op) {
@@ -98,11 +99,11 @@ void addArithmetic(Registry &ops) {
   ops.elementwise<MulOp>([](Scalar x, Scalar y) { return x * y; });
   ops.elementwise<DivOp>([](Scalar x, Scalar y) { return x / y; });
   ops.elementwise<ModOp>(lowerMod);
-  ops.add<PowOp>(lowerPow);
+  ops.add<PowOp>(lowerPow).elementwise();
   addVariadic<SumOp>(ops, operator+);
   addVariadic<MaxOp>(ops, max);
   addVariadic<MinOp>(ops, min);
-  ops.add<MeanOp>(lowerMean);
+  ops.add<MeanOp>(lowerMean).elementwise();
   ops.add<ClipOp>(lowerClip);
 
   ops.elementwise<NegOp>([](Scalar x) { return -x; });

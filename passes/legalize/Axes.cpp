@@ -1,24 +1,49 @@
 #include "passes/legalize/Axes.h"
 
+#include "dialects/onnx/OnnxDialect.h"
+#include "passes/legalize/Checks.h"
+#include "passes/legalize/flow/Branch.h"
+
 #include <numeric>
 
 namespace lapidary {
 
-Axes::Axes(Node &n, ArrayRef<Expr> given, int64_t rank)
-    : n(n), counts(rank), known(llvm::all_of(given, [](const Expr &axis) {
-        return axis.getConstant();
-      })) {
-  // These rejections say more than a failed requirement can.
-  if (known)
-    n.axes(llvm::map_to_vector(given, std::mem_fn(&Expr::getOffset)), rank);
-  if (std::ssize(given) > rank)
+/// `axis`, counting from the start.
+static Expr requireAxis(Node &n, const Expr &axis, int64_t rank) {
+  // This rejection says more than a failed requirement can.
+  if (std::optional<int64_t> known = axis.getConstant())
+    return n.axis(*known, rank);
+  n.require(min(axis + rank, rank - 1 - axis),
+            "an axis is out of range for the rank", axis, rank);
+  return n.dimension(axis + isLess(axis, 0) * rank, /*longestUnnamed=*/1);
+}
+
+static bool areKnown(ArrayRef<Expr> axes) {
+  return llvm::all_of(axes,
+                      [](const Expr &axis) { return axis.getConstant(); });
+}
+
+static SmallVector<int64_t> toNumbers(ArrayRef<Expr> axes) {
+  return llvm::map_to_vector(axes, std::mem_fn(&Expr::getOffset));
+}
+
+Axes::Axes(Node &n, ArrayRef<Expr> given, int64_t rank, Repeats repeats)
+    : n(n), weights(given.size(), 1), counts(rank), known(areKnown(given)) {
+  if (known && repeats == AreErrors)
+    n.axes(toNumbers(given), rank);
+  if (std::ssize(given) > (repeats == AreErrors ? rank : onnx::maxRank))
     n.reject("there are {0} axes for rank {1}", given.size(), rank);
-  for (const Expr &axis : given) {
-    n.require(min(axis + rank, rank - 1 - axis),
-              "an axis is out of range for the rank", axis, rank);
-    axes.push_back(dimension(axis + isLess(axis, 0) * rank));
+  for (const Expr &axis : given)
+    axes.push_back(requireAxis(n, axis, rank));
+  for (auto [k, axis, weight] : llvm::enumerate(axes, weights)) {
+    if (repeats == LastCounts) {
+      Expr later;
+      for (const Expr &other : llvm::drop_begin(axes, k + 1))
+        later += isEqual(axis, other);
+      weight = dimension(isEqual(later, 0));
+    }
     for (int64_t dim = 0; dim < rank; ++dim)
-      counts[dim] += isEqual(axes.back(), dim);
+      counts[dim] += weight * isEqual(axis, dim);
   }
   for (auto [dim, count] : llvm::enumerate(counts)) {
     n.require(1 - count,
@@ -39,8 +64,8 @@ Expr Axes::countBelow(size_t dim) const {
 Expr Axes::pick(int64_t dim, ArrayRef<Expr> values,
                 const Expr &otherwise) const {
   Expr entry = otherwise;
-  for (auto [axis, value] : llvm::zip_equal(axes, values))
-    entry += isEqual(axis, dim) * (value - otherwise);
+  for (auto [axis, weight, value] : llvm::zip_equal(axes, weights, values))
+    entry += weight * isEqual(axis, dim) * (value - otherwise);
   return entry;
 }
 
@@ -101,6 +126,80 @@ Shape Axes::splitAround(ArrayRef<Expr> shape) const {
   for (Expr &part : parts)
     part = dimension(part);
   return parts;
+}
+
+SmallVector<int64_t> getDistinctAxes(const Node &n, ArrayRef<int64_t> given,
+                                     int64_t rank) {
+  llvm::SetVector<int64_t> axes;
+  for (int64_t axis : given)
+    axes.insert(n.axis(axis, rank));
+  return llvm::to_vector(axes);
+}
+
+/// For each of `rank` dimensions, 1 if `given` names it, else 0.
+static Shape findNamed(Node &n, Tensor given, int64_t rank) {
+  Shape counts(rank);
+  if (isAtMost(given.count(), onnx::maxRank) && given.count().getConstant()) {
+    for (const Expr &written : n.sizes(given, "axes")) {
+      Expr axis = requireAxis(n, written, rank);
+      for (int64_t dim = 0; dim < rank; ++dim)
+        counts[dim] += isEqual(axis, dim);
+    }
+  } else {
+    requireElements(n, rank, given);
+    counts =
+        n.sizes(n.map({rank},
+                      [&](const Index &dim) {
+                        return n.sum(given.shape(), [&](const Index &k) {
+                          Scalar axis = n.scalar(wrapIndex(n, given(k), rank));
+                          return (axis == n.scalar(dim[0])).to(n.getI64Type());
+                        });
+                      }),
+                "axes");
+  }
+  for (Expr &count : counts)
+    count = n.dimension(min(count, 1), /*longestUnnamed=*/1);
+  return counts;
+}
+
+/// The first `count` dimensions for which `named` is 1.
+static Shape listNamed(ArrayRef<Expr> named, int64_t count) {
+  Shape axes(count);
+  Expr below;
+  for (auto [dim, isNamed] : llvm::enumerate(named)) {
+    for (int64_t k = 0; k < count; ++k)
+      axes[k] += isNamed * isEqual(below, k) * static_cast<int64_t>(dim);
+    below += isNamed;
+  }
+  return axes;
+}
+
+Results lowerForSetOfAxes(Node &n, Tensor given, int64_t rank,
+                          function_ref<Tensor(const Axes &)> lower) {
+  std::optional<int64_t> length = given.count().getConstant();
+  if (length) {
+    Shape axes = n.sizes(given, "axes");
+    if (areKnown(axes))
+      axes = Shape(ArrayRef(getDistinctAxes(n, toNumbers(axes), rank)));
+    if (areKnown(axes) || length == 1)
+      return {lower(Axes(n, axes, rank))};
+  }
+  Shape named = findNamed(n, given, rank);
+  Expr total = std::accumulate(named.begin(), named.end(), Expr());
+  int64_t most = std::min(length.value_or(rank), rank);
+  auto lowerFrom = [&](auto &self, int64_t count) -> Data {
+    auto exactly = [&] {
+      Shape axes = listNamed(named, count);
+      for (Expr &axis : axes)
+        axis = n.dimension(axis, /*longestUnnamed=*/1);
+      return toData(lower(Axes(n, axes, rank)));
+    };
+    if (count >= most)
+      return exactly();
+    return buildBranch(n, isEqual(total, count), exactly,
+                       [&] { return self(self, count + 1); });
+  };
+  return giveData(n, lowerFrom(lowerFrom, length ? 1 : 0));
 }
 
 } // namespace lapidary

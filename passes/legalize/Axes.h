@@ -5,18 +5,20 @@
 
 namespace lapidary {
 
-/// A list of distinct axes whose values may arrive at run time. Its length is
+/// A list of axes whose values may arrive at run time. Its length is
 /// known, and with that the rank of every result.
 ///
 /// Each question is answered by an `Expr` that selects among the dimensions.
 /// For known axes the selection folds away, so one lowering serves both.
 class Axes {
 public:
-  /// `given` may count from the end. An axis that is out of range or repeated
-  /// rejects the node, or fails the run.
-  Axes(Node &n, ArrayRef<Expr> given, int64_t rank);
-  Axes(Node &n, Tensor given, int64_t rank)
-      : Axes(n, n.sizes(given, "axes"), rank) {}
+  enum Repeats : uint8_t { AreErrors, LastCounts };
+
+  /// `given` may count from the end. An axis that is out of range rejects the
+  /// node, or fails the run. Of the methods, only `contains` and `spread` suit
+  /// a list that may have repeats.
+  Axes(Node &n, ArrayRef<Expr> given, int64_t rank,
+       Repeats repeats = AreErrors);
   /// The first `count` axes.
   static Axes leading(Node &n, int64_t count, int64_t rank);
 
@@ -53,10 +55,22 @@ private:
   Node &n;
   /// They count from the start.
   Shape axes;
-  /// How often each dimension is named.
+  /// For each, 0 if it is named again later, else 1.
+  Shape weights;
+  /// For each dimension, 1 if it is named, else 0.
   Shape counts;
   bool known;
 };
+
+/// The axes that `given` names, each once, counting from the start.
+SmallVector<int64_t> getDistinctAxes(const Node &n, ArrayRef<int64_t> given,
+                                     int64_t rank);
+
+/// The node's result, as `lower` gives it for the set of axes in `given`. That
+/// may repeat an axis, and have a length that only the run knows. `lower` is
+/// then called for each size that the set may have.
+Results lowerForSetOfAxes(Node &n, Tensor given, int64_t rank,
+                          function_ref<Tensor(const Axes &)> lower);
 
 } // namespace lapidary
 

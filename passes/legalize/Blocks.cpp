@@ -3,6 +3,8 @@
 #include "dialects/nn/Storage.h"
 #include "passes/legalize/Graph.h"
 #include "passes/legalize/Registry.h"
+#include "passes/legalize/Slices.h"
+#include "passes/legalize/flow/AnyRank.h"
 #include "passes/legalize/flow/Branch.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -55,6 +57,23 @@ static void settle(Node &n, Value operand) {
   }
   if (x.getValue() != scope.find(operand)->tensors.front())
     scope.values[operand] = Datum::plain(x);
+}
+
+static void settleOperands(Node &n) {
+  Operation *op = n.getOp();
+  // These need no code for each rank that their input may have.
+  if (isa<onnx::IdentityOp, onnx::SequenceInsertOp>(op))
+    return;
+  for (Value operand : op->getOperands()) {
+    if (!isa<TensorType>(operand.getType()))
+      continue;
+    bool wasOpen = n.getGraph().get(operand).kind == Datum::Unranked;
+    settle(n, operand);
+    // Left to the lowering, this would be found for every combination of the
+    // later operands' ranks.
+    if (wasOpen && isa<onnx::ConcatOp>(op))
+      requireOneRank(n, n.input(op->getOperand(0)), n.input(operand));
+  }
 }
 
 /// Rejects a result whose offsets would overflow.
@@ -114,13 +133,13 @@ static Data applyLowering(Node &n) {
     throw Rejection("this operator is not supported",
                     "export it as an ONNX function, or bind it to a C function "
                     "with --extern-op");
-  // These need no code for each rank that their input may have.
-  bool onlyMoves = isa<onnx::IdentityOp, onnx::SequenceInsertOp>(op);
-  for (Value operand : op->getOperands())
-    if (isa<TensorType>(operand.getType()) && !onlyMoves)
-      settle(n, operand);
-
-  Results tensors = entry->lower(n, op);
+  Results tensors;
+  if (entry->isElementwise && hasManyRanks(n)) {
+    giveData(n, broadcastAnyRank(n, [&] { return entry->lower(n, op)[0]; }));
+  } else {
+    settleOperands(n);
+    tensors = entry->lower(n, op);
+  }
   ArrayRef<Tensor> rest = tensors;
   Data results;
   for (Value result : op->getResults()) {
@@ -135,12 +154,26 @@ static Data applyLowering(Node &n) {
   return results;
 }
 
+namespace {
+
+/// How many times a node has forked, and how many of its cases were valid.
+struct Cases {
+  int forks = 0, valid = 0;
+};
+
+} // namespace
+
 /// Applies the lowering of `op` in each case that it must tell apart.
-static Data convertCases(Graph &graph, Operation *op, int &forksLeft) {
+static Data convertCases(Graph &graph, Operation *op, Cases &cases) {
+  constexpr int mostForks = 8192, mostValid = 256;
   Node n(graph, op);
   Expr condition;
   try {
-    return applyLowering(n);
+    Data results = applyLowering(n);
+    if (cases.forks > 0)
+      requireStorableRanks(n, results);
+    ++cases.valid;
+    return results;
   } catch (const Undecided &undecided) {
     condition = undecided.condition;
   }
@@ -148,11 +181,16 @@ static Data convertCases(Graph &graph, Operation *op, int &forksLeft) {
     throw Rejection("the rank of a tensor that it collects depends on data "
                     "within its subgraph",
                     "reshape that tensor to one rank in the subgraph");
-  if (--forksLeft < 0)
+  if (++cases.forks > mostForks || cases.valid >= mostValid) {
+    bool inputsDecide = condition.contains([&](const Atom &atom) {
+      return atom.kind == Atom::Size && atom.id < graph.inputSymbolCount;
+    });
     throw Rejection("its inputs may have too many combinations of ranks",
-                    "declare the shapes in the model's input sequences, or fix "
-                    "the sizes with --dim or --shape");
-  auto again = [&] { return convertCases(graph, op, forksLeft); };
+                    inputsDecide
+                        ? "fix the shapes of the model's inputs with --shape"
+                        : "reshape each of them to one rank");
+  }
+  auto again = [&] { return convertCases(graph, op, cases); };
   return buildBranch(n, condition, again, again);
 }
 
@@ -164,9 +202,9 @@ static void convertNode(Node &outer, Operation *op) {
   if (isConstant && scope.find(op->getResult(0)))
     return;
   Graph::Within within(outer, scope);
-  int forksLeft = 256;
+  Cases cases;
   try {
-    Data results = convertCases(graph, op, forksLeft);
+    Data results = convertCases(graph, op, cases);
     for (auto [value, x] : llvm::zip_equal(op->getResults(), results))
       scope.values[value] = std::move(x);
   } catch (const Rejection &rejection) {

@@ -79,7 +79,7 @@ static Tensor lowerBitCast(Node &n, onnx::BitCastOp op) {
 }
 
 void addCasts(Registry &ops) {
-  ops.add<onnx::CastOp>(lowerCast<onnx::CastOp>);
+  ops.add<onnx::CastOp>(lowerCast<onnx::CastOp>).elementwise();
   ops.add<onnx::CastLikeOp>(lowerCast<onnx::CastLikeOp>);
   ops.add<onnx::BitCastOp>(lowerBitCast);
 }

@@ -40,15 +40,6 @@ Tensor requireShape(Node &n, Tensor x, ArrayRef<Expr> shape, StringRef name) {
   return n.reshape(x, shape);
 }
 
-int64_t requireFixed(const Node &n, Tensor x, int64_t axis, StringRef name) {
-  if (std::optional<int64_t> size = x.dim(axis).getConstant())
-    return *size;
-  throw Rejection(llvm::formatv("'{0}' has the shape {1}, but the size of its "
-                                "axis {2} must be known when compiling",
-                                name, n.describe(x.shape()), axis),
-                  "fix it with --dim or --shape");
-}
-
 Shape requireSizes(Node &n, Tensor x, int64_t count, StringRef name) {
   n.requireEqual(x.count(), count,
                  "'" + name + "' has another length than the node calls for");

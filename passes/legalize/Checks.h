@@ -25,9 +25,6 @@ Shape requireList(const Node &n, StringRef name,
 /// sizes in its type.
 Tensor requireShape(Node &n, Tensor x, ArrayRef<Expr> shape, StringRef name);
 
-/// A size of `x`, the input `name`, that must be known when compiling.
-int64_t requireFixed(const Node &n, Tensor x, int64_t axis, StringRef name);
-
 /// The elements of `x`, the input `name`, of which there must be `count`.
 Shape requireSizes(Node &n, Tensor x, int64_t count, StringRef name);
 
@@ -48,9 +45,9 @@ void requireElements(Node &n, const Expr &size, Tensor indices);
 void requireElementIndices(Node &n, Tensor x, Tensor indices, int64_t axis);
 
 /// The condition, for the support page, on an input whose elements are sizes.
-inline std::string hasFixedLength(StringRef name) {
-  return "The length of `" + name.str() +
-         "` must be known when compiling; its values may arrive at run time.";
+inline std::string hasShortLength(StringRef name) {
+  return "If only the run knows the length of `" + name.str() +
+         "`, it is at most 8.";
 }
 
 } // namespace lapidary

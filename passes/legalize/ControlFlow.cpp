@@ -5,7 +5,7 @@
 #include "passes/legalize/Graph.h"
 #include "passes/legalize/Registry.h"
 #include "passes/legalize/flow/Branch.h"
-#include "passes/legalize/flow/Loop.h"
+#include "passes/legalize/flow/Unrolling.h"
 
 namespace lapidary {
 
@@ -70,6 +70,10 @@ static Results lowerLoop(Node &n, onnx::LoopOp op) {
                "always true");
     return step;
   };
+  if (starts == 1)
+    if (std::optional<Data> unrolled =
+            unrollShapeLoop(n, limit, initial, buildStep))
+      return giveData(n, *unrolled);
   return giveData(n, buildLoop(n, limit, starts, initial, buildStep));
 }
 

@@ -4,6 +4,7 @@
 #include "passes/legalize/Blocks.h"
 #include "passes/legalize/Graph.h"
 #include "passes/legalize/Ports.h"
+#include "passes/legalize/flow/AnyRank.h"
 #include "passes/legalize/flow/Appends.h"
 #include "passes/legalize/flow/Branch.h"
 
@@ -14,6 +15,23 @@ namespace lapidary {
 
 static DictionaryAttr orEmpty(Builder &builder, DictionaryAttr attrs) {
   return attrs ? attrs : builder.getDictionaryAttr({});
+}
+
+/// The graph's outputs. Its tensors are rounded here, where that can be fused.
+static Data convertNodes(Node &n, Block &nodes, ArrayRef<Datum> inputs) {
+  Data results = convertBlock(n, nodes, inputs);
+  for (auto [x, value] : llvm::zip_equal(results, nodes.back().getOperands())) {
+    auto type = dyn_cast<TensorType>(value.getType());
+    if (!type || x.kind != Datum::Plain)
+      continue;
+    Node output(n.getGraph(), &nodes.back());
+    output.setLoc(value.getLoc());
+    x.tensors[0] = output
+                       .convert(output.tensor(x.tensors[0]),
+                                getStoredType(type.getElementType()))
+                       .getValue();
+  }
+  return results;
 }
 
 /// Gives `function` a body of `nn` ops, or throws a `Failure`.
@@ -30,7 +48,15 @@ static void convertBody(func::FuncOp function, bool wideRounding) {
           argument.getType(),
           orEmpty(n, function.getArgAttrDict(argument.getArgNumber()))));
     }
-    for (auto [k, x] : llvm::enumerate(convertBlock(n, nodes, arguments))) {
+    graph.inputSymbolCount = graph.symbols.size();
+    n.setLoc(function.getLoc());
+    Data results = buildVersions(
+        n, arguments, inputs.getNamedSizes(), [&](ArrayRef<Datum> hinted) {
+          return convertForEachRank(n, hinted, [&](ArrayRef<Datum> ranked) {
+            return convertNodes(n, nodes, ranked);
+          });
+        });
+    for (auto [k, x] : llvm::enumerate(results)) {
       n.setLoc(nodes.back().getOperand(k).getLoc());
       outputs.addOutput(x, function.getResultTypes()[k],
                         orEmpty(n, function.getResultAttrDict(k)));

@@ -50,6 +50,8 @@ private:
   SmallVector<Operand> operands;
   Labels output;
   std::map<Label, Expr> sizes;
+  /// The labels of which a dynamic size may be 1 where another size is not.
+  DenseSet<Label> broadcasting;
 };
 
 } // namespace
@@ -85,15 +87,25 @@ void Einsum::readInput(StringRef term, Tensor x) {
   if (std::ssize(labels) != x.rank())
     n.reject("the term '{0}' does not fit an input of the shape {1}", term,
              n.describe(x.shape()));
-  for (auto [label, size] : llvm::zip_equal(labels, x.shape())) {
+  for (auto [dim, label, size] : llvm::enumerate(labels, x.shape())) {
+    std::string message =
+        llvm::formatv("the sizes of '{0}' differ", static_cast<char>(label));
+    // The axes of a diagonal do not broadcast to each other.
+    if (size_t first = llvm::find(labels, label) - labels.begin();
+        first < dim) {
+      n.requireEqual(x.shape()[first], size, message);
+      continue;
+    }
+    // As in numpy, a letter broadcasts too. A product of operands that may do
+    // so is slow.
     Expr &common = sizes.try_emplace(label, size).first->second;
-    // As in numpy, a letter broadcasts too, if it is known to.
-    if (label < 0 || common == 1 || size == 1)
-      common = n.broadcastShapes(common, size).front();
-    else
-      common = n.requireEqual(common, size,
-                              "the sizes of '" +
-                                  Twine(static_cast<char>(label)) + "' differ");
+    bool isPlain = label >= 0 && common != 1 && size != 1 &&
+                   ((isAtMost(2, common) && isAtMost(2, size)) ||
+                    n.assume(min(common - size, size - common)));
+    if (label < 0 || (!isPlain && common != 1 && size != 1))
+      broadcasting.insert(label);
+    common = isPlain ? n.requireEqual(common, size, message)
+                     : n.broadcastShapes(common, size).front();
   }
   // A sum of narrow integers wraps to the same result from 32 bits.
   Type type = x.getElementType();
@@ -153,7 +165,7 @@ Operand Einsum::normalize(const Operand &given) const {
     Position position = place(labels, i);
     Index at;
     for (auto [label, size] : llvm::zip_equal(given.labels, x.shape()))
-      at.push_back(label < 0 || size == 1
+      at.push_back(broadcasting.contains(label) || size == 1
                        ? n.broadcastIndex(position[label], size).front()
                        : position[label]);
     return at;
@@ -250,9 +262,7 @@ Tensor Einsum::lower() {
 
 void addEinsum(Registry &ops) {
   ops.add<onnx::EinsumOp>(
-         [](Node &n, onnx::EinsumOp op) { return Einsum(n, op).lower(); })
-      .condition("A letter broadcasts only where its size is known to be 1 "
-                 "when compiling.");
+      [](Node &n, onnx::EinsumOp op) { return Einsum(n, op).lower(); });
 }
 
 } // namespace lapidary

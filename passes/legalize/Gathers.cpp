@@ -58,7 +58,7 @@ static Tensor lowerGatherND(Node &n, onnx::GatherNDOp op) {
   if (batch < 0 || batch >= std::min(x.rank(), indices.rank()))
     n.reject("'batch_dims' is {0}, but the inputs have rank {1} and {2}", batch,
              x.rank(), indices.rank());
-  int64_t depth = requireFixed(n, indices, -1, "indices");
+  int64_t depth = n.decideLength(indices.dim(-1), "indices");
   if (depth < 1 || batch + depth > x.rank())
     n.reject("'indices' has the shape {0}, whose last size must be "
              "from 1 to {1}",
@@ -87,7 +87,8 @@ void addGathers(Registry &ops) {
   ops.add<onnx::GatherOp>(lowerGather);
   ops.add<onnx::GatherElementsOp>(lowerGatherElements);
   ops.add<onnx::GatherNDOp>(lowerGatherND)
-      .condition("The last size of `indices` must be known when compiling.");
+      .condition("If only the run knows the last size of `indices`, it is "
+                 "at most 8.");
 }
 
 } // namespace lapidary

@@ -101,7 +101,7 @@ void addGenerators(Registry &ops) {
   ops.add<onnx::ConstantOp>(
       [](Node &n, onnx::ConstantOp op) { return n.literal(op.getValue()); });
   ops.add<onnx::ConstantOfShapeOp>(lowerConstantOfShape)
-      .condition(hasFixedLength("input"));
+      .condition(hasShortLength("input"));
   ops.add<onnx::EyeLikeOp>(lowerEyeLike);
   ops.add<onnx::OneHotOp>(lowerOneHot);
   ops.add<onnx::RangeOp>(lowerRange);

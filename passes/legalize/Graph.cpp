@@ -28,6 +28,35 @@ unsigned Graph::addSymbol(std::string name) {
   return id;
 }
 
+void Graph::noteDefinition(const Expr &symbol, const Expr &value) {
+  if (!assumptions)
+    return;
+  if (std::optional<Expr> traced = traceToInputs(value))
+    definitions[symbol.getAtom()->id] = *traced;
+}
+
+std::optional<Expr> Graph::traceToInputs(const Expr &expr) {
+  constexpr int64_t longest = 64;
+  if (expr.getComplexity() > longest)
+    return std::nullopt;
+  Expr traced = expr.substitute([&](const Atom &atom) -> std::optional<Expr> {
+    auto found = definitions.find(atom.id);
+    if (!atom.isSymbol() || found == definitions.end())
+      return std::nullopt;
+    return found->second;
+  });
+  if (traced.getComplexity() > longest || !getRoot().sees(traced))
+    return std::nullopt;
+  return traced;
+}
+
+void Graph::forgetLoops() {
+  constexpr int64_t mostUnrolledSteps = 4096;
+  changingSizes.clear();
+  keptLoops.clear();
+  stepsToUnroll = mostUnrolledSteps;
+}
+
 int64_t Graph::intern(StringRef text) {
   auto [entry, isNew] = stringNumbers.try_emplace(text, std::ssize(strings));
   if (isNew)

@@ -45,6 +45,13 @@ public:
 
   /// Returns the number of a new symbol of the current scope.
   unsigned addSymbol(std::string name = {});
+  /// Remembers what `symbol` stands for, as far as `traceToInputs` needs it.
+  void noteDefinition(const Expr &symbol, const Expr &value);
+  /// `expr` in terms of what is known before any node runs, if it can be so
+  /// put.
+  std::optional<Expr> traceToInputs(const Expr &expr);
+  /// Forgets what is known of the loops, before the nodes are converted anew.
+  void forgetLoops();
   int64_t intern(StringRef text);
   /// Gives `function` the attributes that explain its symbols and strings.
   void annotate(Operation *function) const;
@@ -53,8 +60,19 @@ public:
   Evaluator evaluator;
   /// What users call each size symbol.
   SmallVector<std::string> symbols;
-  /// The symbols of the inputs' dimensions that the model names.
+  /// The first so many symbols describe the model's inputs.
+  unsigned inputSymbolCount = 0;
+  /// The names of the inputs' dimensions that stand for one size in the version
+  /// that is being built.
   llvm::StringMap<Expr> namedSizes;
+  /// While the fast version is built: what it takes not to be negative.
+  std::optional<std::set<Expr, ExprOrder>> assumptions;
+  /// The symbols of each random node, which all its versions share.
+  DenseMap<Operation *, std::pair<Expr, Expr>> draws;
+  /// The loops that were found not to be worth unrolling, and how many more
+  /// steps of others may be.
+  DenseSet<Operation *> keptLoops;
+  int64_t stepsToUnroll = 0;
   /// For the loops of each node, which of the carried sizes were last found to
   /// change. Those that change alike have equal expressions here.
   DenseMap<Operation *, Pattern> changingSizes;
@@ -63,6 +81,8 @@ private:
   /// Dropped scopes stay too, since the evaluator may know their values.
   std::deque<Scope> scopes;
   Scope *current;
+  /// What `traceToInputs` gives for symbols, by their numbers.
+  DenseMap<unsigned, Expr> definitions;
   /// The text for each number that stands for a string, and the reverse.
   SmallVector<StringRef> strings = {""};
   llvm::StringMap<int64_t> stringNumbers = {{"", 0}};

@@ -1,5 +1,6 @@
 #include "passes/legalize/Node.h"
 
+#include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "passes/legalize/Blocks.h"
@@ -125,20 +126,38 @@ SmallVector<int64_t> Node::axes(ArrayRef<int64_t> axes, int64_t rank) const {
   return result;
 }
 
-int64_t Node::countElements(Tensor x, StringRef name) const {
+bool Node::assume(const Expr &condition) {
+  if (isAtMost(0, condition))
+    return true;
+  if (!graph.assumptions || isAtMost(condition, -1))
+    return false;
+  std::optional<Expr> early = graph.traceToInputs(condition);
+  if (early)
+    graph.assumptions->insert(*early);
+  return early.has_value();
+}
+
+int64_t Node::decideLength(const Expr &length, StringRef name) {
+  if (std::optional<int64_t> known = length.getConstant())
+    return *known;
+  require(maxStoredRank - length,
+          "the length of '" + name + "' is above the limit", length,
+          maxStoredRank);
+  int64_t chosen = 0;
+  while (chosen < maxStoredRank && !decide(isEqual(length, chosen)))
+    ++chosen;
+  return chosen;
+}
+
+int64_t Node::countElements(Tensor x, StringRef name) {
   constexpr int64_t limit = 1 << 16;
-  std::optional<int64_t> count = x.count().getConstant();
-  if (!count)
-    throw Rejection(llvm::formatv("the length of '{0}' is not known until run "
-                                  "time: its shape is {1}",
-                                  name, describe(x.shape())),
-                    "fix it with --dim or --shape");
-  if (*count > limit)
+  int64_t count = decideLength(x.count(), name);
+  if (count > limit)
     throw Rejection(
         llvm::formatv("'{0}' has {1} elements, and the limit is {2}", name,
-                      *count, limit),
+                      count, limit),
         "divide the node's work among several");
-  return *count;
+  return count;
 }
 
 Expr Node::addSize() { return Expr::size(graph.addSymbol()); }
@@ -147,6 +166,8 @@ Expr Node::addValue() { return Expr::value(graph.addSymbol()); }
 
 Shape Node::sizes(Tensor x, StringRef name) {
   int64_t count = countElements(x, name);
+  if (x.count() != count)
+    x = reshape(x, {count});
   // A tensor is read once, where it is defined, and so not in each step of a
   // loop that it comes from outside of.
   Block *block = x.getValue().getParentBlock();
@@ -159,7 +180,7 @@ Shape Node::sizes(Tensor x, StringRef name) {
   Shape result;
   // An input is read where it is, which for a GPU may be on the host.
   std::optional<Tensor> words;
-  if (isa<BlockArgument>(x.getValue()) &&
+  if (isa<BlockArgument>(nn::skipReshapes(x.getValue())) &&
       x.getElementType().isSignlessInteger(64))
     words = x;
   for (int64_t i = 0; i < count; ++i) {
@@ -191,21 +212,6 @@ Expr Node::size(function_ref<Scalar()> formula) {
       .front();
 }
 
-SmallVector<int64_t> Node::constants(Tensor x, StringRef name) {
-  SmallVector<int64_t> result;
-  for (const Expr &size : sizes(x, name)) {
-    Expr value = graph.getScope().resolve(size);
-    if (std::optional<Expr> flag = graph.getScope().findFlag(value))
-      throw Undecided(*flag);
-    if (!value.getConstant())
-      throw Rejection(llvm::formatv("'{0}' is not known until run time", name),
-                      "make it a constant; if it is an initializer that is "
-                      "also an input, pass --freeze-initializers");
-    result.push_back(value.getOffset());
-  }
-  return result;
-}
-
 std::optional<double> Node::number(Tensor x, int64_t position) {
   Evaluator::Known known = graph.evaluator.getElement(x.getValue(), position);
   if (!known.constant)
@@ -230,6 +236,7 @@ Expr Node::dimension(const Expr &size, int64_t longestUnnamed) {
           size, maxSize - 1);
   Expr symbol = graph.getScope().names[size] = addSize();
   nn::DefineSizeOp::create(*this, symbol, size);
+  graph.noteDefinition(symbol, size);
   return symbol;
 }
 

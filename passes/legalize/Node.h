@@ -74,20 +74,24 @@ public:
   /// Rejects a result of so many axes, before work goes into its shape.
   void limitRank(int64_t rank) const;
 
+  /// Whether a lowering may take `condition` not to be negative, where that is
+  /// usual and gives better code. If only the run can tell, the answer is yes
+  /// in the graph's fast version, and no in the one for all other runs.
+  bool assume(const Expr &condition);
+
   /// An axis that may count from the end, made to count from the start.
   int64_t axis(int64_t axis, int64_t rank) const;
   /// Likewise for a list, which must name no axis twice.
   SmallVector<int64_t> axes(ArrayRef<int64_t> axes, int64_t rank) const;
 
   /// The elements of a small integer tensor, saturated to `maxSize`. Those that
-  /// depend on data are read on the host at run time.
+  /// depend on data are read on the host at run time. If even their number
+  /// does, this forks as `decideLength` does.
   Shape sizes(Tensor x, StringRef name);
   /// The same for a list that has an element for each axis of a result.
   Shape sizesOfAxes(Tensor x, StringRef name);
   /// The value of an integer formula of no index, as for `sizes`.
   Expr size(function_ref<Scalar()> formula);
-  /// The elements of a small integer tensor that the compiler must know.
-  SmallVector<int64_t> constants(Tensor x, StringRef name);
   /// An element of `x`, if it is known at compile time.
   std::optional<double> number(Tensor x, int64_t position = 0);
   /// `size` as a dimension of a result, which must not be negative. A long one
@@ -138,6 +142,9 @@ public:
   /// that. If only the run can tell, this node and those that follow from it
   /// are compiled for both answers, until their ranks agree.
   bool decide(const Expr &condition);
+  /// Likewise the `length` of a list with an element for each axis, the input
+  /// `name`. One that only the run knows must be at most `maxStoredRank`.
+  int64_t decideLength(const Expr &length, StringRef name);
 
   Graph &getGraph() const { return graph; }
   Operation *getOp() const { return op; }
@@ -145,7 +152,7 @@ public:
 private:
   std::string describeSize(const Expr &size) const;
   Expr broadcastSizes(const Expr &lhs, const Expr &rhs);
-  int64_t countElements(Tensor x, StringRef name) const;
+  int64_t countElements(Tensor x, StringRef name);
 
   Graph &graph;
   Operation *op;

@@ -163,7 +163,7 @@ lowerMeanVarianceNormalization(Node &n, onnx::MeanVarianceNormalizationOp op) {
   Tensor x = n.input(op.getX());
   Reduction over(n, x.shape(),
                  op.getAxes().empty() ? llvm::to_vector(llvm::seq(x.rank()))
-                                      : n.axes(op.getAxes(), x.rank()));
+                                      : getDistinctAxes(n, op.getAxes(), x.rank()));
   auto [mean, variance] = getMoments(over, x);
   return n.map(x.shape(), [&](const Index &i) {
     return (x(i) - mean(over.project(i))) /

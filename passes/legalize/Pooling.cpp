@@ -1,6 +1,7 @@
 #include "passes/legalize/Pooling.h"
 
 #include "dialects/nn/Storage.h"
+#include "dialects/onnx/OldForms.h"
 #include "passes/legalize/Checks.h"
 #include "passes/legalize/Powers.h"
 #include "passes/legalize/Reductions.h"
@@ -10,13 +11,18 @@ namespace lapidary {
 
 using nn::Combiner;
 
+static WindowAttributes withOverhang(WindowAttributes given) {
+  given.mayOverhang = true;
+  return given;
+}
+
 namespace {
 
 /// A window over each channel of one tensor.
 struct Pool : Window {
   Pool(Node &n, Tensor x, ArrayRef<int64_t> kernel,
        const WindowAttributes &given)
-      : Window(n, x, Shape(kernel), given), x(x),
+      : Window(n, x, Shape(kernel), withOverhang(given)), x(x),
         shape(join({x.shape().take_front(2), positions})) {}
   template <typename OpT>
   Pool(Node &n, OpT op)
@@ -99,6 +105,8 @@ Tensor averagePool(Node &n, Tensor x, ArrayRef<int64_t> kernel,
       return x.padded(pool.source(i, tap), 2,
                       Scalar::constant(n, x.getElementType(), 0));
     });
+    if (n.getOp()->hasAttr(onnx::wholeWindowAttrName))
+      return sum / n.scalar(product(pool.kernel)).to(sum.getType());
     Index first = pool.source(i, Index(pool.kernel.size(), 0));
     Scalar count = n.scalar(1);
     for (auto [axis, size] : llvm::enumerate(x.shape().drop_front(2))) {

@@ -46,10 +46,9 @@ Expr Ports::addInputSize(const Twine &name) {
   return Expr::size(n.getGraph().addSymbol(name.str()));
 }
 
-/// Gives each dynamic dimension a symbol. If `shares`, those of one name have
-/// the same.
+/// Gives each dynamic dimension a symbol of its own.
 Shape Ports::getInputShape(RankedTensorType type, DictionaryAttr attrs,
-                           bool shares) {
+                           bool isOptional) {
   auto names = attrs.getAs<ArrayAttr>(OnnxDialect::dimsAttrName);
   Shape shape;
   for (auto [dim, size] : llvm::enumerate(type.getShape())) {
@@ -59,13 +58,11 @@ Shape Ports::getInputShape(RankedTensorType type, DictionaryAttr attrs,
     } else if (name.empty()) {
       shape.push_back(
           addInputSize(getName(attrs) + ".shape[" + Twine(dim) + "]"));
-    } else if (!shares) {
-      shape.push_back(addInputSize(name));
     } else {
-      auto [entry, isNew] = n.getGraph().namedSizes.try_emplace(name);
-      if (isNew)
-        entry->second = addInputSize(name);
-      shape.push_back(entry->second);
+      shape.push_back(addInputSize(name));
+      // The sizes of an empty optional mean nothing.
+      if (!isOptional)
+        namedSizes.push_back({name, shape.back(), parts.size(), dim});
     }
   }
   return shape;
@@ -73,9 +70,7 @@ Shape Ports::getInputShape(RankedTensorType type, DictionaryAttr attrs,
 
 Datum Ports::addTensorInput(RankedTensorType type, DictionaryAttr attrs,
                             bool isOptional) {
-  // The sizes of an empty optional mean nothing, so no other input may share
-  // their symbols.
-  Shape shape = getInputShape(type, attrs, !isOptional);
+  Shape shape = getInputShape(type, attrs, isOptional);
   Type element = getStoredType(type.getElementType());
   auto fallback = attrs.getAs<ElementsAttr>(OnnxDialect::defaultAttrName);
   if (!isPacked(element)) {
@@ -98,6 +93,23 @@ Datum Ports::addTensorInput(RankedTensorType type, DictionaryAttr attrs,
   if (fallback)
     partAttrs.back().set(nn::NNDialect::defaultAttrName, packBits(fallback));
   return Datum::plain(unpackBits(n, bytes, shape, element));
+}
+
+Datum Ports::addUnrankedInput(Type element, DictionaryAttr attrs) {
+  Datum x =
+      addTensorInput(RankedTensorType::get({ShapedType::kDynamic}, element),
+                     n.getDictionaryAttr({}), /*isOptional=*/false);
+  x.kind = Datum::Unranked;
+  x.extent = addInputSize(getName(attrs) + ".rank");
+  Shape sizes;
+  x.patterns.emplace_back();
+  for (int64_t dim = 0; dim < maxStoredRank; ++dim) {
+    sizes.push_back(
+        addInputSize(getName(attrs) + ".shape[" + Twine(dim) + "]"));
+    x.patterns.push_back(getPattern(n, sizes));
+  }
+  addArgument(join({{0, x.extent}, sizes}), n.getI64Type());
+  return x;
 }
 
 Datum Ports::addSequenceInput(Type type, StringRef name) {
@@ -151,6 +163,8 @@ Datum Ports::addInput(Type type, DictionaryAttr attrs) {
   Datum x;
   if (auto tensor = dyn_cast<RankedTensorType>(content))
     x = addTensorInput(tensor, attrs, static_cast<bool>(optional));
+  else if (auto open = dyn_cast<UnrankedTensorType>(content))
+    x = addUnrankedInput(open.getElementType(), attrs);
   else if (isa<onnx::MapType>(onnx::getInnermostType(content)))
     x = addMapInput(content, getName(attrs));
   else

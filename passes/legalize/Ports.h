@@ -4,7 +4,7 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_PORTS_H
 #define LAPIDARY_PASSES_LEGALIZE_PORTS_H
 
-#include "passes/legalize/flow/Datum.h"
+#include "passes/legalize/flow/Versions.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -20,6 +20,7 @@ public:
   Datum addInput(Type type, DictionaryAttr attrs);
   void addOutput(Datum x, Type type, DictionaryAttr attrs);
 
+  ArrayRef<NamedSize> getNamedSizes() const { return namedSizes; }
   ArrayRef<Value> getParts() const { return parts; }
   SmallVector<DictionaryAttr> getAttrs() const;
 
@@ -30,9 +31,11 @@ private:
 
   Tensor addArgument(ArrayRef<Expr> shape, Type element);
   Expr addInputSize(const Twine &name);
-  Shape getInputShape(RankedTensorType type, DictionaryAttr attrs, bool shares);
+  Shape getInputShape(RankedTensorType type, DictionaryAttr attrs,
+                      bool isOptional);
   Datum addTensorInput(RankedTensorType type, DictionaryAttr attrs,
                        bool isOptional);
+  Datum addUnrankedInput(Type element, DictionaryAttr attrs);
   Datum addSequenceInput(Type type, StringRef name);
   Datum addMapInput(Type type, StringRef name);
 
@@ -40,6 +43,7 @@ private:
   void addSequenceOutput(const Datum &sequence, Type element);
 
   Node &n;
+  SmallVector<NamedSize> namedSizes;
   SmallVector<Value> parts;
   SmallVector<NamedAttrList, 0> partAttrs;
 };

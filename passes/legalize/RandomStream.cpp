@@ -1,5 +1,7 @@
 #include "passes/legalize/RandomStream.h"
 
+#include "passes/legalize/Graph.h"
+
 #include <array>
 #include <bit>
 #include <numbers>
@@ -52,7 +54,15 @@ static Scalar portableSin(Scalar x) {
 }
 
 RandomStream::RandomStream(Node &n, std::optional<uint64_t> seed)
-    : n(n), seed(seed), count(n.addSize()), sessionSeed(n.addSize()) {
+    : n(n), seed(seed) {
+  // The node counts its runs as one, whichever copy of it they take.
+  Scope &scope = n.getGraph().getScope();
+  auto [entry, isNew] = n.getGraph().draws.try_emplace(n.getOp());
+  if (isNew || scope.sees(entry->second.first))
+    entry->second = {n.addSize(), n.addSize()};
+  std::tie(count, sessionSeed) = entry->second;
+  scope.symbols.insert(count.getAtom()->id);
+  scope.symbols.insert(sessionSeed.getAtom()->id);
   nn::DrawOp::create(n, count, sessionSeed);
 }
 

@@ -29,7 +29,15 @@ public:
     /// The limits that a user must know, as sentences for the support page.
     SmallVector<std::string, 0> conditions;
 
+    /// Whether the op only joins the elements at one place of its operands,
+    /// broadcast together.
+    bool isElementwise = false;
+
     Entry &condition(StringRef text);
+    Entry &elementwise() {
+      isElementwise = true;
+      return *this;
+    }
   };
 
   static const Registry &get();
@@ -51,9 +59,11 @@ public:
   template <typename OpT, typename Function>
   Entry &elementwise(Function formula) {
     return add<OpT>([formula](Node &n, OpT op) {
-      return n.elementwise(
-          n.inputs(), [&](ArrayRef<Scalar> x) { return call(formula, op, x); });
-    });
+             return n.elementwise(n.inputs(), [&](ArrayRef<Scalar> x) {
+               return call(formula, op, x);
+             });
+           })
+        .elementwise();
   }
 
 private:

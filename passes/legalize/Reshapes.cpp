@@ -12,28 +12,66 @@ static bool vanishesWith(const Expr &count, const Expr &size) {
          floorDiv(count, size) * size == count;
 }
 
+/// The parts of `size` of which one is 0 wherever it is 0.
+static Shape getFactors(const Expr &size) {
+  if (size.getOffset() != 0 || size.getTerms().size() != 1)
+    return {size};
+  Shape factors;
+  for (const Atom &atom : size.getTerms().front().factors)
+    if (!isAtMost(1, Expr(atom)))
+      factors.emplace_back(atom);
+  return factors;
+}
+
+/// Whether a 0 in `given[dim]` may copy a size of `from` that is not 0, and so
+/// give a shape that the spec allows.
+static bool mayCopy(ArrayRef<Expr> from, ArrayRef<Expr> given, size_t dim) {
+  if (dim >= from.size() || isAtMost(1, given[dim]))
+    return false;
+  bool infers = llvm::is_contained(given, -1);
+  return llvm::any_of(getFactors(given[dim]), [&](const Expr &factor) {
+    auto vanishes = [&](const Expr &size) {
+      return size == 0 || vanishesWith(size, factor);
+    };
+    if (vanishes(from[dim]))
+      return false;
+    bool mayBeEmpty = false;
+    for (auto [k, size] : llvm::enumerate(given)) {
+      if (vanishes(size) && (k >= from.size() || (infers && vanishes(from[k]))))
+        return false;
+      mayBeEmpty |= k != dim && !isAtMost(1, vanishes(size) ? from[k] : size);
+    }
+    return mayBeEmpty;
+  });
+}
+
 static Tensor lowerReshape(Node &n, onnx::ReshapeOp op) {
   Tensor x = n.input(op.getData());
   Shape given = n.sizesOfAxes(n.input(op.getShape()), "shape");
 
-  // First each size as written, with 1 in place of the one to infer.
-  Shape shape;
-  Expr inferredCount;
+  // A 0 copies the input's size. Where that fails, one that the input's own
+  // sizes led to stays, since exporters write `x.view(batch, -1)` so. Both
+  // readings have 1 in place of the size to infer.
+  Shape shape, bySpec;
+  Expr inferredCount, copies;
   for (auto [dim, size] : llvm::enumerate(given)) {
     n.require(size + 1, "a size in 'shape' is below the least allowed", size,
               -1);
     Expr inferred = isLess(size, 0);
     inferredCount += inferred;
     shape.push_back(size + 2 * inferred);
-    // A 0 copies the input's size. One that the input's own sizes led to
-    // belongs to an empty tensor, and stays.
-    if (op.getAllowzero() != 0 || (size != 0 && vanishesWith(x.count(), size)))
+    bySpec.push_back(shape.back());
+    if (op.getAllowzero() != 0)
       continue;
     if (std::cmp_less(dim, x.rank()))
-      shape.back() += isEqual(size, 0) * x.shape()[dim];
+      bySpec.back() += isEqual(size, 0) * x.shape()[dim];
     else if (size == 0)
       n.reject("'shape' is {0}, but the input {1} has no size {2} to copy",
                n.describe(given), n.describe(x.shape()), dim);
+    if (size == 0 || !vanishesWith(x.count(), size))
+      shape.back() = bySpec.back();
+    else if (mayCopy(x.shape(), given, dim) && !n.assume(size - 1))
+      copies += isEqual(size, 0);
   }
   n.require(1 - inferredCount, "'shape' has more sizes of -1 than allowed",
             inferredCount, 1);
@@ -41,9 +79,26 @@ static Tensor lowerReshape(Node &n, onnx::ReshapeOp op) {
     size = n.dimension(size);
 
   Expr rest = floorDiv(x.count(), product(shape));
+  if (copies != 0) {
+    // The input is empty if any size is copied. So must the result be, through
+    // the size to infer if there is one, and else through another.
+    Expr zeros, uncopied;
+    for (auto [dim, size] : llvm::enumerate(bySpec)) {
+      size = n.dimension(size, /*longestUnnamed=*/1);
+      (std::cmp_less(dim, x.rank()) ? zeros : uncopied) += isEqual(size, 0);
+    }
+    Expr faults = uncopied + isEqual(min(zeros, 1), inferredCount);
+    Expr holds = n.dimension(min(copies, 1) * isEqual(n.dimension(faults), 0),
+                             /*longestUnnamed=*/1);
+    for (auto [size, copied, written] : llvm::zip_equal(shape, bySpec, given))
+      if (!isAtMost(1, written) && written != -1)
+        size = n.dimension(select(holds, copied, size), /*longestUnnamed=*/1);
+    rest = select(holds, 0, rest);
+  }
   for (auto [size, written] : llvm::zip_equal(shape, given))
     if (!isAtMost(0, written))
       size = n.dimension(select(isLess(written, 0), rest, size));
+
   if (Expr excess = x.count() - product(shape);
       excess.getConstant() && excess != 0)
     n.reject("the input {0} cannot take the shape {1}", n.describe(x.shape()),
@@ -61,20 +116,20 @@ static Tensor lowerFlatten(Node &n, onnx::FlattenOp op) {
                        product(x.shape().drop_front(axis))});
 }
 
-static Tensor lowerSqueeze(Node &n, onnx::SqueezeOp op) {
+static Results lowerSqueeze(Node &n, onnx::SqueezeOp op) {
   Tensor x = n.input(op.getData());
-  if (std::optional<Tensor> given = n.optionalInput(op.getAxes())) {
-    Axes axes(n, *given, x.rank());
-    for (auto [dim, size] : llvm::enumerate(x.shape()))
-      n.requireEqual(select(axes.contains(dim), size, 1), 1,
-                     "the size of a squeezed axis differs from 1");
-    return n.reshape(x, axes.removeFrom(x.shape()));
-  }
+  if (std::optional<Tensor> given = n.optionalInput(op.getAxes()))
+    return lowerForSetOfAxes(n, *given, x.rank(), [&](const Axes &axes) {
+      for (auto [dim, size] : llvm::enumerate(x.shape()))
+        n.requireEqual(select(axes.contains(dim), size, 1), 1,
+                       "the size of a squeezed axis differs from 1");
+      return n.reshape(x, axes.removeFrom(x.shape()));
+    });
   Shape shape;
   for (const Expr &size : x.shape())
     if (!n.decide(isEqual(size, 1)))
       shape.push_back(size);
-  return n.reshape(x, shape);
+  return {n.reshape(x, shape)};
 }
 
 static Tensor lowerUnsqueeze(Node &n, onnx::UnsqueezeOp op) {
@@ -161,15 +216,15 @@ static Tensor lowerSpaceToDepth(Node &n, onnx::SpaceToDepthOp op) {
 
 void addReshapes(Registry &ops) {
   ops.add<onnx::ReshapeOp>(lowerReshape)
-      .condition(hasFixedLength("shape"))
-      .condition("A dynamic size in `shape` that is one of the input's own "
-                 "stays 0 when it is 0, as if `allowzero` were set. The tensor "
-                 "is empty either way.");
+      .condition(hasShortLength("shape"))
+      .condition("Where the spec has no result for an empty tensor, a 0 in "
+                 "`shape` that is one of the input's own dynamic sizes stays "
+                 "0, as if `allowzero` were set.");
   ops.add<onnx::FlattenOp>(lowerFlatten);
-  ops.add<onnx::SqueezeOp>(lowerSqueeze).condition(hasFixedLength("axes"));
-  ops.add<onnx::UnsqueezeOp>(lowerUnsqueeze).condition(hasFixedLength("axes"));
+  ops.add<onnx::SqueezeOp>(lowerSqueeze);
+  ops.add<onnx::UnsqueezeOp>(lowerUnsqueeze).condition(hasShortLength("axes"));
   ops.add<onnx::TransposeOp>(lowerTranspose);
-  ops.add<onnx::ExpandOp>(lowerExpand).condition(hasFixedLength("shape"));
+  ops.add<onnx::ExpandOp>(lowerExpand).condition(hasShortLength("shape"));
   ops.add<onnx::TileOp>(lowerTile);
   ops.add<onnx::DepthToSpaceOp>(lowerDepthToSpace);
   ops.add<onnx::SpaceToDepthOp>(lowerSpaceToDepth);

@@ -94,8 +94,7 @@ static Tensor lowerAffineGrid(Node &n, onnx::AffineGridOp op) {
 void addSampling(Registry &ops) {
   ops.add<onnx::GridSampleOp>(lowerGridSample)
       .condition("Strings take only the mode `nearest`.");
-  ops.add<onnx::AffineGridOp>(lowerAffineGrid)
-      .condition(hasFixedLength("size"));
+  ops.add<onnx::AffineGridOp>(lowerAffineGrid);
 }
 
 } // namespace lapidary

@@ -4,13 +4,33 @@
 
 #include "dialects/nn/Routine.h"
 #include "passes/legalize/Complex.h"
+#include "passes/legalize/Generators.h"
 #include "passes/legalize/Registry.h"
 #include "passes/legalize/Scans.h"
 #include "passes/legalize/Views.h"
 
 namespace lapidary {
 
+/// Where a short `mask` is true, if that is known. Exporters make shapes so.
+static std::optional<Shape> findKnownTrue(Node &n, Tensor mask) {
+  constexpr int64_t longest = 64;
+  std::optional<int64_t> length = mask.count().getConstant();
+  if (!length || *length > longest)
+    return std::nullopt;
+  Shape positions;
+  for (int64_t i = 0; i < *length; ++i) {
+    std::optional<double> flag = n.number(mask, i);
+    if (!flag)
+      return std::nullopt;
+    if (*flag != 0)
+      positions.push_back(i);
+  }
+  return positions;
+}
+
 Tensor findTrue(Node &n, Tensor mask) {
+  if (std::optional<Shape> positions = findKnownTrue(n, mask))
+    return makeSizes(n, *positions);
   Expr length = mask.count();
   Tensor flags = n.reshape(mask, {length});
   int64_t blockSize =

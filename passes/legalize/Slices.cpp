@@ -7,24 +7,22 @@
 #include "passes/legalize/Registry.h"
 #include "passes/legalize/Views.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <numeric>
 
 namespace lapidary {
-
-/// The axes that an optional input names, or else the first `count`.
-static Axes getAxes(Node &n, Value input, int64_t count, int64_t rank) {
-  std::optional<Tensor> given = n.optionalInput(input);
-  return given ? Axes(n, *given, rank) : Axes::leading(n, count, rank);
-}
 
 static Tensor lowerSlice(Node &n, onnx::SliceOp op) {
   Tensor x = n.input(op.getData());
   Shape starts = n.sizes(n.input(op.getStarts()), "starts");
   int64_t count = std::ssize(starts);
-  Axes axes = getAxes(n, op.getAxes(), count, x.rank());
-  if (axes.size() != count)
-    n.reject("'axes' has {0} elements, but 'starts' has {1}", axes.size(),
-             count);
+  std::optional<Tensor> named = n.optionalInput(op.getAxes());
+  if (named && named->count().getConstant() && named->count() != count)
+    n.reject("'axes' has {0} elements, but 'starts' has {1}",
+             named->count().getOffset(), count);
+  Axes axes = named ? Axes(n, requireSizes(n, *named, count, "axes"), x.rank())
+                    : Axes::leading(n, count, x.rank());
   starts = axes.spread(starts, Shape(x.rank(), 0));
   Shape ends = axes.spread(
       requireSizes(n, n.input(op.getEnds()), count, "ends"), x.shape());
@@ -85,22 +83,68 @@ static Results lowerSplit(Node &n, onnx::SplitOp op) {
   return parts;
 }
 
+void requireOneRank(const Node &n, Tensor a, Tensor b) {
+  if (a.rank() != b.rank())
+    n.reject("the inputs {0} and {1} differ in rank", n.describe(a.shape()),
+             n.describe(b.shape()));
+}
+
+/// The size on the axis `dim` of `parts` joined along `axis`. A part that adds
+/// nothing may have any size there, and if all are so, the first one's holds.
+static Expr getCommonSize(Node &n, ArrayRef<Tensor> parts, int64_t axis,
+                          int64_t dim) {
+  std::string message =
+      "the inputs differ in size on axis " + llvm::itostr(dim);
+  std::optional<Expr> common;
+  auto include = [&](Tensor part) {
+    common = common ? n.requireEqual(*common, part.dim(dim), message)
+                    : part.dim(dim);
+  };
+  for (Tensor part : parts)
+    if (isAtMost(1, part.dim(axis)))
+      include(part);
+  Expr first = parts.front().dim(dim);
+  if (!common && llvm::all_of(parts, [&](Tensor part) {
+        return n.assume(min(part.dim(dim) - first, first - part.dim(dim)));
+      })) {
+    llvm::for_each(parts, include);
+    return *common;
+  }
+  if (!common) {
+    common = first;
+    for (Tensor part : llvm::reverse(parts))
+      common =
+          n.dimension(select(min(part.dim(axis), 1), part.dim(dim), *common),
+                      /*longestUnnamed=*/1);
+  }
+  for (Tensor part : parts)
+    if (!isAtMost(1, part.dim(axis)))
+      n.require(-min(part.dim(axis), 1 - isEqual(part.dim(dim), *common)),
+                message, *common, part.dim(dim));
+  return *common;
+}
+
 Tensor concatenate(Node &n, SmallVector<Tensor> parts, int64_t axis) {
-  Tensor first = parts.front();
-  axis = n.axis(axis, first.rank());
-  Shape shape(first.shape());
+  // PyTorch lets an empty vector stand for an empty tensor of any rank.
+  const Tensor *filled =
+      llvm::find_if(parts, [](Tensor part) { return part.count() != 0; });
+  Tensor model = filled == parts.end() ? parts.front() : *filled;
+  axis = n.axis(axis, model.rank());
+  if (filled != parts.end())
+    llvm::erase_if(parts, [&](Tensor part) {
+      return part.rank() == model.rank() ? part.dim(axis) == 0
+                                         : part.count() == 0;
+    });
+
   bool mixed = false;
   for (Tensor part : parts) {
-    if (part.rank() != first.rank())
-      n.reject("the inputs {0} and {1} differ in rank",
-               n.describe(first.shape()), n.describe(part.shape()));
-    for (int64_t dim = 0; dim < first.rank(); ++dim)
-      if (dim != axis)
-        shape[dim] =
-            n.requireEqual(shape[dim], part.dim(dim),
-                           "the inputs differ in size on axis " + Twine(dim));
-    mixed |= part.getElementType() != first.getElementType();
+    requireOneRank(n, model, part);
+    mixed |= part.getElementType() != model.getElementType();
   }
+  Shape shape(model.shape());
+  for (int64_t dim = 0; dim < model.rank(); ++dim)
+    if (dim != axis)
+      shape[dim] = getCommonSize(n, parts, axis, dim);
   for (Tensor &part : parts) {
     shape[axis] = part.dim(axis);
     // With wide rounding, only some of the parts may have been rounded.
@@ -113,7 +157,10 @@ static Tensor lowerPad(Node &n, onnx::PadOp op) {
   Tensor x = n.input(op.getData());
   StringRef mode = requireOneOf(n, "mode", op.getMode(),
                                 {"constant", "edge", "reflect", "wrap"});
-  Axes axes = getAxes(n, op.getAxes(), x.rank(), x.rank());
+  std::optional<Tensor> named = n.optionalInput(op.getAxes());
+  Axes axes = named
+                  ? Axes(n, n.sizes(*named, "axes"), x.rank(), Axes::LastCounts)
+                  : Axes::leading(n, x.rank(), x.rank());
   Shape pads = requireSizes(n, n.input(op.getPads()), 2 * axes.size(), "pads");
   Shape none(x.rank(), 0);
   Shape befores = axes.spread(ArrayRef(pads).take_front(axes.size()), none);
@@ -236,14 +283,12 @@ static Tensor lowerTrilu(Node &n, onnx::TriluOp op) {
 }
 
 void addSlices(Registry &ops) {
-  ops.add<onnx::SliceOp>(lowerSlice)
-      .condition(hasFixedLength("starts"))
-      .condition(hasFixedLength("axes"));
+  ops.add<onnx::SliceOp>(lowerSlice).condition(hasShortLength("starts"));
   ops.add<onnx::SplitOp>(lowerSplit);
   ops.add<onnx::ConcatOp>([](Node &n, onnx::ConcatOp op) {
     return concatenate(n, n.inputs(), op.getAxis());
   });
-  ops.add<onnx::PadOp>(lowerPad).condition(hasFixedLength("axes"));
+  ops.add<onnx::PadOp>(lowerPad).condition(hasShortLength("axes"));
   ops.add<onnx::CenterCropPadOp>(lowerCenterCropPad);
   ops.add<onnx::ReverseSequenceOp>(lowerReverseSequence);
   ops.add<onnx::TensorScatterOp>(lowerTensorScatter);

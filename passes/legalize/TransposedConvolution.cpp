@@ -282,7 +282,7 @@ void addTransposedConvolution(Registry &ops) {
     return TransposedConvolution(n, op).lower();
   });
   ops.add<onnx::Col2ImOp>(lowerCol2Im)
-      .condition(hasFixedLength("image_shape"))
+      .condition(hasShortLength("image_shape"))
       .condition("Blocks of strings must not overlap.");
 }
 

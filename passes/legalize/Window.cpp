@@ -40,6 +40,30 @@ void Window::requireKernel(Node &n,
     n.requireEqual(size, actual, "'kernel_shape' and 'W' differ in a size");
 }
 
+/// The positions of a window in an image of `size`, where it first fits at the
+/// size `least`. ONNX Runtime rounds the quotient toward zero, and so finds one
+/// a little below that too.
+static Expr countWithOverhang(Expr size, const Expr &least,
+                              const Expr &stride) {
+  Expr threshold = max(least - stride, 0), hasOne = isLess(threshold, size);
+  // An earlier pooling gave `max(a, b)`, with `b` at most 1. Taking that apart
+  // keeps the sizes short, all the way down a network.
+  if (const Atom *atom = size.getAtom(); atom && atom->kind == Atom::Max) {
+    for (auto [a, b] :
+         {std::pair(atom->lhs, atom->rhs), std::pair(atom->rhs, atom->lhs)}) {
+      if (!isAtMost(0, b) || !isAtMost(b, 1))
+        continue;
+      if (isAtMost(1, threshold))
+        hasOne = isLess(threshold, a);
+      else if (threshold == 0 && isAtMost(min(a, 1), b))
+        hasOne = b;
+      size = a;
+      break;
+    }
+  }
+  return max(floorDiv(size - least, stride) + 1, hasOne);
+}
+
 void Window::slideOver(Node &n, ArrayRef<Expr> space,
                        const WindowAttributes &given) {
   StringRef mode = given.autoPad;
@@ -60,8 +84,12 @@ void Window::slideOver(Node &n, ArrayRef<Expr> space,
     if (given.ceilMode)
       count =
           min(ceilDiv(room, stride) + 1, ceilDiv(size + before[axis], stride));
-    n.require(count, "the padded input is smaller than the window", room + span,
-              span);
+    bool overhangs = given.mayOverhang && !given.ceilMode && stride != 1 &&
+                     !isAtMost(size - room, 1);
+    n.require(overhangs ? room + 2 * stride - 1 : count,
+              "the padded input is smaller than the window", room + span, span);
+    if (overhangs)
+      count = countWithOverhang(size, size - room, stride);
     positions.push_back(n.dimension(count));
   }
 }

@@ -10,6 +10,9 @@ struct WindowAttributes {
   std::optional<ArrayRef<int64_t>> strides, dilations, pads;
   StringRef autoPad;
   bool ceilMode = false;
+  /// Whether an image that is too small for the window, by less than a stride,
+  /// still has one position.
+  bool mayOverhang = false;
 
   template <typename OpT>
   static WindowAttributes of(OpT op, bool ceilMode = false) {

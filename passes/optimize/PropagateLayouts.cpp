@@ -68,7 +68,11 @@ static bool foldSource(LoadOp load) {
   Index index;
   if (auto reshape = load.getSource().getDefiningOp<ReshapeOp>()) {
     source = reshape.getSource();
-    if (getElementType(source) != getElementType(reshape))
+    // An input may be read under other names for its sizes, and those are the
+    // ones that the loops have.
+    if (getElementType(source) != getElementType(reshape) ||
+        (isa<BlockArgument>(source) &&
+         product(getShape(source)) != product(getShape(reshape))))
       return false;
     std::optional<Index> found = reshapeIndex(
         load.getIndices(), getShape(reshape), getShape(source), extents);

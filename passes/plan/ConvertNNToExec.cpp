@@ -3,6 +3,7 @@
 #include "dialects/nn/Storage.h"
 #include "passes/Passes.h"
 #include "passes/plan/Outliner.h"
+#include "passes/plan/ShareConstants.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -66,6 +67,7 @@ struct ConvertNNToExec : impl::ConvertNNToExecBase<ConvertNNToExec> {
   void runOnOperation() override {
     for (auto function :
          llvm::make_early_inc_range(getOperation().getOps<func::FuncOp>())) {
+      shareConstants(function);
       ProgramWriter(function).write();
       function.erase();
     }
@@ -112,7 +114,8 @@ Value ProgramWriter::allocateFor(OpOperand &destination) {
   Value tensor = destination.get();
   Operation *user = destination.getOwner();
   unsigned number = destination.getOperandNumber();
-  if (isa<func::ReturnOp>(user)) {
+  if (OpOperand *output = findOutput(destination)) {
+    number = output->getOperandNumber();
     auto unpacked = function.getResultAttrOfType<nn::ExprListAttr>(
         number, nn::NNDialect::shapeAttrName);
     return exec::OutputOp::create(host, getBufferTypeOf(tensor), number,
@@ -162,8 +165,9 @@ SmallVector<Value> ProgramWriter::getBuffers(ValueRange tensors) {
 
 void ProgramWriter::receive(Operation *op, ValueRange tensors) {
   for (auto [tensor, result] : llvm::zip(tensors, op->getResults()))
-    buffers[tensor] = askArena(getSlot(result).after(getSteps(op)), tensor,
-                               countBytes(tensor));
+    if (!isForwarded(result))
+      buffers[tensor] = askArena(getSlot(result).after(getSteps(op)), tensor,
+                                 countBytes(tensor));
 }
 
 void ProgramWriter::launch(Operation *op) {
@@ -180,10 +184,14 @@ void ProgramWriter::launch(Operation *op) {
   auto checks =
       llvm::map_to_vector(nn::collect<nn::CheckIndexOp>(op),
                           [](Operation *check) { return check->getLoc(); });
+  auto listOrNull = [&](ArrayRef<Expr> list) {
+    return list.empty() ? nullptr : host.getAttr<nn::ExprListAttr>(list);
+  };
   exec::LaunchOp::create(
       host, outlined.kernel.getSymName(), operands, outlined.flops,
       outlined.bytes,
-      checks.empty() ? LocationAttr() : LocationAttr(host.getFusedLoc(checks)));
+      checks.empty() ? LocationAttr() : LocationAttr(host.getFusedLoc(checks)),
+      listOrNull(outlined.symbols), listOrNull(outlined.values));
 }
 
 void ProgramWriter::call(nn::CallOp op) {
@@ -213,7 +221,9 @@ Operation *ProgramWriter::writeControlFlow(Operation *op) {
     receive(op, from.getArguments());
     writeBlock(from.front());
     auto pass = cast<nn::PassOp>(from.front().back());
-    getBuffers(pass.getTensors());
+    for (Value tensor : pass.getTensors())
+      if (!isForwarded(tensor))
+        getBuffer(tensor);
     nn::PassOp::create(host, pass.getSizes(), ValueRange());
   }
   host.setInsertionPointAfter(copy);

@@ -112,21 +112,61 @@ static int64_t skipUnread(exec::KernelOp kernel, BlockArgument buffer) {
   return first;
 }
 
-exec::KernelOp Outliner::share(exec::KernelOp kernel) {
-  llvm::hash_code hash = hash_value(kernel.getExtentsAttr());
-  kernel.getRegion().walk([&](Operation *op) {
+/// A copy of `kernel` in which each of `symbols` has its position as its
+/// number.
+static OwningOpRef<exec::KernelOp> renumber(exec::KernelOp kernel,
+                                            ArrayRef<Expr> symbols) {
+  OwningOpRef<exec::KernelOp> copy = kernel.clone();
+  if (symbols.empty())
+    return copy;
+  auto rename = [&](const Expr &expr) {
+    return expr.substitute([&](const Atom &atom) -> std::optional<Expr> {
+      if (!atom.isSymbol())
+        return std::nullopt;
+      auto position = llvm::find(symbols, Expr(atom)) - symbols.begin();
+      return Expr(Atom{atom.kind, static_cast<unsigned>(position)});
+    });
+  };
+  copy->walk([&](Operation *op) {
+    for (NamedAttribute attr : op->getAttrDictionary()) {
+      if (auto expr = dyn_cast<nn::ExprAttr>(attr.getValue())) {
+        op->setAttr(attr.getName(), nn::ExprAttr::get(op->getContext(),
+                                                      rename(expr.getValue())));
+      } else if (auto list = dyn_cast<nn::ExprListAttr>(attr.getValue())) {
+        Index renamed(llvm::map_range(list.getValue(), rename));
+        op->setAttr(attr.getName(),
+                    nn::ExprListAttr::get(op->getContext(), ArrayRef(renamed)));
+      }
+    }
+  });
+  return copy;
+}
+
+void Outliner::share(exec::KernelOp kernel, Outlined &outlined) {
+  Index symbols = nn::getSymbols(kernel);
+  OwningOpRef<exec::KernelOp> pattern = renumber(kernel, symbols);
+  llvm::hash_code hash = hash_value(pattern->getExtentsAttr());
+  pattern->getRegion().walk([&](Operation *op) {
     hash = llvm::hash_combine(hash, op->getName(), op->hashProperties());
   });
-  SmallVector<exec::KernelOp, 1> &candidates = kernels[hash];
-  for (exec::KernelOp earlier : candidates) {
-    if (earlier.getExtentsAttr() == kernel.getExtentsAttr() &&
-        earlier.getWritten() == kernel.getWritten() &&
-        OperationEquivalence::isRegionEquivalentTo(
-            &earlier.getRegion(), &kernel.getRegion(),
-            OperationEquivalence::IgnoreLocations)) {
-      kernel.erase();
-      return earlier;
+  SmallVector<Known, 1> &candidates = kernels[hash];
+  for (Known &earlier : candidates) {
+    if (earlier.symbols.size() != symbols.size() ||
+        earlier.pattern->getExtentsAttr() != pattern->getExtentsAttr() ||
+        earlier.kernel.getWritten() != kernel.getWritten() ||
+        !OperationEquivalence::isRegionEquivalentTo(
+            &earlier.pattern->getRegion(), &pattern->getRegion(),
+            OperationEquivalence::IgnoreLocations))
+      continue;
+    kernel.erase();
+    outlined.kernel = earlier.kernel;
+    for (auto [symbol, value] : llvm::zip_equal(earlier.symbols, symbols)) {
+      if (symbol != value) {
+        outlined.symbols.push_back(symbol);
+        outlined.values.push_back(value);
+      }
     }
+    return;
   }
   StringRef kind = kernel.getOps<nn::ReduceOp>().empty() ? "map" : "reduce";
   for (nn::Combiner combiner : {nn::Combiner::Dot, nn::Combiner::Attend})
@@ -135,7 +175,8 @@ exec::KernelOp Outliner::share(exec::KernelOp kernel) {
   if (kernel.isRoutine())
     kind = "routine";
   kernel.setSymName(llvm::formatv("{0}{1}", kind, kernelCount++).str());
-  return candidates.emplace_back(kernel);
+  candidates.push_back({kernel, symbols, std::move(pattern)});
+  outlined.kernel = kernel;
 }
 
 Outliner::Outlined Outliner::outline(Operation *op) {
@@ -165,7 +206,7 @@ Outliner::Outlined Outliner::outline(Operation *op) {
   for (BlockArgument buffer :
        kernel.getBody()->getArguments().take_front(traffic.size()))
     outlined.skipped.push_back(skipUnread(kernel, buffer));
-  outlined.kernel = share(kernel);
+  share(kernel, outlined);
   return outlined;
 }
 

@@ -6,7 +6,8 @@
 
 namespace lapidary {
 
-/// Makes kernels of maps and routines. Equal kernels are made once.
+/// Makes kernels of maps and routines. Those that are equal, or differ only in
+/// the names of their symbols, are made once.
 class Outliner {
 public:
   /// A kernel, and what a launch of it needs to know.
@@ -17,6 +18,9 @@ public:
     /// How many elements of each lie before the pointer that it takes.
     SmallVector<int64_t> skipped;
     Expr flops, bytes;
+    /// The symbols of the kernel that stand for others in this launch, and
+    /// those others.
+    Index symbols, values;
   };
 
   /// The kernels go before `program`.
@@ -26,13 +30,20 @@ public:
   Outlined outline(Operation *op);
 
 private:
+  /// A kernel, its symbols, and a copy in which they are numbered from 0.
+  struct Known {
+    exec::KernelOp kernel;
+    Index symbols;
+    OwningOpRef<exec::KernelOp> pattern;
+  };
+
   exec::KernelOp makeKernel(Operation *op, ArrayRef<Value> tensors);
-  /// An equal kernel from before, or else `kernel` with a name.
-  exec::KernelOp share(exec::KernelOp kernel);
+  /// Gives `outlined` a like kernel from before, or else `kernel` with a name.
+  void share(exec::KernelOp kernel, Outlined &outlined);
 
   exec::ProgramOp program;
   const Placements &placements;
-  DenseMap<llvm::hash_code, SmallVector<exec::KernelOp, 1>> kernels;
+  DenseMap<llvm::hash_code, SmallVector<Known, 1>> kernels;
   int64_t kernelCount = 0;
 };
 

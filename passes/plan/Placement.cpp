@@ -59,6 +59,27 @@ bool appends(OpOperand &passed) {
              loop.getBody()->getArgument(passed.getOperandNumber());
 }
 
+/// The output that is all that becomes of `tensor`, if a branch gives that.
+static OpOperand *findOutputOfBranch(Value tensor) {
+  auto branch = tensor.getDefiningOp<IfOp>();
+  if (!branch || !tensor.hasOneUse() ||
+      tensor.use_begin()->getOwner()->getBlock() != branch->getBlock())
+    return nullptr;
+  return findOutput(*tensor.use_begin());
+}
+
+OpOperand *findOutput(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (isa<func::ReturnOp>(user))
+    return &use;
+  if (!isa<PassOp>(user))
+    return nullptr;
+  return findOutputOfBranch(
+      user->getParentOp()->getResult(use.getOperandNumber()));
+}
+
+bool isForwarded(Value tensor) { return findOutputOfBranch(tensor) != nullptr; }
+
 bool Placements::tryClaim(Value tensor, const Placement &placement,
                           Block *block) {
   // The buffer must exist by the time that the tensor is computed, and so must
@@ -149,7 +170,8 @@ void Placements::placeBlock(Block &block) {
       }
     } else if (isa<func::ReturnOp, PassOp, LoopOp>(op)) {
       for (OpOperand &use : op->getOpOperands())
-        if (!appends(use) || !isa<BlockArgument>(skipReshapes(use.get())))
+        if (!isForwarded(use.get()) &&
+            (!appends(use) || !isa<BlockArgument>(skipReshapes(use.get()))))
           claimWhole(use, /*isOverwritten=*/isa<LoopOp>(op));
     }
     if (isa<IfOp, LoopOp>(op))

@@ -33,6 +33,13 @@ inline bool decidesSizes(Operation *op) {
 /// argument of the same number, which can then grow where it is.
 bool appends(OpOperand &passed);
 
+/// The operand of the function's return that `use` is, or to which branches
+/// pass it on with no other use; else null.
+OpOperand *findOutput(OpOperand &use);
+/// Whether `tensor` is such a result of a branch. Each side then writes the
+/// output itself, and the result has no buffer.
+bool isForwarded(Value tensor);
+
 /// Decides where each tensor of a function lies, so that reshapes,
 /// concatenations, outputs and what a region passes on need no code: their
 /// sources are computed in place. Where a source cannot be, a copying map is

@@ -7,7 +7,7 @@ import onnx
 import pytest
 from onnx import external_data_helper, helper, numpy_helper
 
-from harness import lapidary, parse, rejection, save
+from harness import lapidary, parse, rejection, run, save
 
 WEIGHTS = np.arange(100, dtype=np.float32)
 
@@ -119,3 +119,13 @@ def test_a_long_chain_in_reverse_order(tmp_path):
         for i in reversed(range(20_000))
     )
     lapidary("check", save(model, tmp_path))
+
+
+@pytest.mark.parametrize("size", [1, 100])
+def test_an_initializer_may_be_repeated(size):
+    """The copies may be spelled differently, but must hold the same."""
+    w = WEIGHTS[-size:]
+    raw, listed = numpy_helper.from_array(w, "w"), helper.make_tensor("w", 1, [size], w.tolist())
+    assert run(add_model(raw, listed, raw), [WEIGHTS])[0].tolist() == (WEIGHTS + w).tolist()
+    for other in np.append(w[:-1], np.float32(7)), w[None]:
+        assert "they differ" in rejection(add_model(raw, numpy_helper.from_array(other, "w")))

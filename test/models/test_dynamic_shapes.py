@@ -12,6 +12,7 @@ from engines import Reference
 
 minilm = pytest.mark.parametrize("model", models.select(["minilm"]), ids=str)
 distilgpt2 = pytest.mark.parametrize("model", models.select(["distilgpt2"]), ids=str)
+whisper = pytest.mark.parametrize("model", models.select(["whisper_merged"]), ids=str)
 
 ENCODER_INPUTS = "input_ids", "attention_mask", "token_type_ids"
 DECODING_STEPS = 4
@@ -41,6 +42,10 @@ def test_one_library_serves_any_shape(model, scratch):
     with Session(library) as session:
         for shape in shapes:
             assert mismatches(session, reference, sentences(*shape)) == [], shape
+        # These break the hints in the names of the dimensions, and broadcast.
+        inputs = sentences(3, 17)
+        for name, cut in ("attention_mask", np.s_[:1]), ("token_type_ids", np.s_[:1, :1]):
+            assert mismatches(session, reference, inputs | {name: inputs[name][cut]}) == [], name
 
 
 @minilm
@@ -115,3 +120,35 @@ def test_decoding_feeds_on_its_own_cache(model, scratch):
                 # Both take the same tokens, so that a near tie cannot send them apart.
                 tokens = expected["logits"].argmax(axis=-1)
                 ours, theirs = next_step(ours, actual, tokens), next_step(theirs, expected, tokens)
+
+
+def next_whisper_step(inputs, outputs, tokens):
+    """Only the first step gives the encoder's keys and values, so those are kept."""
+    step = inputs | {"input_ids": tokens, "use_cache_branch": np.array([True])}
+    for name, cache in outputs.items():
+        past = name.replace("present.", "past_key_values.")
+        if ".decoder." in name:
+            step[past] = cache
+        elif ".encoder." in name and not inputs["use_cache_branch"]:
+            step[past] = cache.copy()
+    return step
+
+
+@whisper
+@pytest.mark.parametrize(("batch", "cache_batch"), [(1, 1), (2, 0)])
+def test_a_merged_decoder_starts_with_an_empty_cache(model, batch, cache_batch, scratch):
+    """With a batch of 0, the caches of the first step break the hint in `batch_size`."""
+    library = toolchain.compile_shared(model.fetch(), scratch, "--cpu", "native")
+    reference = Reference(model.path)
+    ours = theirs = {
+        name: x if x.ndim == 1 else x.repeat(cache_batch if "past" in name else batch, axis=0)
+        for name, x in model.inputs().items()
+    }
+    with Session(library) as session:
+        for step in range(DECODING_STEPS):
+            expected = reference(theirs)
+            actual = run(session, ours, list(expected))
+            assert tensors.mismatches(actual, expected) == [], f"step {step}"
+            tokens = expected["logits"][:, -1:].argmax(axis=-1)
+            ours = next_whisper_step(ours, actual, tokens)
+            theirs = next_whisper_step(theirs, expected, tokens)

@@ -8,6 +8,8 @@ import pytest
 from harness import LapidaryError
 from ops.cases import at_run_time, check, node
 from ops.numerics import SUMMED, assert_close, sample
+from ops.peer import NEAR
+from ops.series import check_series
 
 X = sample(np.float32, 3, 4, 19)
 
@@ -78,8 +80,58 @@ def test_bad_axes_fail_the_run(back_end):
         "g (float[1, 3, 1] x, int64[2] axes) => (float[] y) { [drop] y = Squeeze (x, axes) }"
     )
     x = np.ones((1, 3, 1), np.float32)
-    faults = {(0, 3): "range", (-(2**63), 0): "range", (2, -1): "more often", (0, 1): "from 1"}
+    faults = {(0, 3): "range", (-(2**63), 0): "range", (0, 1): "from 1"}
     for axes, message in faults.items():
         with pytest.raises(LapidaryError, match=f"drop.*{message}"):
             library.run([x, np.array(axes)])
     assert library.run([x, np.array([2, 0])])[0].shape == (3,)
+
+
+def test_any_number_of_axes(back_end):
+    model = """
+        g (float[a, b, c] x, int64[k] axes) => (float[] s, float[] m, float[] n) {
+          s = ReduceSum (x, axes)
+          m = ReduceMean <keepdims = 0> (x, axes)
+          n = ReduceMax <noop_with_empty_axes = 1> (x, axes)
+        }"""
+
+    def expected(x, axes):
+        axes = tuple(set(axes % 3))
+        return [x.sum(axes or None, keepdims=True), x.mean(axes or None), x.max(axes, keepdims=True)]
+
+    lists = [], [1], [2, 0], [-1, 0, 1], [1, -2], [0, 2] * 20
+    check_series(back_end, model, [[X, np.int64(axes)] for axes in lists], expected)
+    with pytest.raises(LapidaryError, match="out of range"):
+        back_end.load(model).run([X, np.int64([0, 3])])
+
+
+def test_any_number_of_cuts_and_pads(back_end):
+    model = """
+        g (float[3, 4, 19] x, int64[k] axes, int64[k] starts, int64[k] ends)
+            => (float[] c, float[] p) {
+          c = Slice (x, starts, ends, axes)
+          pads = Concat <axis = 0> (starts, ends)
+          p = Pad (x, pads, , axes)
+        }"""
+
+    def expected(x, *lists):
+        cuts, widths = [slice(None)] * 3, [(0, 0)] * 3
+        for axis, start, end in zip(*lists, strict=True):
+            cuts[axis], widths[axis] = slice(start, end), (start, end)
+        return [x[tuple(cuts)], np.pad(x, widths)]
+
+    lists = np.int64([[2, 0, -2], [4, 1, 0], [9, 3, 2]])
+    check_series(back_end, model, [[X, *lists[:, :count]] for count in range(4)], expected)
+
+
+@pytest.mark.parametrize("given", [list, at_run_time], ids=["constant", "input"])
+def test_repeated_axes(check_shapes, given):
+    ones = X[:1, :, :1]
+    check_shapes([
+        node("Squeeze", [ones, given([0, 2, 0])], ones[0, :, 0]),
+        node("Squeeze", [ones, given([2, -1])], ones[..., 0]),
+        node("ReduceSum", [X, given([1, 1, -2, 1])], X.sum(1), SUMMED, keepdims=0),
+        node("ReduceMean", [X, given([0, 2, -3])], X.mean((0, 2), keepdims=True), SUMMED),
+        node("Pad", [X, [5, 1, 7, 2], None, given([0, -3])], np.pad(X, [(1, 2), (0, 0), (0, 0)])),
+        node("MeanVarianceNormalization", [X], (X - X.mean(0)) / X.std(0), NEAR, axes=[0, 0]),
+    ])  # fmt: skip

@@ -212,3 +212,14 @@ def test_a_size_that_the_host_has_is_not_waited_for(machine):
         session.set_input(1, np.int64([3]))
         assert machine.changes(session.submit, "cuStreamSynchronize") == [1]
         assert_array_equal(session.output(0), np.full(3, 2))
+
+
+def test_an_input_of_any_rank_may_be_on_the_device(machine):
+    machine.activate()
+    library = machine.install("g (float[] x) => (float[?, ?] y) { y = Flatten (x) }")
+    with DeviceSession(library) as session:
+        pointer = machine.upload(X)
+        for x in X, X.reshape(4, 1, 2):
+            session.set_device_input(0, pointer, x)
+            assert machine.changes(session.run, "bytes uploaded") == [0]
+            assert_array_equal(session.output(0), x.reshape(len(x), -1))

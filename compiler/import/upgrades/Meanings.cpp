@@ -5,6 +5,7 @@
 #include "compiler/import/Schemas.h"
 #include "compiler/import/upgrades/Rewriter.h"
 #include "dialects/onnx/ElementTypes.h"
+#include "dialects/onnx/OldForms.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -202,6 +203,20 @@ static void upgradeOneHot(Node &node, Rewriter r) {
   node.inputs[0] = r.op("Where", {isNegative, r.scalar(INT64_MAX), indices});
 }
 
+/// A window that is larger than the padded input counted in full.
+static void upgradeAveragePool(Node &node, Rewriter) {
+  auto isSet = [&](const std::string &name) {
+    const AttributeProto *attribute = node.getAttribute(name);
+    return attribute && attribute->i() != 0;
+  };
+  if (!isSet("count_include_pad") || isSet("ceil_mode"))
+    return;
+  node.epilogues.emplace_back([](Values &results) {
+    Operation *op = results[0].getDefiningOp();
+    op->setAttr(onnx::wholeWindowAttrName, UnitAttr::get(op->getContext()));
+  });
+}
+
 void addMeaningSteps(std::vector<Step> &steps) {
   for (StringRef opType : {"Add", "And", "Div", "Equal", "Gemm", "Greater",
                            "Less", "Mul", "Or", "Pow", "Sub", "Xor"})
@@ -210,6 +225,7 @@ void addMeaningSteps(std::vector<Step> &steps) {
     steps.push_back({opType, 13, upgradeSoftmax});
   steps.insert(steps.end(),
                {
+                   {"AveragePool", 19, upgradeAveragePool},
                    {"BatchNormalization", 14, upgradeBatchNormalization},
                    {"Cast", 24, upgradeSaturation},
                    {"CastLike", 24, upgradeSaturation},

@@ -1,21 +1,9 @@
 #include "passes/legalize/flow/Branch.h"
 
-#include "passes/legalize/Blocks.h"
 #include "passes/legalize/Graph.h"
 #include "passes/legalize/flow/Join.h"
 
 namespace lapidary {
-namespace {
-
-/// One side of a branch, as far as it could be built.
-struct Side {
-  Scope &scope;
-  Data results{};
-  std::optional<Failure> failure{};
-};
-
-} // namespace
-
 /// Of the check that stands for an invalid subgraph: why that is invalid. The
 /// warning has to wait until it is clear that the check is in the program.
 static constexpr llvm::StringLiteral invalidAttrName = "onnx.invalid";
@@ -39,10 +27,8 @@ static Expr toFlag(Node &n, const Expr &condition) {
   return home.defineFlag(n, resolved);
 }
 
-static Side buildSide(Node &n, const Expr &flag, bool holds,
-                      function_ref<Data()> build) {
+Side buildSide(Node &n, function_ref<Data()> build) {
   Side side{n.getGraph().addScope()};
-  side.scope.assume(flag, holds);
   Graph::Within within(n, side.scope);
   try {
     side.results = build();
@@ -52,6 +38,21 @@ static Side buildSide(Node &n, const Expr &flag, bool holds,
     side.failure = failure;
   }
   return side;
+}
+
+static Side buildSide(Node &n, const Expr &flag, bool holds,
+                      function_ref<Data()> build) {
+  return buildSide(n, [&] {
+    n.getGraph().getScope().assume(flag, holds);
+    return build();
+  });
+}
+
+Data keepSide(Node &n, Side &side) {
+  if (side.failure)
+    throw std::move(*side.failure);
+  n.getGraph().getScope().absorb(side.scope);
+  return std::move(side.results);
 }
 
 /// Goes on with the side that runs if `condition` is 1, since the other has
@@ -64,13 +65,15 @@ static Data keepOnly(Node &n, Side &side, const Expr &condition,
       condition, Expr(1));
   if (fault.loc != n.getLoc())
     check->setAttr(invalidAttrName, n.getStringAttr(fault.message));
-  n.getGraph().getScope().absorb(side.scope);
-  return std::move(side.results);
+  return keepSide(n, side);
 }
 
 void warnOfInvalidBranches(Operation *function) {
-  function->walk([](nn::RequireOp check) {
-    if (Attribute why = check->removeAttr(invalidAttrName))
+  // A node may have been converted several times.
+  DenseSet<Location> warned;
+  function->walk([&](nn::RequireOp check) {
+    if (Attribute why = check->removeAttr(invalidAttrName);
+        why && warned.insert(check.getLoc()).second)
       emitWarning(check.getLoc(), cast<StringAttr>(why).getValue()).attachNote()
           << "a run that takes this node's branch will fail";
   });
@@ -189,6 +192,14 @@ static Data createIf(Node &n, const Expr &flag, Side &yes, Side &no) {
   });
 }
 
+Data joinSides(Node &n, const Expr &condition, Side &yes, Side &no) {
+  Expr flag = toFlag(n, condition);
+  if (flag.getConstant())
+    return keepSide(n, flag != 0 ? yes : no);
+  unifyResults(n, flag, yes, no);
+  return createIf(n, flag, yes, no);
+}
+
 Data buildBranch(Node &n, const Expr &condition, function_ref<Data()> then,
                  function_ref<Data()> otherwise) {
   Expr flag = toFlag(n, condition);
@@ -197,10 +208,8 @@ Data buildBranch(Node &n, const Expr &condition, function_ref<Data()> then,
 
   Side yes = buildSide(n, flag, true, then);
   Side no = buildSide(n, flag, false, otherwise);
-  if (!yes.failure && !no.failure) {
-    unifyResults(n, flag, yes, no);
-    return createIf(n, flag, yes, no);
-  }
+  if (!yes.failure && !no.failure)
+    return joinSides(n, flag, yes, no);
   if (yes.failure && no.failure) {
     // What keeps a valid side from compiling is what the user can mend.
     if (yes.failure->findInvalid() && !no.failure->findInvalid())

@@ -1,7 +1,8 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_FLOW_BRANCH_H
 #define LAPIDARY_PASSES_LEGALIZE_FLOW_BRANCH_H
 
-#include "passes/legalize/flow/Datum.h"
+#include "passes/legalize/Blocks.h"
+#include "passes/legalize/flow/Scope.h"
 
 namespace lapidary {
 
@@ -11,6 +12,23 @@ namespace lapidary {
 /// check that the run does not take it, and leaves the other in line.
 Data buildBranch(Node &n, const Expr &condition, function_ref<Data()> then,
                  function_ref<Data()> otherwise);
+
+/// One side of a branch, as far as it could be built.
+struct Side {
+  Scope &scope;
+  Data results{};
+  std::optional<Failure> failure{};
+};
+
+// These three are for a branch whose condition follows from its sides.
+
+/// Builds in a new scope, which has no effect until it is kept or joined.
+Side buildSide(Node &n, function_ref<Data()> build);
+/// Puts `side` in line and returns its results, or throws its failure.
+Data keepSide(Node &n, Side &side);
+/// The results of `yes` if `condition` is 1, and else those of `no`. Neither
+/// may have failed.
+Data joinSides(Node &n, const Expr &condition, Side &yes, Side &no);
 
 /// Warns of each node of a subgraph in `function` that has become such a check.
 void warnOfInvalidBranches(Operation *function);
