@@ -165,11 +165,12 @@ static json::Value toJson(const OperatorForm &form) {
   for (const TypeParameter &parameter : form.parameters)
     parameters.push_back(
         json::Object{{"values", parameter.values}, {"types", parameter.types}});
-  return json::Object{
-      {"first_opset", form.firstOpset},
-      {"last_opset", form.lastOpset},
-      {"targets", form.compiles ? json::Array(targets) : json::Array()},
-      {"parameters", std::move(parameters)}};
+  json::Object entry = form.signature;
+  entry["first_opset"] = form.firstOpset;
+  entry["last_opset"] = form.lastOpset;
+  entry["targets"] = form.compiles ? json::Array(targets) : json::Array();
+  entry["parameters"] = std::move(parameters);
+  return entry;
 }
 
 void printJson(ArrayRef<Operator> operators, raw_ostream &os) {

@@ -20,6 +20,7 @@ lapidary_library(LapidaryImport
     Routes.cpp
     Schemas.cpp
     Scope.cpp
+    Signatures.cpp
     Subgraphs.cpp
     TensorData.cpp
     Types.cpp

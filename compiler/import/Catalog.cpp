@@ -2,6 +2,7 @@
 
 #include "compiler/import/NodeImporter.h"
 #include "compiler/import/Schemas.h"
+#include "compiler/import/Signatures.h"
 #include "compiler/import/Types.h"
 #include "compiler/import/upgrades/Upgrades.h"
 #include "dialects/onnx/ElementTypes.h"
@@ -127,6 +128,7 @@ bool Cataloguer::imports(const OpSchema &schema, int64_t opset, Type wanted) {
 OperatorForm Cataloguer::describe(const OpSchema &schema, int64_t opset) {
   Route route = findRoute(schema, hasLowering);
   OperatorForm form{.firstOpset = opset, .compiles = route != Route::None};
+  form.signature = describeSignature(schema);
   if (route == Route::Lowering)
     form.loweredAs = getOpName(getSuccessor(schema));
   if (!form.compiles)

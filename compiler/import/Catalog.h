@@ -3,6 +3,7 @@
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/JSON.h"
 
 #include <string>
 #include <vector>
@@ -25,6 +26,8 @@ struct OperatorForm {
   std::string loweredAs;
   bool compiles = false;
   std::vector<TypeParameter> parameters;
+  /// The inputs, outputs and attributes, as `lapidary ops --json` has them.
+  llvm::json::Object signature;
 };
 
 struct Operator {

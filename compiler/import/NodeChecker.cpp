@@ -56,6 +56,10 @@ static llvm::Error rejectUnknown(const NodeProto &proto) {
                   "use the model as it was before ONNX Runtime optimized it, "
                   "or " +
                       binding);
+  if (domain == "com.microsoft.nchwc" || domain == "com.ms.internal.nhwc")
+    return reject("ONNX Runtime wrote it for the memory layout of one machine",
+                  "use the original model, or save it at the level "
+                  "ORT_ENABLE_EXTENDED");
   return reject("no such operator in " +
                     (domain.empty() ? "ONNX" : "domain '" + domain + "'"),
                 "export it as an ONNX function or as standard operators, or " +

@@ -74,18 +74,15 @@ static std::optional<Tensor> getZeroPoints(Node &n, Value input,
   });
 }
 
-static Tensor lowerMatMulNBits(Node &n, onnx::MsMatMulNBitsOp op) {
+static Tensor multiplyBlocks(Node &n, onnx::MsMatMulNBitsOp op, Tensor a,
+                             ArrayRef<Expr> shape) {
   Packing packing(n, op.getBits());
-  int64_t depth = requireAtLeast(n, "K", op.getK(), 1);
-  int64_t columns = requireAtLeast(n, "N", op.getN(), 1);
+  int64_t depth = op.getK(), columns = op.getN();
   int64_t blockSize = requireAtLeast(n, "block_size", op.getBlockSize(), 1);
   Expr blocks = ceilDiv(depth, blockSize);
   Expr bytes = requireQuotient(n, blockSize, packing.countPerByte(),
                                "'block_size' does not fill whole bytes");
 
-  Tensor a = n.input(op.getA());
-  n.requireRank(a, 1, INT64_MAX, "A");
-  n.requireEqual(a.dim(-1), depth, "the last size of 'A' is not 'K'");
   Tensor b = unflatten(n, n.input(op.getB()), {columns, blocks, bytes}, "B");
   Tensor scales =
       unflatten(n, n.input(op.getScales()), {columns, blocks}, "scales");
@@ -100,9 +97,8 @@ static Tensor lowerMatMulNBits(Node &n, onnx::MsMatMulNBitsOp op) {
   }
 
   // With a loop for each level of the packing, no index needs a division.
-  Shape loops = {blocks, bytes, packing.countPerByte()}, shape(a.shape());
-  shape.back() = columns;
-  Tensor y = n.map(shape, [&](const Index &i) {
+  Shape loops = {blocks, bytes, packing.countPerByte()};
+  return n.map(shape, [&](const Index &i) {
     auto activation = [&](const Index &k) {
       Index at = i;
       at.back() = linearize(k, loops);
@@ -123,13 +119,76 @@ static Tensor lowerMatMulNBits(Node &n, onnx::MsMatMulNBitsOp op) {
     };
     return n.dot(loops, activation, weight);
   });
-  return addBias(n, y, n.optionalInput(op.getBias()), "bias");
+}
+
+static Tensor lowerMatMulNBits(Node &n, onnx::MsMatMulNBitsOp op) {
+  if (op.getWeightPrepacked() != 0)
+    throw Rejection(
+        "the weights are packed for one of ONNX Runtime's CUDA kernels",
+        "export the model with weight_prepacked=0");
+  Tensor a = n.input(op.getA());
+  n.requireRank(a, 1, INT64_MAX, "A");
+  n.requireEqual(a.dim(-1), requireAtLeast(n, "K", op.getK(), 1),
+                 "the last size of 'A' is not 'K'");
+  Shape shape(a.shape());
+  shape.back() = requireAtLeast(n, "N", op.getN(), 1);
+  // Empty weights stand for a projection that is left out.
+  Results y = n.branch(
+      isEqual(n.input(op.getB()).count(), 0),
+      [&] { return Results{n.zeros(shape, n.getF32Type())}; },
+      [&] { return Results{multiplyBlocks(n, op, a, shape)}; });
+  return addBias(n, y.front(), n.optionalInput(op.getBias()), "bias");
+}
+
+/// Like `gather` of float32 values, but an index out of range gives zeros.
+static Tensor gatherOrZero(Node &n, ArrayRef<Expr> source, Tensor indices,
+                           int64_t axis, TensorBuilder::Formula read) {
+  auto isInRange = [&](Scalar given) {
+    Scalar index = given.to(n.getI64Type()), size = n.scalar(source[axis]);
+    return (index >= -size) & (index < size);
+  };
+  Tensor safe = n.map(indices.shape(), [&](const Index &i) {
+    Scalar index = indices(i);
+    return select(isInRange(index), index, index.like(0));
+  });
+  Tensor y = gather(n, source, n.getF32Type(), safe, axis, read);
+  return n.map(y.shape(), [&](ArrayRef<Expr> i) {
+    Scalar value = y(i);
+    return select(isInRange(indices(i.slice(axis, indices.rank()))), value,
+                  value.like(0));
+  });
+}
+
+/// Narrow floats have no zero point, and may share a scale along any axis.
+static Tensor gatherFloats(Node &n, onnx::MsGatherBlockQuantizedOp op,
+                           Tensor data, int64_t axis, int64_t blocked) {
+  if (n.optionalInput(op.getZeroPoints()))
+    n.reject("'zero_points' is given, but 'data' is of a float type");
+  // A block of 0 stands for the whole axis.
+  int64_t blockSize = requireAtLeast(n, "block_size", op.getBlockSize(), 0);
+  Shape blocks(data.shape());
+  blocks[blocked] = blockSize == 0 ? 1 : ceilDiv(blocks[blocked], blockSize);
+  Tensor scales = n.input(op.getScales());
+  n.requireRank(scales, data.rank(), data.rank(), "scales");
+  n.requireEqual(scales.dim(blocked), blocks[blocked],
+                 "'scales' has not one scale for each block");
+  n.requireBroadcast(scales, blocks, "scales");
+  return gatherOrZero(
+      n, data.shape(), n.input(op.getIndices()), axis, [&](const Index &at) {
+        Index block = at;
+        block[blocked] = blockSize == 0
+                             ? 0
+                             : floorDiv(at[blocked], blockSize, n.getExtents());
+        return data(at) * n.broadcastLoad(scales, block);
+      });
 }
 
 static Tensor lowerGather(Node &n, onnx::MsGatherBlockQuantizedOp op) {
   Tensor data = n.input(op.getData()), indices = n.input(op.getIndices());
   int64_t axis = n.axis(op.getGatherAxis(), data.rank());
   int64_t blocked = n.axis(op.getQuantizeAxis(), data.rank());
+  if (isa<FloatType>(data.getElementType()))
+    return gatherFloats(n, op, data, axis, blocked);
   int64_t blockSize = requireAtLeast(n, "block_size", op.getBlockSize(), 1);
 
   // A tensor of a 4-bit type has its numbers as elements; uint8 packs them.
@@ -138,9 +197,6 @@ static Tensor lowerGather(Node &n, onnx::MsGatherBlockQuantizedOp op) {
   if (data.getElementType().isInteger(8)) {
     packing.emplace(n, op.getBits());
     whole.back() *= packing->countPerByte();
-    if (axis == data.rank() - 1)
-      n.reject("'gather_axis' is {0}, along which 'data' is packed",
-               op.getGatherAxis());
   }
   auto read = [&](Tensor x, const Index &at) {
     return packing ? packing->read(x, at) : x(at).to(n.getI32Type());
@@ -155,7 +211,7 @@ static Tensor lowerGather(Node &n, onnx::MsGatherBlockQuantizedOp op) {
         requireShape(n, *zeroPoints, packing ? packing->pack(blocks) : blocks,
                      "zero_points");
 
-  return gather(n, whole, n.getF32Type(), indices, axis, [&](const Index &at) {
+  return gatherOrZero(n, whole, indices, axis, [&](const Index &at) {
     Index block = at;
     block[blocked] = floorDiv(at[blocked], blockSize, n.getExtents());
     Scalar q = read(data, at);
@@ -169,11 +225,10 @@ static Tensor lowerGather(Node &n, onnx::MsGatherBlockQuantizedOp op) {
 
 void addBlockQuantized(Registry &ops) {
   ops.add<onnx::MsMatMulNBitsOp>(lowerMatMulNBits)
-      .condition("`bits` is 2, 4 or 8. The sums are in float32 at every "
-                 "`accuracy_level`.");
+      .condition("`bits` is 2, 4 or 8, and `weight_prepacked` is 0. The sums "
+                 "are in float32 at every `accuracy_level`.");
   ops.add<onnx::MsGatherBlockQuantizedOp>(lowerGather)
-      .condition("With uint8 data, `bits` is 2, 4 or 8, and `gather_axis` is "
-                 "not the last axis.");
+      .condition("With uint8 data, `bits` is 2, 4 or 8.");
 }
 
 } // namespace lapidary

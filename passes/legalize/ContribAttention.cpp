@@ -10,6 +10,7 @@
 #include "passes/legalize/Rotary.h"
 #include "passes/legalize/Views.h"
 
+#include <cfloat>
 #include <cmath>
 
 namespace lapidary {
@@ -98,13 +99,13 @@ static Tensor expandMask(Node &n, Tensor mask, const Shape &scores) {
   }
 }
 
-/// Gives the result, and the scores before their softmax.
+/// Gives the result, and the scores before their softmax. The first `past` keys
+/// are an earlier run's.
 static std::pair<Tensor, Tensor> attend(Node &n, const Operands &x,
+                                        const Expr &past,
                                         const AttentionOptions &options) {
   DotProductAttention attention(n, x.query, x.key, x.value, options.scale);
   const Shape &shape = attention.shape();
-  if (options.bias)
-    attention.addBias(*options.bias, "attention_bias");
   if (options.mask) {
     Tensor mask = expandMask(n, *options.mask, shape);
     Tensor bias = n.map(mask.shape(), [&](const Index &i) {
@@ -113,8 +114,20 @@ static std::pair<Tensor, Tensor> attend(Node &n, const Operands &x,
     });
     attention.addBias(bias, "mask");
   }
-  if (options.isCausal)
-    attention.hideFuture(max(shape[3] - shape[2], 0));
+  // The queries line up with the first of the new keys, but the last query sees
+  // all of them, even where they outnumber the queries.
+  auto isHidden = [&](const Index &i) {
+    Scalar query = n.scalar(i[2]);
+    Scalar isLater = n.scalar(i[3]) > n.scalar(past) + query;
+    return past + shape[2] == shape[3]
+               ? isLater
+               : isLater & (query < n.scalar(shape[2] - 1));
+  };
+  // A hidden score is finite, so it counts where a mask lowers all others too.
+  if (options.isCausal && shape[2] != 1)
+    attention.hide(isHidden, -FLT_MAX);
+  if (options.bias)
+    attention.addBias(*options.bias, "attention_bias");
   Tensor scores = attention.getScores();
   attention.normalize();
   return {joinHeads(n, attention.weighValues()), scores};
@@ -179,7 +192,7 @@ Results attendWithin(Node &n, Tensor packed, std::optional<Tensor> past,
   }
   History keys = extend(n, pasts[0], filled, x.key, "past", options);
   History values = extend(n, pasts[1], filled, x.value, "past", options);
-  Tensor y = attend(n, {x.query, keys.all, values.all}, options).first;
+  Tensor y = attend(n, {x.query, keys.all, values.all}, filled, options).first;
   if (isa<NoneType>(n.getOp()->getResult(1).getType()))
     return {y};
 
@@ -197,7 +210,7 @@ template <typename OpT>
 static AttentionOptions getOptions(Node &n, OpT op, Value mask) {
   return {.heads = op.getNumHeads(),
           .scale = getScaleUnlessZero(op.getScale()),
-          .isCausal = op.getUnidirectional() != 0,
+          .isCausal = op.getUnidirectional() == 1,
           .mask = n.optionalInput(mask),
           .maskedScore = op.getMaskFilterValue().convertToDouble(),
           .bias = n.optionalInput(op.getAttentionBias()),
@@ -207,7 +220,7 @@ static AttentionOptions getOptions(Node &n, OpT op, Value mask) {
 static Results lowerAttention(Node &n, onnx::MsAttentionOp op) {
   AttentionOptions options = getOptions(n, op, op.getMaskIndex());
   options.hiddenSizes = op.getQkvHiddenSizes();
-  if (op.getDoRotary() != 0)
+  if (op.getDoRotary() == 1)
     options.rotarySize = op.getRotaryEmbeddingDim();
   std::optional<Tensor> past = n.optionalInput(op.getPast());
   if (op.getPastPresentShareBuffer() == 0)
@@ -313,7 +326,8 @@ static Results lowerMultiHeadAttention(Node &n,
       sources && pastKey)
     for (Tensor *all : {&keys.all, &values.all})
       *all = followBeams(n, *all, *sources, filled);
-  auto [y, scores] = attend(n, {x.query, keys.all, values.all}, options);
+  auto [y, scores] =
+      attend(n, {x.query, keys.all, values.all}, filled, options);
   return {y, keys.present, values.present, scores};
 }
 

@@ -86,9 +86,9 @@ void DotProductAttention::addBias(Tensor bias, StringRef name) {
   });
 }
 
-void DotProductAttention::hide(TensorBuilder::Formula isHidden) {
+void DotProductAttention::hide(TensorBuilder::Formula isHidden, double lowest) {
   modify([&](Scalar x, const Index &i) {
-    return select(isHidden(i), x.like(-INFINITY), x);
+    return select(isHidden(i), x.like(lowest), x);
   });
 }
 

@@ -3,6 +3,8 @@
 
 #include "passes/legalize/Node.h"
 
+#include <cmath>
+
 namespace lapidary {
 
 /// softmax(Q K^T * scale) V, in steps between which an op changes the scores.
@@ -28,8 +30,9 @@ public:
   void cap(double limit);
   /// Adds `bias`, the input `name`, which broadcasts to the scores.
   void addBias(Tensor bias, StringRef name);
-  /// Gives no weight to the scores for which `isHidden` holds.
-  void hide(TensorBuilder::Formula isHidden);
+  /// Gives no weight to the scores for which `isHidden` holds, by making them
+  /// `lowest`.
+  void hide(TensorBuilder::Formula isHidden, double lowest = -INFINITY);
   /// Hides from each query the keys after its own, if `past` keys come first.
   void hideFuture(const Expr &past);
   /// Turns the scores into weights. `sinks` has for each head a further score,

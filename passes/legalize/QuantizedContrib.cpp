@@ -65,13 +65,44 @@ static Tensor computeSoftmax(Node &n, onnx::MsQLinearSoftmaxOp op, Tensor x) {
   return n.reshape(softmax(n, n.reshape(x, rows), axis), x.shape());
 }
 
+/// ONNX Runtime multiplies by the inverse of the scale, rounded down: by 254
+/// for the float32 that is nearest to 1/255.
+static Tensor lowerSoftmax(Node &n, onnx::MsQLinearSoftmaxOp op) {
+  Tensor x = readReals(n, op.getX(), op.getXScale(), op.getXZeroPoint());
+  auto to = Quantization::of(n, op.getYScale(), op.getYZeroPoint());
+  Tensor steps =
+      n.elementwise({computeSoftmax(n, op, x), to.scale},
+                    [](ArrayRef<Scalar> y) { return y[0] * floor(1 / y[1]); });
+  to.scale =
+      n.elementwise(to.scale, [](ArrayRef<Scalar> y) { return y[0].like(1); });
+  return quantize(n, steps, to, n.getDeclaredType());
+}
+
+/// Unlike AveragePool, this counts what `ceil_mode` adds as padding too.
+static Tensor averageWholeWindows(Node &n, Tensor x, ArrayRef<int64_t> kernel,
+                                  const WindowAttributes &given) {
+  Window window(n, x, requireList(n, "kernel_shape", kernel, x.rank() - 2, 1),
+                given);
+  Shape shape(x.shape().take_front(2));
+  llvm::append_range(shape, window.positions);
+  return n.map(shape, [&](ArrayRef<Expr> i) {
+    Scalar sum = n.sum(window.kernel, [&](const Index &tap) {
+      return x.padded(window.locate(i[0], i[1], i.drop_front(2), tap), 2,
+                      Scalar::constant(n, x.getElementType(), 0));
+    });
+    return sum / n.scalar(product(window.kernel)).to(sum.getType());
+  });
+}
+
 static Tensor computeAveragePool(Node &n, onnx::MsQLinearAveragePoolOp op,
                                  Tensor given) {
   WindowAttributes window{op.getStrides(), /*dilations=*/std::nullopt,
                           op.getPads(), op.getAutoPad(), op.getCeilMode() != 0};
   return withChannelsFirst(n, given, op.getChannelsLast(), [&](Tensor x) {
+    if (op.getCountIncludePad() != 0)
+      return averageWholeWindows(n, x, op.getKernelShape(), window);
     return averagePool(n, x, op.getKernelShape(), window,
-                       op.getCountIncludePad() != 0);
+                       /*countsPadding=*/false);
   });
 }
 
@@ -181,7 +212,7 @@ void addQuantizedContrib(Registry &ops) {
   addBinary<MsQLinearMulOp>(ops, operator*);
   addUnary<MsQLinearSigmoidOp>(ops, computeSigmoid);
   addUnary<MsQLinearLeakyReluOp>(ops, computeLeakyRelu);
-  addUnary<MsQLinearSoftmaxOp>(ops, computeSoftmax);
+  ops.add<MsQLinearSoftmaxOp>(lowerSoftmax);
   addUnary<MsQLinearAveragePoolOp>(ops, computeAveragePool);
   addUnary<MsQLinearGlobalAveragePoolOp>(ops, computeGlobalAveragePool);
   ops.add<MsNhwcMaxPoolOp>(lowerNhwcMaxPool);

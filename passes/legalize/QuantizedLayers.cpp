@@ -32,10 +32,10 @@ static Results lowerAttention(Node &n, onnx::MsQAttentionOp op) {
   options.heads = op.getNumHeads();
   if (std::optional<APFloat> scale = op.getScale())
     options.scale = getScaleUnlessZero(*scale);
-  options.isCausal = op.getUnidirectional() != 0;
+  options.isCausal = op.getUnidirectional() == 1;
   options.mask = n.optionalInput(op.getMaskIndex());
   options.maskedScore = op.getMaskFilterValue().convertToDouble();
-  if (op.getDoRotary() != 0)
+  if (op.getDoRotary() == 1)
     options.rotarySize = 0;
   return attendWithin(n, packed, n.optionalInput(op.getPast()), options);
 }

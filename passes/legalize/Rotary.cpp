@@ -93,6 +93,15 @@ static Tensor lowerRotaryEmbedding(Node &n, onnx::RotaryEmbeddingOp op) {
   return isJoined ? joinHeads(n, y) : y;
 }
 
+/// ONNX Runtime reads a table that is wider than the angles as if its rows were
+/// no wider, and lay end to end.
+static Tensor takeDenseAngles(Node &n, Tensor table, const Expr &size,
+                              StringRef name) {
+  Shape shape(takeAngles(n, table, size, name).shape());
+  Tensor all = n.reshape(table, {table.count()});
+  return n.reshape(sliceAxis(n, all, 0, 0, product(shape)), shape);
+}
+
 /// Here the tables may be all that tells the size of a head, and a single
 /// position is that of the first token.
 static Tensor lowerContribRotaryEmbedding(Node &n,
@@ -126,12 +135,12 @@ static Tensor lowerContribRotaryEmbedding(Node &n,
     ids = n.single(ids, "position_ids");
   n.requireBroadcast(ids, tokens, "position_ids");
   Rotation rotation = Rotation::lookUp(
-      n, takeAngles(n, cos, size, "cos_cache"),
-      takeAngles(n, sin, size, "sin_cache"), tokens, [&](const Index &i) {
+      n, takeDenseAngles(n, cos, size, "cos_cache"),
+      takeDenseAngles(n, sin, size, "sin_cache"), tokens, [&](const Index &i) {
         Scalar id = n.broadcastLoad(ids, i);
         return isOffset ? id + n.scalar(i[1]) : id;
       });
-  Tensor y = rotation.apply(n, x, op.getInterleaved() != 0);
+  Tensor y = rotation.apply(n, x, op.getInterleaved() == 1);
   return isJoined ? joinHeads(n, y) : y;
 }
 

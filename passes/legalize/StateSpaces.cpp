@@ -61,25 +61,25 @@ static std::optional<Tensor> getRuleInput(Node &n, Value input, StringRef name,
   return x;
 }
 
-/// `x` with each of its heads `times` in a row.
-static Tensor repeatHeads(Node &n, Tensor x, int64_t times) {
+/// `x` with each of its heads as often in a row as makes `heads` of them.
+static Tensor repeatHeads(Node &n, Tensor x, const Expr &heads) {
+  Expr times = getGroupSize(n, heads, x.dim(1));
   if (times == 1)
     return x;
   Shape shape(x.shape());
-  shape[1] *= times;
+  shape[1] = heads;
   return n.view(x, shape, [&](Index i) {
-    i[1] = floorDiv(i[1], times);
+    i[1] = floorDiv(i[1], max(times, 1));
     return i;
   });
 }
 
-/// Each head of the keys serves `repeats` heads of the memory.
+/// The memory has `heads`, among which those of the keys are shared.
 template <typename OpT>
-static LinearMemory getMemory(Node &n, OpT op, Tensor query, int64_t repeats) {
-  int64_t keyHeads = requireAtLeast(n, "kv_num_heads", op.getKvNumHeads(), 1);
-  int64_t heads = keyHeads * repeats;
+static LinearMemory getMemory(Node &n, OpT op, Tensor query, int64_t heads,
+                              const Expr &keyHeads) {
   Expr batch = query.dim(0), length = query.dim(2);
-  auto split = [&](Tensor x, StringRef name, int64_t count) {
+  auto split = [&](Tensor x, StringRef name, const Expr &count) {
     n.requireRank(x, 3, 3, name);
     return splitHeads(n, requireShape(n, x, {batch, length, x.dim(2)}, name),
                       count, name);
@@ -87,7 +87,7 @@ static LinearMemory getMemory(Node &n, OpT op, Tensor query, int64_t repeats) {
   StringRef rule = requireOneOf(n, "update_rule", op.getUpdateRule(),
                                 {"linear", "gated", "delta", "gated_delta"});
   Tensor key = split(n.input(op.getKey()), "key", keyHeads);
-  LinearMemory memory = {.key = repeatHeads(n, key, repeats),
+  LinearMemory memory = {.key = repeatHeads(n, key, heads),
                          .value = split(n.input(op.getValue()), "value", heads),
                          .rate = getRuleInput(n, op.getBeta(), "beta", rule,
                                               rule.ends_with("delta"))};
@@ -106,28 +106,28 @@ static LinearMemory getMemory(Node &n, OpT op, Tensor query, int64_t repeats) {
 }
 
 /// The input `past_state`, or else zeros.
-static Tensor getState(Node &n, Value past, ArrayRef<Expr> shape,
-                       Type element) {
-  if (std::optional<Tensor> given = n.optionalInput(past))
-    return n.convert(requireShape(n, *given, shape, "past_state"), element);
+static Tensor getState(Node &n, std::optional<Tensor> past,
+                       ArrayRef<Expr> shape, Type element) {
+  if (past)
+    return n.convert(requireShape(n, *past, shape, "past_state"), element);
   return n.zeros(shape, element);
 }
 
-/// Each head of the queries and of the keys serves `repeats` of the values. If
-/// it `keepsStates`, a third result has the state after each token.
+template <typename OpT> static Tensor getQuery(Node &n, OpT op) {
+  int64_t heads = requireAtLeast(n, "q_num_heads", op.getQNumHeads(), 1);
+  return splitHeads(n, n.input(op.getQuery()), heads, "query");
+}
+
+/// If it `keepsStates`, a third result has the state after each token.
 template <typename OpT>
-static Results attendLinearly(Node &n, OpT op, int64_t repeats,
-                              bool keepsStates) {
-  int64_t given = requireAtLeast(n, "q_num_heads", op.getQNumHeads(), 1);
-  int64_t heads = given * repeats;
-  Tensor query = repeatHeads(
-      n, splitHeads(n, n.input(op.getQuery()), given, "query"), repeats);
-  LinearMemory memory = getMemory(n, op, query, repeats);
+static Results attendLinearly(Node &n, OpT op, Tensor query,
+                              const LinearMemory &memory, bool keepsStates) {
+  Expr heads = query.dim(1);
   Expr group = getGroupSize(n, heads, memory.key.dim(1));
   Expr batch = query.dim(0), depth = query.dim(3), width = memory.value.dim(3);
-  Tensor initial =
-      getState(n, op.getPastState(), {batch, memory.key.dim(1), depth, width},
-               getComputeType(query.getElementType()));
+  Tensor initial = getState(n, n.optionalInput(op.getPastState()),
+                            {batch, memory.key.dim(1), depth, width},
+                            getComputeType(query.getElementType()));
 
   auto step = [&](const Expr &time, ArrayRef<Tensor> carried) -> Results {
     Tensor state = memory.write(n, carried[0], time);
@@ -159,15 +159,45 @@ static Results lowerLinearAttention(Node &n, onnx::LinearAttentionOp op) {
     n.reject("'v_num_heads' is {0}, so 'q_num_heads' and 'kv_num_heads' must "
              "be one divisor of it, but they are {1} and {2}",
              valueHeads, op.getQNumHeads(), keyHeads);
-  return attendLinearly(n, op, valueHeads == 0 ? 1 : valueHeads / keyHeads,
-                        !isa<NoneType>(op.getStates().getType()));
+  Tensor query = getQuery(n, op);
+  LinearMemory memory =
+      getMemory(n, op, query, std::max(valueHeads, keyHeads), keyHeads);
+  return attendLinearly(
+      n, op, valueHeads == 0 ? query : repeatHeads(n, query, valueHeads),
+      memory, !isa<NoneType>(op.getStates().getType()));
 }
 
+/// Rejects an attribute that only ONNX Runtime's CUDA kernels take.
+static void requireDefault(StringRef name, int64_t value, int64_t usual) {
+  if (value != usual)
+    throw Rejection(llvm::formatv("'{0}' is {1}, and only {2} is supported",
+                                  name, value, usual),
+                    "export the model for ONNX Runtime's CPU provider");
+}
+
+/// Here the queries and the keys may each have fewer heads than the values, and
+/// only their sizes tell how many the keys have.
+static Results lowerContribLinearAttention(Node &n,
+                                           onnx::MsLinearAttentionOp op) {
+  requireDefault("state_window", op.getStateWindow(), 0);
+  int64_t heads = requireAtLeast(n, "kv_num_heads", op.getKvNumHeads(), 1);
+  Tensor query = getQuery(n, op), key = n.input(op.getKey());
+  n.requireRank(key, 3, 3, "key");
+  LinearMemory memory = getMemory(n, op, query, heads,
+                                  floorDiv(key.dim(2), max(query.dim(3), 1)));
+  return attendLinearly(
+      n, op, repeatHeads(n, query, std::max(op.getQNumHeads(), heads)), memory,
+      /*keepsStates=*/false);
+}
+
+/// `x` and `state` are [batch, channels, length].
 template <typename OpT>
-static Results lowerCausalConv(Node &n, OpT op, int64_t dilation = 1) {
+static Results convolveCausally(Node &n, OpT op, Tensor x,
+                                std::optional<Tensor> state) {
   bool isGated = requireOneOf(n, "activation", op.getActivation(),
                               {"none", "silu", "swish"}) != "none";
-  Tensor x = n.input(op.getInput()), w = n.input(op.getWeight());
+  int64_t dilation = requireAtLeast(n, "dilation", op.getDilation(), 1);
+  Tensor w = n.input(op.getWeight());
   n.requireRank(x, 3, 3, "input");
   n.requireRank(w, 3, 3, "weight");
   Expr channels = x.dim(1), taps = w.dim(2);
@@ -177,9 +207,9 @@ static Results lowerCausalConv(Node &n, OpT op, int64_t dilation = 1) {
   if (bias)
     bias = requireShape(n, *bias, {channels}, "bias");
 
-  Expr history = (taps - 1) * requireAtLeast(n, "dilation", dilation, 1);
-  Tensor past = getState(n, op.getPastState(), {x.dim(0), channels, history},
-                         x.getElementType());
+  Expr history = (taps - 1) * dilation;
+  Tensor past =
+      getState(n, state, {x.dim(0), channels, history}, x.getElementType());
   Tensor all = n.concat({past, x}, 2);
   Tensor y = n.map(x.shape(), [&](const Index &i) {
     Scalar sum = n.sum({taps}, [&](const Index &k) {
@@ -198,20 +228,53 @@ static Results lowerContribCausalConv(Node &n,
     throw Rejection(
         llvm::formatv("'ndim' is {0}, and only 1 is supported", op.getNdim()),
         "export the layer as Concat, Conv and Slice");
-  return lowerCausalConv(n, op);
+  requireDefault("input_channel_offset", op.getInputChannelOffset(), 0);
+  requireDefault("input_channels", op.getInputChannels(), 0);
+  requireDefault("state_channels_last", op.getStateChannelsLast(), -1);
+  requireDefault("state_length", op.getStateLength(), 0);
+  requireDefault("state_update_capacity", op.getStateUpdateCapacity(), 0);
+  requireDefault("state_window", op.getStateWindow(), 0);
+  if (!isa<NoneType>(op.getStateUpdate().getType()))
+    n.reject("the output 'state_update' needs a 'state_update_capacity'");
+  Tensor x = n.input(op.getInput());
+  std::optional<Tensor> state = n.optionalInput(op.getPastState());
+  if (op.getChannelsLast() == 0)
+    return convolveCausally(n, op, x, state);
+
+  // All axes after the batch and the length are channels.
+  n.requireRank(x, 3, INT64_MAX, "input");
+  auto withLength = [&](const Expr &length) {
+    Shape shape(x.shape());
+    shape[1] = length;
+    return shape;
+  };
+  auto gatherChannels = [&](Tensor y) {
+    Expr channels = product(x.shape().drop_front(2));
+    return toChannelsFirst(n, n.reshape(y, {y.dim(0), y.dim(1), channels}));
+  };
+  if (state) {
+    n.requireRank(*state, x.rank(), x.rank(), "past_state");
+    state = gatherChannels(
+        requireShape(n, *state, withLength(state->dim(1)), "past_state"));
+  }
+  Results results = convolveCausally(n, op, gatherChannels(x), state);
+  for (Tensor &y : results)
+    y = n.reshape(toChannelsLast(n, y), withLength(y.dim(2)));
+  return results;
 }
 
 void addStateSpaces(Registry &ops) {
   using namespace onnx;
   ops.add<CausalConvWithStateOp>([](Node &n, CausalConvWithStateOp op) {
-    return lowerCausalConv(n, op, op.getDilation());
+    return convolveCausally(n, op, n.input(op.getInput()),
+                            n.optionalInput(op.getPastState()));
   });
   ops.add<MsCausalConvWithStateOp>(lowerContribCausalConv)
-      .condition("'ndim' must be 1.");
+      .condition("`ndim` is 1. The attributes that start with `input_` or "
+                 "`state_` have their defaults.");
   ops.add<LinearAttentionOp>(lowerLinearAttention);
-  ops.add<MsLinearAttentionOp>([](Node &n, MsLinearAttentionOp op) {
-    return attendLinearly(n, op, /*repeats=*/1, /*keepsStates=*/false);
-  });
+  ops.add<MsLinearAttentionOp>(lowerContribLinearAttention)
+      .condition("`state_window` is 0.");
 }
 
 } // namespace lapidary

@@ -87,9 +87,10 @@ static Tensor lowerFusedGemm(Node &n, onnx::MsFusedGemmOp op) {
                  : SmallVector<float>{};
   };
   // Selu calls its second parameter gamma.
-  FloatAttr second = op.getActivationBetaAttr();
+  bool isSelu = op.getActivation().value_or("").equals_insensitive("Selu");
   return activate(n, y, op.getActivation(), listed(op.getActivationAlphaAttr()),
-                  listed(second ? second : op.getActivationGammaAttr()));
+                  listed(isSelu ? op.getActivationGammaAttr()
+                                : op.getActivationBetaAttr()));
 }
 
 static Tensor lowerFusedConv(Node &n, onnx::MsFusedConvOp op) {

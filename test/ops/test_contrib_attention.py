@@ -3,14 +3,12 @@
 import numpy as np
 import pytest
 
-import harness
-from ops.cases import Const, Input, check, join, node, run
-from ops.numerics import FLOATS, HALVES, Tolerance, narrow, real, sample
-from ops.peer import NEAR, as_peer, run_peer
+from ops.cases import Const, Input, check, node
+from ops.numerics import FLOATS, HALVES, narrow, real, sample
+from ops.peer import NEAR, as_peer, as_peer_in, run_peer
 
 ATTENTION = "com.microsoft.Attention"
 MULTI_HEAD = "com.microsoft.MultiHeadAttention"
-GROUP_QUERY = "com.microsoft.GroupQueryAttention"
 ROTARY = "com.microsoft.RotaryEmbedding"
 
 
@@ -36,6 +34,14 @@ def test_attention_masks(check_shapes):
     ]
     options = {"num_heads": 2, "mask_filter_value": -3.0}
     check_shapes(as_peer(ATTENTION, [*projection(), mask], **options) for mask in masks)
+
+
+@pytest.mark.products
+def test_one_way_attention_after_padding_that_has_the_lowest_score(back_end):
+    operands = [*(real(2, 9, 16, seed=seed) for seed in range(3)), None]
+    keeps = np.int32(np.arange(9) >= np.c_[[0, 4]])
+    options = {"unidirectional": 1, "mask_filter_value": float(np.finfo(np.float32).min)}
+    check([as_peer(MULTI_HEAD, [*operands, keeps], num_heads=2, **options)], back_end)
 
 
 def test_attention_options(back_end):
@@ -86,6 +92,30 @@ def test_multi_head_attention(check_shapes):
     )
 
 
+def test_one_way_attention_with_more_or_fewer_keys(check_shapes):
+    def attention(queries, keys, past=None, outputs=3, unidirectional=1):
+        operands = [real(2, length, 8, seed=i) for i, length in enumerate((queries, keys, keys))]
+        if past:
+            operands += [None, None, None, real(2, 2, past, 4), real(2, 2, past, 4, seed=1)]
+        return as_peer(MULTI_HEAD, operands, outputs, num_heads=2, unidirectional=unidirectional)
+
+    check_shapes(
+        [
+            attention(3, 5, outputs=1),
+            attention(1, 5),
+            attention(5, 3),
+            attention(3, 5, past=4),
+            attention(3, 3, unidirectional=2),
+        ]
+    )
+
+
+def test_one_way_attention_gives_hidden_scores_as_the_lowest_float(back_end):
+    operands = [real(2, 3, 8, seed=seed) for seed in range(3)]
+    options = {"num_heads": 2, "unidirectional": 1}
+    check([as_peer_in(MULTI_HEAD, operands, [np.float32] * 4, NEAR, **options)], back_end)
+
+
 def test_multi_head_attention_of_packed_operands(back_end):
     cases = []
     for dtype, first in [(HALVES[1], 0), (np.float64, 1)]:
@@ -106,84 +136,12 @@ def test_multi_head_attention_follows_beams(back_end):
     check([as_peer(MULTI_HEAD, operands, 3, num_heads=2)], back_end)
 
 
-def group_query(lengths, new, room, dtype=np.float32, packed=False, rest=(), outputs=3, **options):
-    """The case of `new` tokens that take sequences to `lengths`, after a past of size `room`."""
-    batch = len(lengths)
-    parts = [sample(dtype, batch, new, size, seed=i) for i, size in enumerate((64, 32, 32))]
-    if packed:
-        parts = [np.concatenate(parts, -1), None, None]
-    operands = [None if part is None else Input(part, (0, 1)) for part in parts]
-    for seed in range(2):
-        past = sample(dtype, batch, 2, room or 0, 16, seed=seed)
-        operands.append(None if room is None else Input(past, (0, 2)))
-    operands += [np.int32(lengths) - 1, np.int32(max(lengths)), *rest]
-    # The cache holds the keys rounded after they were turned.
-    tolerance = Tolerance(ulps=1, absolute=2**-9) if dtype == np.float16 else NEAR
-    options |= {"num_heads": 4, "kv_num_heads": 2}
-    return as_peer(GROUP_QUERY, operands, outputs, tolerance, **options)
-
-
-@pytest.mark.products
-def test_group_query_attention_prompts_and_decodes(check_shapes):
-    turning = {"rest": tables(np.float32, 12, 8), "do_rotary": 1}
-    check_shapes(
-        [
-            group_query([9, 9], 9, 0, packed=True, local_window_size=3, **turning),
-            group_query([6, 3], 1, 5, rotary_interleaved=1, **turning),
-            group_query([7], 3, 12, softcap=1.5, scale=0.5),
-        ]
-    )
-
-
-def test_group_query_attention_normalizes_heads(back_end):
-    """The peer is given the heads normalized."""
-    q, k, v = (real(1, 3, size, seed=i) for i, size in enumerate((64, 32, 32)))
-    weights = real(16, seed=3), real(16, seed=4)
-
-    def normalized(x, weight):
-        heads = x.reshape(1, 3, -1, 16)
-        return (heads / np.sqrt((heads**2).mean(-1, keepdims=True) + 0.5) * weight).reshape(x.shape)
-
-    rest = [v, None, None, np.int32([2]), np.int32(3), *tables(np.float32, 8, 8)]
-    options = {"num_heads": 4, "kv_num_heads": 2, "do_rotary": 1}
-    expected = run_peer(GROUP_QUERY, [*map(normalized, (q, k), weights), *rest], 3, **options)
-    operands = [q, k, *rest, *[None] * 5, *weights]
-    check([node(GROUP_QUERY, operands, expected, NEAR, qk_norm_epsilon=0.5, **options)], back_end)
-
-
-def test_group_query_attention_options(back_end):
-    ids, bias, sinks = np.int64([[7, 2]]), real(1, 4, 2, 5), real(4)
-    turning = tables(np.float32, 8, 8)
-    cases = [
-        group_query([5], 2, 3, rest=[*turning, ids, bias], do_rotary=1, qk_output=1, outputs=4),
-        group_query([5], 2, 3, rest=[None, None, None, None, sinks], qk_output=2, outputs=4),
-        group_query([2], 2, None, rest=[*turning, ids - 2], do_rotary=1, smooth_softmax=1),
-        group_query([4], 1, 3, np.float16, rest=tables(np.float16, 8, 8), do_rotary=1),
-    ]
-    check(cases, back_end)
-
-
-@pytest.mark.parametrize(("last", "total"), [(-2, 4), (4, 4), (5, 6)])
-def test_lengths_that_the_cache_lacks_fail_the_run(last, total, back_end):
-    case = group_query([4], 1, 3)
-    case.inputs[5].array, case.inputs[6].array = np.int32([last]), np.array(total, np.int32)
-    with pytest.raises(harness.LapidaryError, match="out of range"):
-        run([case], back_end)
-
-
-def test_quantized_cache_is_rejected():
-    x = real(1, 1, 8)
-    operands = [x, x, x, None, None, np.int32([0]), np.int32(1)]
-    case = node(GROUP_QUERY, operands, x, num_heads=1, kv_num_heads=1, k_quant_type="PER_TENSOR")
-    assert "export the model with a cache of floats" in harness.rejection(join([case]))
-
-
 def test_rotary_embeddings(check_shapes):
     ids = np.int64([[0, 6, 2], [5, 5, 1]])
     forms = [
         ((2, 3, 24), ids, 4, {}),
         ((2, 3, 24), np.int64([2]), 2, {"num_heads": 3, "rotary_embedding_dim": 4}),
-        ((2, 4, 3, 8), ids, 4, {"interleaved": 1}),
+        ((2, 4, 3, 8), ids, 4, {"interleaved": 1, "num_heads": 4, "rotary_embedding_dim": 4}),
         ((2, 4, 3, 8), np.int64([4]), 4, {}),
     ]
     check_shapes(

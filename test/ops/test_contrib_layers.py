@@ -124,7 +124,13 @@ def test_matrix_products(check_shapes):
                 activation="ThresholdedRelu",
                 activation_alpha=1.0,
             ),
-            gemm(operands, activation="Selu", activation_alpha=1.5, activation_gamma=0.75),
+            gemm(
+                operands,
+                activation="Selu",
+                activation_alpha=1.5,
+                activation_beta=2.0,
+                activation_gamma=0.75,
+            ),
             gemm(
                 operands[:2], activation="HardSigmoid", activation_alpha=0.5, activation_beta=0.25
             ),

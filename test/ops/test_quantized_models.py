@@ -38,6 +38,12 @@ def test_dequantize_compute_quantize(back_end):
     x, other = quantized(U8, 2, 3, 5, 6), quantized(U8, 3, 1, 6, seed=1)
     signed, to, fine = quantized(I8, 2, 3, 5, 6), quantized(U8, seed=2)[1:], np.float32(1 / 256)
     window = {"kernel_shape": [2, 3], "pads": [1, 0, 0, 1], "strides": [1, 2]}
+    overhanging = {
+        "kernel_shape": [2, 3],
+        "strides": [2, 2],
+        "ceil_mode": 1,
+        "count_include_pad": 1,
+    }
     reals = sample(F32, 4, 5)
     check(
         [
@@ -52,6 +58,8 @@ def test_dequantize_compute_quantize(back_end):
             contrib("QLinearAveragePool", [*x, *to], U8, **window),
             contrib("QLinearAveragePool", [*x, *to], U8, **window, channels_last=1),
             contrib("QLinearAveragePool", [*x, *to], U8, **window, count_include_pad=1),
+            contrib("QLinearSoftmax", [*x, np.float32(1 / 255), np.uint8(0)], U8, opset=13),
+            contrib("QLinearAveragePool", [*x, *to], U8, **overhanging),
             contrib("NhwcMaxPool", [x[0]], U8, **window),
             contrib(
                 "QLinearConv",
@@ -116,6 +124,16 @@ def test_weights_of_a_few_bits(check_shapes):
     )
 
 
+def test_empty_weights_leave_only_the_bias(check_shapes):
+    a, bias = sample(F32, 3, 32), sample(F32, 5)
+    options = {"K": 32, "N": 5, "block_size": 16, "weight_prepacked": 0}
+    check_shapes(
+        contrib("MatMulNBits", [a, b, scales(count, 2), None, None, bias], F32, SUMMED, **options)
+        for count in (0, 5)
+        for b in [codes(U8, count, 2, 8)]
+    )
+
+
 def test_weights_stay_packed(tmp_path):
     depth = columns = 512
     model = join([few_bits(sample(F32, 3, depth), columns, 4, 32, U8)])
@@ -126,9 +144,9 @@ def test_weights_stay_packed(tmp_path):
 def test_gather_from_blocks(check_shapes):
     def gather(data, blocks, zero_points, **attributes):
         operands = [Const(data), indices, Const(scales(*blocks)), zero_points]
-        return contrib("GatherBlockQuantized", operands, F32, block_size=16, **attributes)
+        return contrib("GatherBlockQuantized", operands, F32, **{"block_size": 16} | attributes)
 
-    indices, (int4, uint4) = np.array([[0, -1, 3], [2, 2, -5]]), NARROW_INTEGERS[:2]
+    indices, (int4, uint4) = np.array([[0, -1, 3, 5], [2, -6, -5, 2**40]]), NARROW_INTEGERS[:2]
     check_shapes(
         [
             gather(codes(int4, 5, 40), (5, 3), None),
@@ -137,6 +155,10 @@ def test_gather_from_blocks(check_shapes):
             # ONNX Runtime misreads rows of zero points that end in half a byte.
             gather(codes(U8, 5, 32), (5, 4), Const(codes(U8, 5, 2))),
             gather(codes(U8, 5, 32), (5, 2), None, bits=8),
+            gather(codes(U8, 5, 8), (5, 2), None, bits=2),
+            gather(codes(uint4, 5, 40), (5, 3), None),
+            gather(codes(np.dtype("float8_e4m3fn"), 5, 40), (5, 3), None),
+            gather(codes(np.dtype("float4_e2m1fn"), 5, 40), (1, 1), None, block_size=0),
         ]
     )
 
@@ -153,10 +175,12 @@ def test_rejections():
         product(b, bits=3),
         product(b, K=48),
         product(b[:3]),
+        product(b, weight_prepacked=1),
         node("com.microsoft.QLinearConcat", [*x[1:], *x[:2]], x[0], axis=0),
         node("com.microsoft.QGemm", [*x, *x, None, x[1]], a),
     ]
     report = harness.rejection(join(cases))
+    assert "export the model with weight_prepacked=0" in report
     for fault in ("'bits' is 3", "(32 and 48)", "(48 and 64)", "4 inputs", "given together"):
         assert fault in report
 

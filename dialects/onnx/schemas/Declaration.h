@@ -31,6 +31,8 @@ struct Declaration {
   /// Each is like "T: float, double, int8", in ONNX's spelling. An output has
   /// the type of the inputs that share its parameter, or else the first listed.
   std::vector<std::string_view> types;
+  /// Whether it has the first input's type in place of the first listed.
+  bool defaultsToFirstInput = false;
 
   /// If given, nodes in ONNX's text format that compute the outputs, so that
   /// the operator needs no lowering: "{ Y = Mul(X, X) }".

@@ -104,7 +104,8 @@ std::vector<Declaration> declareQuantizedOps() {
                   "g_idx?: int32", "bias?: T1"},
        .outputs = {"Y: T1"},
        .attributes = {"K: int", "N: int", "accuracy_level: int = 0",
-                      "bits: int = 4", "block_size: int"},
+                      "bits: int = 4", "block_size: int",
+                      "weight_prepacked: int = 0"},
        .types = {"T1: float, float16, bfloat16",
                  "T3: uint8, float, float16, bfloat16"}},
       {.name = "GatherBlockQuantized",
@@ -113,8 +114,9 @@ std::vector<Declaration> declareQuantizedOps() {
        .outputs = {"output: T2"},
        .attributes = {"bits: int = 4", "block_size: int = 128",
                       "gather_axis: int = 0", "quantize_axis: int = 1"},
-       .types = {"T1: int4, uint4, uint8", "T2: float, float16, bfloat16",
-                 "Tind: int32, int64"}},
+       .types = {"T1: int4, uint4, uint8, float8e4m3fn, float8e4m3fnuz, "
+                 "float8e5m2, float8e5m2fnuz, float4e2m1",
+                 "T2: float, float16, bfloat16", "Tind: int32, int64"}},
 
       {.name = "QAttention",
        .inputs = {"input: T1", "weight: T2", "bias: T3", "input_scale: T3",

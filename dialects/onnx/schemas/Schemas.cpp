@@ -60,6 +60,11 @@ OpSchema buildSchema(const Declaration &declaration) {
     schema.Output(static_cast<int>(index), parseFormal(text, schema));
   for (StringRef text : declaration.attributes)
     schema.Attr(parseAttribute(text));
+  if (declaration.defaultsToFirstInput)
+    schema.TypeAndShapeInferenceFunction([](::onnx::InferenceContext &node) {
+      for (size_t index = 0; index < node.getNumOutputs(); ++index)
+        ::onnx::propagateElemTypeFromInputToOutput(node, 0, index);
+    });
   if (!declaration.body.empty())
     schema.FunctionBody(std::string(declaration.body).c_str(), bodyOpset);
   schema.Finalize();
