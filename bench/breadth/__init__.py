@@ -49,7 +49,7 @@ RECIPES = {
     "bert_fused": Recipe("onnxruntime", "language.bert_fused"),
     "smollm2_4bit": Recipe("onnxruntime", "language.smollm2_4bit"),
     **{f"sklearn_{name}": Recipe("skl2onnx", f"pipelines.{name}") for name in PIPELINES},
-    **{f"light_{name}": Recipe("published", "light.copy") for name in LIGHT_MODELS},
+    **{f"light_{name}": Recipe("seeded", "light.seed") for name in LIGHT_MODELS},
 }
 
 
