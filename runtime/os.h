@@ -60,8 +60,8 @@ void osWakeAll(atomic_uint *word);
 
 // Libraries that are loaded at run time.
 
-/// Loads a library for good. If it cannot, adds the cause to the message, and
-/// returns NULL.
+/// Loads a library for good, and never from the current directory. If it
+/// cannot, adds the cause to the message, and returns NULL.
 void *osLoadLibrary(const char *name, Error *error);
 void *osFindFunction(void *library, const char *name);
 

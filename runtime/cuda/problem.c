@@ -7,6 +7,9 @@
 /// here.
 enum { MostBatches = 65535 };
 
+/// Its header allows less, but such a bias has faulted on sm_75.
+enum { LeastBiasAlignment = 16 };
+
 /// cuBLASLt may sum all of the depth in one accumulator, whose error grows with
 /// its terms. A deeper product is left to the generated kernel.
 static int64_t mostTerms(int64_t dtype) {
@@ -85,6 +88,8 @@ bool describeProblem(const lapidary_product *product, void *const *buffers,
       product->bias.buffer < 0
           ? 0
           : alignmentOf(product, &product->bias, 0, buffers);
+  if (problem->biasAlignment && problem->biasAlignment < LeastBiasAlignment)
+    return false;
   if (product->batches <= 0 || product->batches > MostBatches ||
       product->depth > mostTerms(product->dtype) ||
       !describeTypes(product->dtype, precisions, problem) ||

@@ -33,7 +33,8 @@ typedef struct {
   bool hasBfloat16, allowsTf32;
 } Precisions;
 
-/// Returns false if cuBLASLt has no way to say `product`.
+/// Returns false if cuBLASLt has no way to say `product`, or is not safe with
+/// it.
 bool describeProblem(const lapidary_product *product, void *const *buffers,
                      Precisions precisions, Problem *problem);
 

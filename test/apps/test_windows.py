@@ -39,7 +39,7 @@ def wine():
         quietly = {"env": os.environ | environment, "stdout": subprocess.DEVNULL, "check": True}
         subprocess.run(["wineserver", "--persistent"], stderr=subprocess.DEVNULL, **quietly)
         subprocess.run(["wine", "wineboot", "--init"], stderr=subprocess.DEVNULL, **quietly)
-        yield lambda *command: execute("wine", *command, **environment)
+        yield lambda *command, **more: execute("wine", *command, **environment | more)
         subprocess.run(["wineserver", "--kill"], **quietly)
 
 
@@ -194,6 +194,25 @@ def test_cuda_without_a_driver(wine, tmp_path, emit):
     library = compile_library(classifier(), tmp_path, "net", emit, "--target", "cuda")
     message = wine(link(tmp_path, EVALUATE, library), "", "x", "y")
     assert "cannot load the CUDA driver: nvcuda.dll: " in message
+
+
+def test_the_driver_is_not_taken_from_the_current_directory(wine, tmp_path, monkeypatch):
+    library = compile_library(DIVIDE, tmp_path, "net", "static", "--target", "cuda")
+    app, folder = link(tmp_path, EVALUATE, library), tmp_path / "current"
+    folder.mkdir()
+    (folder / "empty.c").write_text("int unused;")
+    execute("x86_64-w64-mingw32-gcc", "-shared", folder / "empty.c", "-o", folder / "nvcuda.dll")
+    monkeypatch.chdir(folder)
+
+    def is_loaded(path):
+        message = wine(app, "", "x", "y", WINEPATH=path)
+        assert ("nvcuda.dll lacks" in message) != ("cannot load the CUDA driver" in message)
+        return "nvcuda.dll lacks" in message
+
+    assert not is_loaded(".;;..\\current")
+    assert is_loaded("C:\\absent;Z:" + str(folder).replace("/", "\\"))
+    shutil.copy(folder / "nvcuda.dll", tmp_path)
+    assert is_loaded("")
 
 
 @pytest.mark.parametrize("kind", ["x86", "cuda"])

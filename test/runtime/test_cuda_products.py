@@ -117,6 +117,19 @@ def test_a_result_that_starts_within_a_buffer(machine):
     assert machine.count("products run") == 1
 
 
+@pytest.mark.parametrize(("start", "products"), [(1, 0), (2, 0), (4, 1)])
+def test_cublas_gets_no_bias_that_is_aligned_to_less_than_16_bytes(machine, start, products):
+    model = f"""g (float[4, 8] x, float[8, 4] w, float[8] biases) => (float[4, 4] y)
+    <int64[1] start = {{{start}}}, int64[1] end = {{{start + 4}}}> {{
+        bias = Slice(biases, start, end)
+        y = Gemm(x, w, bias)
+    }}"""
+    x, w, biases = (integers(np.float32, *shape) for shape in [(4, 8), (8, 4), (8,)])
+    [y] = machine.install(model).run([x, w, biases])
+    assert_array_equal(y, x @ w + biases[start : start + 4])
+    assert machine.count("products run") == products
+
+
 @pytest.mark.parametrize(("options", "uses_tf32"), [((), False), (("--tf32",), True)])
 def test_tf32_is_opt_in(tmp_path, options, uses_tf32):
     log = tmp_path / "log"
