@@ -18,6 +18,7 @@ find_package(Protobuf REQUIRED CONFIG)
 include(cmake/Libraries.cmake)
 include(cmake/Onnx.cmake)
 
+add_subdirectory(support)
 add_subdirectory(dialects)
 add_subdirectory(passes)
 add_subdirectory(codegen)

@@ -31,6 +31,18 @@ function(lapidary_add_model target)
         "made, so it cannot be among OPTIONS; use NAME, SHARED, WEIGHTS or BINDINGS")
     endif()
   endforeach()
+  # A toolchain file need not name the processor, but its compiler's libraries tell.
+  set(processor "${CMAKE_SYSTEM_PROCESSOR}")
+  if(NOT processor)
+    set(processor "${CMAKE_LIBRARY_ARCHITECTURE}")
+  endif()
+  string(TOLOWER "${processor}" processor)
+  if(NOT processor MATCHES "^(x86[-_]64|amd64|x64|$)" OR CMAKE_SIZEOF_VOID_P EQUAL 4
+     OR NOT CMAKE_SYSTEM_NAME MATCHES "^(Linux|Windows)$")
+    message(FATAL_ERROR "lapidary_add_model(${target}): Lapidary makes 64-bit x86 code for Linux "
+      "and Windows, but this project has CMAKE_SYSTEM_NAME '${CMAKE_SYSTEM_NAME}', "
+      "CMAKE_SYSTEM_PROCESSOR '${processor}' and CMAKE_SIZEOF_VOID_P '${CMAKE_SIZEOF_VOID_P}'")
+  endif()
   get_filename_component(model "${arg_MODEL}" ABSOLUTE)
   if(NOT DEFINED arg_NAME)
     string(MAKE_C_IDENTIFIER "${target}" arg_NAME)

@@ -1,6 +1,7 @@
 #include "codegen_cuda/Ptx.h"
+#include "support/ScratchDirectory.h"
 
-#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Program.h"
 
@@ -33,25 +34,19 @@ Expected<std::string> assemble(StringRef ptx, int architecture,
   Expected<std::string> program = findAssembler(ptxas);
   if (!program)
     return program.takeError();
-  SmallString<0> source, cubin, log;
-  std::array<FileRemover, 3> removers;
-  for (auto [path, remover] :
-       zip_equal(std::array{&source, &cubin, &log}, removers)) {
-    if (std::error_code error =
-            sys::fs::createTemporaryFile("lapidary", "", *path))
-      return createFileError("a temporary file", error);
-    remover.setFile(*path);
-  }
-  if (Error error = writeToOutput(source, [&](raw_ostream &os) {
-        os << ptx;
-        return Error::success();
-      }))
-    return error;
+  Expected<ScratchDirectory> scratch = ScratchDirectory::create();
+  if (!scratch)
+    return scratch.takeError();
+  Expected<std::string> source = scratch->write({ptx, "kernels.ptx"});
+  if (!source)
+    return source.takeError();
+  std::string cubin = scratch->reserve("kernels.cubin");
+  std::string log = scratch->reserve("log");
 
   std::string name = "sm_" + std::to_string(architecture);
   int status = sys::ExecuteAndWait(
-      *program, {*program, "--gpu-name", name, source, "-o", cubin},
-      std::nullopt, {"", log.str(), log.str()});
+      *program, {*program, "--gpu-name", name, *source, "-o", cubin},
+      std::nullopt, {"", StringRef(log), StringRef(log)});
   if (status == 0)
     return readFile(cubin);
   Expected<std::string> output = readFile(log);

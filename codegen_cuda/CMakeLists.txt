@@ -18,7 +18,7 @@ lapidary_library(LapidaryCuda
     Tile.cpp
     TransposeSchedule.cpp
     WarpProduct.cpp
-  LINKS LapidaryCodegen
+  LINKS LapidaryCodegen LapidarySupport
   PRECOMPILE
     <mlir/Dialect/GPU/IR/GPUDialect.h>
     <mlir/Dialect/LLVMIR/NVVMDialect.h>

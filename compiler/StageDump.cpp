@@ -1,4 +1,5 @@
 #include "compiler/StageDump.h"
+#include "support/OutputFiles.h"
 
 #include "llvm/Support/FileSystem.h"
 
@@ -25,11 +26,7 @@ llvm::Error StageDump::write() const {
   if (std::error_code error = llvm::sys::fs::create_directories(directory))
     return llvm::createFileError(directory, error);
   for (const auto &[name, text] : files)
-    if (llvm::Error error = llvm::writeToOutput(directory + "/" + name,
-                                                [&](llvm::raw_ostream &os) {
-                                                  os << text;
-                                                  return llvm::Error::success();
-                                                }))
+    if (llvm::Error error = replaceFile(directory + "/" + name, text))
       return error;
   return llvm::Error::success();
 }

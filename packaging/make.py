@@ -23,7 +23,7 @@ LINKED_IN = ("cuda-nvvm-tools", "lld")
 
 
 def add_licences(tree: Path) -> None:
-    """Lists the packages whose code is in `tree`, with the texts that conda has kept of theirs."""
+    """Lists the packages whose code is in `tree`, with the texts of their licences."""
     bundled = {f"lib/{file.name}" for file in (tree / "lib" / "lapidary").iterdir()}
     folder = tree / "share" / "doc" / "lapidary" / "licenses"
     folder.mkdir()

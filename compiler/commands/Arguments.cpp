@@ -118,13 +118,17 @@ Expected<std::optional<double>> Arguments::amount(OptionId option) const {
 }
 
 Expected<std::map<std::string, std::string>>
-Arguments::assignments(OptionId option) const {
+Arguments::assignments(OptionId option,
+                       function_ref<bool(StringRef)> isValue) const {
   std::map<std::string, std::string> values;
   for (const Arg *argument : list.filtered(option)) {
     StringRef word = argument->getValue();
-    auto [name, value] = word.split('=');
-    if (name.empty() || name == word)
+    size_t last = word.rfind('='), sign = word.find('=', 1);
+    if (sign == StringRef::npos)
       return invalid(option, word, optionTable().getOptionMetaVar(option));
+    while (sign != last && (!isValue || !isValue(word.substr(sign + 1))))
+      sign = word.find('=', sign + 1);
+    StringRef name = word.take_front(sign), value = word.substr(sign + 1);
     if (!values.emplace(name, value).second)
       return invalid(option, word, "given only once for '" + name + "'");
   }

@@ -66,8 +66,11 @@ public:
   llvm::Expected<std::optional<double>> amount(OptionId option) const;
 
   /// The values of an option that is given as NAME=VALUE, once for each name.
+  /// A name may hold a `=`. The value follows the first for which it is one
+  /// that `isValue` accepts, or else the last.
   llvm::Expected<std::map<std::string, std::string>>
-  assignments(OptionId option) const;
+  assignments(OptionId option,
+              llvm::function_ref<bool(llvm::StringRef)> isValue = {}) const;
 
   /// Fails if any of `options` is given, since it is only for `purpose`.
   llvm::Error forbid(llvm::ArrayRef<OptionId> options,

@@ -72,13 +72,15 @@ static Error readExternOps(const Arguments &arguments,
 
 static Expected<std::string> readName(const Arguments &arguments,
                                       StringRef modelPath) {
-  StringRef wanted = arguments.text(OPT_Name, sys::path::stem(modelPath));
-  std::string name = toLibraryName(wanted);
-  if (arguments.has(OPT_Name) && name != wanted)
+  if (!arguments.has(OPT_Name))
+    return toLibraryName(sys::path::stem(modelPath));
+  StringRef name = arguments.text(OPT_Name);
+  if (!isLibraryName(name))
     return Arguments::invalid(
-        OPT_Name, wanted,
-        "a C identifier that no common header has, such as '" + name + "'");
-  return name;
+        OPT_Name, name,
+        "a C identifier that no common header has, such as '" +
+            toLibraryName(name) + "'");
+  return name.str();
 }
 
 static Expected<std::vector<int>> readGpus(const Arguments &arguments) {

@@ -2,7 +2,7 @@
 #include "compiler/commands/Compilation.h"
 #include "compiler/package/Depfile.h"
 #include "compiler/package/Package.h"
-#include "compiler/package/bindings/Names.h"
+#include "compiler/package/bindings/TakenNames.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -16,10 +16,12 @@ static Expected<std::vector<Binding>> readBindings(const Arguments &arguments,
   SmallVector<StringRef> unknown, known;
   if (arguments.has(OPT_Bindings))
     StringRef(text).split(unknown, ',');
-  if (is_contained(unknown, "python") && isTakenInPython(name))
+  if (is_contained(unknown, "python") &&
+      (isTakenInPython(name) ||
+       (!arguments.has(OPT_Name) && isPythonModule(name))))
     return createStringError(
         "'" + name + "' is a keyword or a module of Python's, so " + name +
-        ".py could not be imported; choose another name with --name");
+        ".py would clash with it; choose another name with --name");
   std::vector<Binding> bindings;
   for (const Binding &binding : allBindings()) {
     if (is_contained(unknown, binding.language))
@@ -75,17 +77,20 @@ static Error compile(const Arguments &arguments) {
       sources.emplace_back(path);
   };
   bool hasDepfile = arguments.has(OPT_Depfile);
+  // A library must never stand beside the list of an earlier one's sources.
+  auto writeRule = [&](StringRef library) {
+    return hasDepfile
+               ? writeDepfile(arguments.text(OPT_Depfile), library, sources)
+               : Error::success();
+  };
   return compileAndPackage(
       std::move(*options), errs(), [&](CompiledModel model) {
         if (hasDepfile)
           if (Error error = joinErrors(checkDepfilePaths(sources),
                                        checkDepfilePaths(directory.str())))
             return error;
-        Expected<std::string> library =
-            packageModel(std::move(model), *kind, *bindings, directory);
-        if (!library || !hasDepfile)
-          return library.takeError();
-        return writeDepfile(arguments.text(OPT_Depfile), *library, sources);
+        return packageModel(std::move(model), *kind, *bindings, directory,
+                            writeRule);
       });
 }
 

@@ -2,8 +2,8 @@
 #define LAPIDARY_COMPILER_COMMANDS_MODELLIBRARY_H
 
 #include "compiler/Compile.h"
-#include "compiler/package/ScratchDirectory.h"
 #include "runtime/include/lapidary.h"
+#include "support/ScratchDirectory.h"
 
 #include "llvm/Support/DynamicLibrary.h"
 

@@ -2,7 +2,7 @@
 #include "compiler/commands/LoadedModel.h"
 #include "compiler/commands/ProtoFile.h"
 #include "compiler/package/Ports.h"
-#include "compiler/package/ScratchDirectory.h"
+#include "support/OutputFiles.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

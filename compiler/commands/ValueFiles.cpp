@@ -47,7 +47,8 @@ Expected<ValueFiles> lapidary::readInputFiles(const Arguments &arguments) {
       if (Error error = files.addFolder(arguments.text(folder)))
         return error;
 
-  auto named = arguments.assignments(OPT_Input);
+  auto named = arguments.assignments(
+      OPT_Input, [](StringRef path) { return sys::fs::exists(path); });
   if (!named)
     return named.takeError();
   for (const auto &[name, path] : *named)

@@ -33,7 +33,19 @@ static bool isCacheBlob(StringRef file, StringRef folder) {
   return path::filename(blobs) == "blobs" && isWithin(folder, snapshots);
 }
 
-static llvm::Expected<Path> findFile(StringRef location, StringRef directory) {
+/// Bazel and Nix lay a model out as links to its files. Its data may then be
+/// wherever it could be if the model had been named without the link.
+static bool isBesideLinkedModel(StringRef file, StringRef model) {
+  Path target;
+  return !fs::real_path(model, target) &&
+         isWithin(file, path::parent_path(target));
+}
+
+static StringRef getFolder(StringRef model) {
+  return path::has_parent_path(model) ? path::parent_path(model) : ".";
+}
+
+static llvm::Expected<Path> findFile(StringRef location, StringRef model) {
   auto rejectOutside = [&] {
     return reject("its data file '" + location +
                       "' is outside the model's folder",
@@ -49,15 +61,15 @@ static llvm::Expected<Path> findFile(StringRef location, StringRef directory) {
 
   Path folder;
   Path file;
-  std::error_code code =
-      fs::real_path(directory.empty() ? "." : directory, folder);
+  std::error_code code = fs::real_path(getFolder(model), folder);
   if (!code)
     code = fs::real_path(folder + "/" + relative, file);
   if (code)
     return reject("its data file '" + location +
                       "' cannot be opened: " + code.message(),
                   "a model with external data needs its data files beside it");
-  if (!isWithin(file, folder) && !isCacheBlob(file, folder))
+  if (!isWithin(file, folder) && !isBesideLinkedModel(file, model) &&
+      !isCacheBlob(file, folder))
     return rejectOutside();
   return file;
 }
@@ -83,7 +95,7 @@ mapExternalData(const ::onnx::TensorProto &tensor, uint64_t size,
         formatv("its external data has {0}, but its shape and type need {1}",
                 countOf(static_cast<int64_t>(length), "byte"), size));
 
-  llvm::Expected<Path> file = findFile(location, folder.path);
+  llvm::Expected<Path> file = findFile(location, folder.model);
   if (!file)
     return file.takeError();
   fs::file_status status;
@@ -100,7 +112,7 @@ mapExternalData(const ::onnx::TensorProto &tensor, uint64_t size,
     return reject("its data file '" + location +
                   "' cannot be read: " + buffer.getError().message());
   if (folder.noteFile) {
-    Path named(folder.path.empty() ? "." : folder.path), relative = location;
+    Path named(getFolder(folder.model)), relative = location;
     path::remove_dots(relative, /*remove_dot_dot=*/true);
     path::append(named, relative);
     folder.noteFile(named);

@@ -11,14 +11,16 @@ namespace lapidary::importer {
 
 /// Where a model's external data is.
 struct DataFolder {
-  std::string path;
+  /// The path of the model, beside which it lies.
+  std::string model;
   /// If set, it is given the path of a file each time that one is read.
   std::function<void(llvm::StringRef)> noteFile;
 };
 
 /// Maps the `size` bytes that `tensor` keeps in a file. A model may come from
 /// anywhere and its weights end up in the output, so the file has to be within
-/// the model's `folder`, symbolic links resolved.
+/// the model's folder, symbolic links resolved. A model that is itself a link
+/// has two: that of the link, and that of the file.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 mapExternalData(const ::onnx::TensorProto &tensor, uint64_t size,
                 const DataFolder &folder);

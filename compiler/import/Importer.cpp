@@ -14,7 +14,6 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Path.h"
 
 using namespace mlir;
 using lapidary::onnx::OnnxDialect;
@@ -100,9 +99,7 @@ GraphImporter::GraphImporter(::onnx::ModelProto &model,
                              func::FuncOp function)
     : model(model), options(options), function(function),
       attributes(function.getContext()),
-      constants(function.getContext(),
-                {llvm::sys::path::parent_path(options.path).str(),
-                 options.noteDataFile}),
+      constants(function.getContext(), {options.path, options.noteDataFile}),
       builder(*function.addEntryBlock(), function.getContext(), constants),
       scope(*model.mutable_graph()),
       initializers(*model.mutable_graph(), builder) {}

@@ -8,6 +8,7 @@
 #include "google/protobuf/wire_format_lite.h"
 #include "onnx/defs/parser.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Regex.h"
@@ -25,12 +26,19 @@ static constexpr uint64_t signatureBytes = 64;
 /// How deeply messages, or a text's brackets, may nest. The parsers recurse.
 static constexpr int maxNesting = 1000;
 
-/// A text model starts with its header or a comment. Neither character is a
-/// tag that a serialized `ModelProto` could start with.
+static constexpr StringRef utf8Mark = "\xef\xbb\xbf";
+
+static bool isUtf16(StringRef file) {
+  return llvm::hasUTF16ByteOrderMark({file.data(), file.size()});
+}
+
+/// A text model starts with a byte-order mark, its header or a comment. None is
+/// a tag that a serialized `ModelProto` could start with.
 static bool isText(StringRef path, StringRef signature) {
   signature = signature.ltrim();
   return path.ends_with(".onnxtxt") || signature.starts_with("<") ||
-         signature.starts_with("#");
+         signature.starts_with("#") || signature.starts_with(utf8Mark) ||
+         isUtf16(signature);
 }
 
 static bool nestsTooDeeply(StringRef text) {
@@ -106,11 +114,19 @@ static llvm::Error rejectBinary(StringRef file) {
 }
 
 static LogicalResult parseText(MLIRContext &context, StringRef path,
-                               const char *text, ModelProto &model) {
+                               StringRef file, ModelProto &model) {
+  file.consume_front(utf8Mark);
+  std::string text;
+  if (!isUtf16(file))
+    text = file;
+  else if (!llvm::convertUTF16ToUTF8String(ArrayRef(file.data(), file.size()),
+                                           text))
+    return emitError(UnknownLoc::get(&context),
+                     "the text starts as UTF-16, but is cut short or damaged");
   if (nestsTooDeeply(text))
     return emitError(UnknownLoc::get(&context))
            << "the text's brackets nest more than " << maxNesting << " deep";
-  ::onnx::OnnxParser parser(text);
+  ::onnx::OnnxParser parser(text.c_str());
   std::string message;
   try {
     ::onnx::Common::Status status = parser.Parse(model);
@@ -157,7 +173,7 @@ llvm::Expected<ModelProto> readModel(MLIRContext &context, StringRef path) {
     auto text = llvm::MemoryBuffer::getFile(path);
     if (!text)
       return fileError(text.getError());
-    if (failed(parseText(context, path, (*text)->getBufferStart(), model)))
+    if (failed(parseText(context, path, (*text)->getBuffer(), model)))
       return llvm::make_error<RejectedError>();
     return model;
   }

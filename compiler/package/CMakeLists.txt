@@ -8,11 +8,11 @@ lapidary_library(LapidaryPackage
     Package.cpp
     Ports.cpp
     RuntimeFiles.cpp
-    ScratchDirectory.cpp
     Weights.cpp
     bindings/Bindings.cpp
     bindings/ModelHeader.cpp
     bindings/Names.cpp
+    bindings/TakenNames.cpp
   LINKS LapidaryCompile lldCOFF lldCommon lldELF
   DEPENDS LapidaryRuntime)
 

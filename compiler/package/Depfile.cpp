@@ -1,7 +1,6 @@
 #include "compiler/package/Depfile.h"
 #include "compiler/Diagnostics.h"
-
-#include "llvm/Support/raw_ostream.h"
+#include "support/OutputFiles.h"
 
 using namespace lapidary;
 using namespace llvm;
@@ -33,15 +32,13 @@ static std::string escape(StringRef path) {
 
 Error lapidary::writeDepfile(StringRef path, StringRef target,
                              ArrayRef<std::string> sources) {
-  return writeToOutput(path, [&](raw_ostream &os) {
-    os << escape(target) << ':';
-    for (const std::string &source : sources)
-      os << " \\\n  " << escape(source);
-    os << '\n';
-    // To Make, the others would be an assignment or a pattern.
-    for (const std::string &source : sources)
-      if (source.find_first_of("=%") == std::string::npos)
-        os << escape(source) << ":\n";
-    return Error::success();
-  });
+  std::string text = escape(target) + ':';
+  for (const std::string &source : sources)
+    text += " \\\n  " + escape(source);
+  text += '\n';
+  // To Make, the others would be an assignment or a pattern.
+  for (const std::string &source : sources)
+    if (source.find_first_of("=%") == std::string::npos)
+      text += escape(source) + ":\n";
+  return replaceFile(path, text);
 }

@@ -2,8 +2,10 @@
 #include "compiler/package/RuntimeFiles.h"
 
 #include "lld/Common/Driver.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Object/ArchiveWriter.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 
@@ -38,13 +40,30 @@ Expected<Paths> lapidary::writeStaticLibrary(const LinkJob &job) {
   return Paths{*library};
 }
 
-/// Adds the objects and the system's files to `arguments`, and links.
-static Error runLinker(const LinkJob &job, std::vector<std::string> arguments) {
-  append_range(arguments, job.objects);
+/// A file in the scratch directory, and the option that is to precede its path.
+using FileArgument = std::pair<StringRef, std::string>;
+
+/// Links the objects and the system's files.
+static Error runLinker(const LinkJob &job, std::vector<std::string> arguments,
+                       std::vector<FileArgument> files) {
+  for (const std::string &object : job.objects)
+    files.emplace_back("", object);
   for (MemoryBufferRef file : runtime::systemFiles(job.system))
     if (Error error =
-            job.scratch.write(file).moveInto(arguments.emplace_back()))
+            job.scratch.write(file).moveInto(files.emplace_back().second))
       return error;
+
+  // LLD writes through LLVM's temporary files, which fail under a folder with a
+  // `%`. So it is given the directory by a descriptor, and not by its name.
+  Expected<sys::fs::file_t> folder =
+      sys::fs::openNativeFileForRead(job.scratch.getPath());
+  if (!folder)
+    return createFileError(job.scratch.getPath(), folder.takeError());
+  auto closeFolder =
+      make_scope_exit([&] { std::ignore = sys::fs::closeFile(*folder); });
+  for (const auto &[option, path] : files)
+    arguments.push_back(formatv("{0}/proc/self/fd/{1}/{2}", option, *folder,
+                                sys::path::filename(path)));
 
   std::string messages;
   raw_string_ostream os(messages);
@@ -70,11 +89,12 @@ static Expected<Paths> linkElf(const LinkJob &job) {
   std::string fileName = formatv("lib{0}.so", job.name);
   std::string library = job.scratch.reserve(fileName);
   // Threads only slow down a link this small.
-  if (Error error = runLinker(
-          job, {"ld.lld", "--shared", "--soname=" + fileName,
-                "--output=" + library, "--version-script=" + *exports,
-                job.hasImports ? "-zundefs" : "-zdefs", "--as-needed",
-                "--eh-frame-hdr", "-znoexecstack", "-znow", "--threads=1"}))
+  if (Error error =
+          runLinker(job,
+                    {"ld.lld", "--shared", "--soname=" + fileName,
+                     job.hasImports ? "-zundefs" : "-zdefs", "--as-needed",
+                     "--eh-frame-hdr", "-znoexecstack", "-znow", "--threads=1"},
+                    {{"--output=", library}, {"--version-script=", *exports}}))
     return error;
   return Paths{library};
 }
@@ -86,8 +106,6 @@ static Expected<Paths> linkDll(const LinkJob &job) {
   std::vector<std::string> arguments = {"lld-link",
                                         "-dll",
                                         "-machine:x64",
-                                        "-out:" + library,
-                                        "-implib:" + imports,
                                         "-entry:enterDll",
                                         "-nodefaultlib",
                                         "-lldignoreenv",
@@ -96,7 +114,8 @@ static Expected<Paths> linkDll(const LinkJob &job) {
                                         formatv("-export:{0}_model", job.name)};
   for (StringRef function : runtime::publicFunctions())
     arguments.push_back(("-export:" + function).str());
-  if (Error error = runLinker(job, std::move(arguments)))
+  if (Error error = runLinker(job, std::move(arguments),
+                              {{"-out:", library}, {"-implib:", imports}}))
     return error;
   return Paths{imports, library};
 }

@@ -2,7 +2,7 @@
 #define LAPIDARY_COMPILER_PACKAGE_LINKER_H
 
 #include "codegen_x86/System.h"
-#include "compiler/package/ScratchDirectory.h"
+#include "support/ScratchDirectory.h"
 
 #include "llvm/ADT/ArrayRef.h"
 

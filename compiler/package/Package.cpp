@@ -3,6 +3,7 @@
 #include "compiler/package/Linker.h"
 #include "compiler/package/RuntimeFiles.h"
 #include "compiler/package/bindings/ModelHeader.h"
+#include "support/OutputFiles.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -88,24 +89,23 @@ static Expected<Paths> writeSources(const CompiledModel &model,
   return files;
 }
 
-Expected<std::string> lapidary::packageModel(CompiledModel model,
-                                             LibraryKind kind,
-                                             ArrayRef<Binding> bindings,
-                                             StringRef directory) {
-  SmallString<128> library(directory);
-  auto fill = [&](ScratchDirectory &scratch) -> Expected<Paths> {
-    // A build that waits for the library finds the rest there already.
-    Paths files, built;
-    if (Error error = writeSources(model, bindings, scratch).moveInto(files))
-      return error;
-    if (Error error =
-            buildLibrary(std::move(model), kind, scratch).moveInto(built))
-      return error;
-    append_range(files, built);
-    sys::path::append(library, sys::path::filename(files.back()));
-    return files;
-  };
-  if (Error error = publishFiles(directory, fill))
-    return error;
-  return std::string(library);
+Error lapidary::packageModel(CompiledModel model, LibraryKind kind,
+                             ArrayRef<Binding> bindings, StringRef directory,
+                             function_ref<Error(StringRef)> prepare) {
+  return publishFiles(
+      directory, [&](ScratchDirectory &scratch) -> Expected<Paths> {
+        Paths files, built;
+        if (Error error =
+                writeSources(model, bindings, scratch).moveInto(files))
+          return error;
+        if (Error error =
+                buildLibrary(std::move(model), kind, scratch).moveInto(built))
+          return error;
+        append_range(files, built);
+        SmallString<128> library(directory);
+        sys::path::append(library, sys::path::filename(files.back()));
+        if (Error error = prepare(library))
+          return error;
+        return files;
+      });
 }

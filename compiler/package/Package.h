@@ -2,8 +2,8 @@
 #define LAPIDARY_COMPILER_PACKAGE_PACKAGE_H
 
 #include "compiler/CompiledModel.h"
-#include "compiler/package/ScratchDirectory.h"
 #include "compiler/package/bindings/Bindings.h"
+#include "support/ScratchDirectory.h"
 
 namespace lapidary {
 
@@ -14,11 +14,13 @@ enum class LibraryKind : uint8_t { Static, Shared };
 llvm::Expected<Paths> buildLibrary(CompiledModel model, LibraryKind kind,
                                    ScratchDirectory &scratch);
 
-/// Writes those, NAME.h, lapidary.h and the bindings into `directory`: all or
-/// none. Returns the library's path there.
-llvm::Expected<std::string> packageModel(CompiledModel model, LibraryKind kind,
-                                         llvm::ArrayRef<Binding> bindings,
-                                         llvm::StringRef directory);
+/// Writes those, NAME.h, lapidary.h and the bindings into `directory`, where
+/// the library appears last. `prepare` is told its path before any file
+/// appears.
+llvm::Error
+packageModel(CompiledModel model, LibraryKind kind,
+             llvm::ArrayRef<Binding> bindings, llvm::StringRef directory,
+             llvm::function_ref<llvm::Error(llvm::StringRef)> prepare);
 
 /// Makes a shared library of the public functions alone, inside `scratch`, and
 /// returns its path.

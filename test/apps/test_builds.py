@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import nullcontext
 
 import onnx
 import pytest
@@ -46,7 +47,7 @@ def make_project(folder, arguments):
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_a_model_is_rebuilt_when_it_changes(prefix, tmp_path, generator):
-    source, build = tmp_path / "the source", tmp_path / "the build"
+    source, build = tmp_path / "the source%2F", tmp_path / "the 100% build"
     path = make_project(source, "MODEL net.onnx OPTIONS --cpu ${CPU}")
     data = save_with_data(perceptron(), path, "first data.bin")
     configure(source, build, prefix, "-DCPU=x86-64-v2", generator=generator)
@@ -92,6 +93,23 @@ def test_wrong_arguments_are_named(prefix, tmp_path, arguments, message):
     make_project(tmp_path, arguments)
     with pytest.raises(AssertionError, match=message):
         configure(tmp_path, tmp_path / "build", prefix)
+
+
+@pytest.mark.parametrize(
+    ("system", "processor", "is_served"),
+    [
+        ("Linux", "aarch64", False),
+        ("Linux", "i686", False),
+        ("FreeBSD", "amd64", False),
+        ("Linux", "AMD64", True),
+        ("Linux", "", True),
+    ],
+)
+def test_a_project_for_another_machine(prefix, tmp_path, system, processor, is_served):
+    make_project(tmp_path, "MODEL net.onnx")
+    options = f"-DCMAKE_SYSTEM_NAME={system}", f"-DCMAKE_SYSTEM_PROCESSOR={processor}"
+    with nullcontext() if is_served else pytest.raises(AssertionError, match="64-bit x86 code"):
+        configure(tmp_path, tmp_path / "build", prefix, *options)
 
 
 RULES = {

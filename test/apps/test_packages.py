@@ -46,7 +46,9 @@ def test_the_archive(packages, tmp_path):
     with scratch_directory() as folder:
         execute("tar", "-xf", packages[".gz"], "-C", folder)
         [prefix] = folder.iterdir()
-        assert "libllvm" in (prefix / "share/doc/lapidary/licenses/index.txt").read_text()
+        licences = prefix / "share/doc/lapidary/licenses"
+        assert "libllvm" in (licences / "index.txt").read_text()
+        assert "Apache License" in (licences / "onnx/LICENSE").read_text()
         check_installation(prefix, tmp_path)
 
 

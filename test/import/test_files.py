@@ -1,6 +1,7 @@
 """What the importer makes of files that ONNX text cannot describe."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -37,9 +38,10 @@ def external_model(folder, location, **place):
         (b'\x20\0\0\0\0\0\0\0{"w":{"dtype":"F32"}}', "safetensors"),
         (b"\x14\0\0\0ORTM" + bytes(30), "ONNX Runtime's own format"),
         (add_model().SerializeToString()[:-20], "cut short"),
+        (b"\xff\xfe<\0i", "starts as UTF-16, but is cut short"),
         (b"<ir_version: 99999999999999999999999>", "invalid ONNX text"),
     ],
-    ids=["empty", "lfs", "zip", "pickle", "safetensors", "ort", "truncated", "overflow"],
+    ids=["empty", "lfs", "zip", "pickle", "safetensors", "ort", "truncated", "utf16", "overflow"],
 )
 def test_a_file_that_is_no_model(content, message, tmp_path):
     (tmp_path / "model.onnx").write_bytes(content)
@@ -98,6 +100,43 @@ def test_a_hugging_face_cache(tmp_path):
     (snapshot / "model.onnx").symlink_to("../../../blobs/1")
     (snapshot / "model.onnx_data").symlink_to("../../../blobs/2")
     lapidary("check", snapshot / "model.onnx")
+
+
+def link_all(source, farm):
+    for file in filter(Path.is_file, source.rglob("*")):
+        link = farm / file.relative_to(source)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(file)
+    return farm / "model.onnx"
+
+
+@pytest.mark.parametrize("location", ["w.bin", "data/w.bin"])
+def test_a_model_and_its_data_as_links(location, tmp_path):
+    store = external_model(tmp_path / "store", location).parent
+    (store / "data").mkdir()
+    WEIGHTS.tofile(store / location)
+    model = link_all(link_all(store, tmp_path / "root").parent, tmp_path / "sandbox")
+    assert np.array_equal(run(model, [WEIGHTS])[0], 2 * WEIGHTS)
+
+
+@pytest.mark.parametrize("folder", ["store", "sandbox"])
+def test_a_linked_model_reaches_no_third_folder(folder, tmp_path):
+    model = link_all(external_model(tmp_path / "store", "w.bin").parent, tmp_path / "sandbox")
+    WEIGHTS.tofile(tmp_path / "store.bin")
+    (tmp_path / folder / "w.bin").symlink_to(tmp_path / "store.bin")
+    if folder == "store":
+        (model.parent / "w.bin").symlink_to(tmp_path / "store/w.bin")
+    assert "outside the model's folder" in rejection(model)
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "model.onnxtxt"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_text_as_windows_saves_it(name, encoding, tmp_path):
+    text = '\ufeff# \u00e4\n<ir_version: 10, opset_import: ["" : 21]>\n'
+    text += 'g (float[2] "\u00e4") => (float[2] y) {\n y = Neg ("\u00e4")\n}\n'
+    (tmp_path / name).write_text(text, encoding, newline="\r\n")
+    report = json.loads(lapidary("check", tmp_path / name, "--json").stdout)
+    assert report["inputs"][0]["name"] == "\u00e4"
 
 
 def test_a_name_stays_text(tmp_path):

@@ -1,9 +1,12 @@
 #include "compiler/package/bindings/Names.h"
 #include "compiler/package/Ports.h"
+#include "compiler/package/bindings/TakenNames.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace lapidary;
 using namespace llvm;
@@ -14,38 +17,38 @@ static std::string toIdentifierCharacters(StringRef text) {
   return result;
 }
 
-static bool isAmong(StringRef name, StringRef words) {
-  return is_contained(split(words.rtrim(), ' '), name);
+/// Spells a character beyond ASCII by its code point, and a byte that is no
+/// UTF-8 by its value, so that names which differ only in those stay apart.
+static std::string toAscii(StringRef text) {
+  std::string result;
+  for (const UTF8 *next = text.bytes_begin(); next != text.bytes_end();) {
+    UTF32 point = 0;
+    if (convertUTF8Sequence(&next, text.bytes_end(), &point,
+                            strictConversion) != conversionOK)
+      result += "x" + utohexstr(*next++, /*LowerCase=*/true);
+    else if (point < 0x80)
+      result += static_cast<char>(point);
+    else
+      result += formatv("u{0:x-4}", point);
+  }
+  return result;
+}
+
+bool lapidary::isLibraryName(StringRef name) {
+  return !name.empty() && !isDigit(name.front()) &&
+         name == toIdentifierCharacters(name) && !isBasicHeader(name);
 }
 
 std::string lapidary::toLibraryName(StringRef text) {
-  // NAME.h must not hide a header that the library or the program includes.
-  constexpr StringLiteral headers =
-      "assert complex ctype errno features fenv float inttypes lapidary "
-      "limits locale math pthread setjmp signal stdarg stdatomic stdbool "
-      "stddef stdint stdio stdlib string threads time unistd wchar windows ";
-  std::string name = toIdentifierCharacters(text);
-  if (name.empty() || isDigit(name.front()) ||
-      isAmong(StringRef(name).lower(), headers))
-    return "model_" + name;
-  return name;
-}
-
-bool lapidary::isTakenInPython(StringRef name) {
-  constexpr StringLiteral keywords =
-      "False None True and as assert async await break class continue def del "
-      "elif else except finally for from global if import in is lambda "
-      "nonlocal not or pass raise return try while with yield ";
-  constexpr StringLiteral modules =
-      "abc ast atexit base64 binascii bisect builtins codecs collections "
-      "contextlib contextvars copy copyreg ctypes dataclasses datetime dis "
-      "encodings enum faulthandler fnmatch functools gc genericpath hashlib "
-      "hmac importlib inspect io ipaddress itertools keyword linecache "
-      "marshal ml_dtypes ntpath numbers numpy opcode operator os pathlib "
-      "pickle platform posix posixpath pwd random re reprlib secrets site "
-      "stat struct sys textwrap threading token tokenize types typing urllib "
-      "warnings weakref zipimport zlib ";
-  return isAmong(name, keywords) || isAmong(name, modules);
+  std::string name = toIdentifierCharacters(toAscii(text));
+  if (!isLibraryName(name) || isSystemName(name))
+    name = "model_" + name;
+  // A file's name has at most 255 bytes, and the longest adds some 30 to this.
+  constexpr size_t longest = 200;
+  if (name.size() <= longest)
+    return name;
+  std::string digest = formatv("_{0:x-16}", xxh3_64bits(text));
+  return name.substr(0, longest - digest.size()) + digest;
 }
 
 /// Escapes what could end a comment or continue it, as such or as a trigraph.

@@ -9,13 +9,11 @@
 
 namespace lapidary {
 
-/// Makes a C identifier of `text` that can be the NAME of a library. One that
-/// already can is returned as it is.
-std::string toLibraryName(llvm::StringRef text);
+/// Whether a user may choose `name` as the NAME of a library.
+bool isLibraryName(llvm::StringRef name);
 
-/// Whether `name` is a keyword, or a module that is built in or that the
-/// wrapper loads, by itself or through numpy.
-bool isTakenInPython(llvm::StringRef name);
+/// Makes a NAME of `text`, one that hides nothing of the system's.
+std::string toLibraryName(llvm::StringRef text);
 
 /// A line for each input and output, with `separator` between them. It is
 /// harmless in a line comment of any language.

@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_COMPILER_PACKAGE_SCRATCHDIRECTORY_H
-#define LAPIDARY_COMPILER_PACKAGE_SCRATCHDIRECTORY_H
+#ifndef LAPIDARY_SUPPORT_SCRATCHDIRECTORY_H
+#define LAPIDARY_SUPPORT_SCRATCHDIRECTORY_H
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
@@ -12,8 +12,15 @@ namespace lapidary {
 
 using Paths = std::vector<std::string>;
 
+/// Has `fill` write the file at `path`, in place; "-" is standard output.
+llvm::Error writeFile(llvm::StringRef path,
+                      llvm::function_ref<void(llvm::raw_pwrite_stream &)> fill);
+
 /// A directory for work in progress, removed with all that it still holds. Its
 /// files are also removed if a signal ends the process.
+///
+/// It stands in for LLVM's temporary files, `writeToOutput` among them, which
+/// put a random digit for each `%` of a path, even in the name of a folder.
 class ScratchDirectory {
 public:
   /// Creates one inside `parent`, so that its files can be renamed into there.
@@ -24,6 +31,8 @@ public:
   ScratchDirectory(ScratchDirectory &&other) noexcept
       : root(std::exchange(other.root, {})), files(std::move(other.files)) {}
   ~ScratchDirectory();
+
+  const std::string &getPath() const { return root; }
 
   /// Returns the path for a file that someone else is about to write.
   std::string reserve(const llvm::Twine &name);
@@ -41,13 +50,6 @@ private:
   std::vector<std::string> files;
 };
 
-/// Has `fill` write files, and then moves those whose paths it returns into
-/// `directory`, which is created if need be. If `fill` fails, nothing is left
-/// behind and earlier files stay as they were.
-llvm::Error publishFiles(
-    llvm::StringRef directory,
-    llvm::function_ref<llvm::Expected<Paths>(ScratchDirectory &)> fill);
-
 } // namespace lapidary
 
-#endif // LAPIDARY_COMPILER_PACKAGE_SCRATCHDIRECTORY_H
+#endif // LAPIDARY_SUPPORT_SCRATCHDIRECTORY_H

@@ -1,0 +1,1 @@
+lapidary_library(LapidarySupport SOURCES OutputFiles.cpp ScratchDirectory.cpp)
