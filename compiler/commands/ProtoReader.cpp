@@ -1,7 +1,7 @@
 #include "compiler/commands/ProtoFile.h"
 #include "compiler/import/TensorData.h"
-#include "dialects/onnx/PackedElements.h"
 #include "compiler/package/Ports.h"
+#include "dialects/onnx/PackedElements.h"
 
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/Path.h"

@@ -197,8 +197,8 @@ Expected<Values> NodeImporter::importOperator(Node &node, const Site &site) {
   if (!isImported && node.domain.empty())
     return reject("the model imports no opset of the default domain",
                   "add the opset that it was written for to opset_import");
-  if (isImported && imported->second >
-                        getNewestOpset(node.domain).value_or(imported->second))
+  if (isImported &&
+      imported->second > getNewestOpset(node.domain).value_or(imported->second))
     newerOpsets.insert(*imported);
   // Tools that add a node of another domain often forget to import it.
   Expected<NodeChecker> checker = NodeChecker::create(

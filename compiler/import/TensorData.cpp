@@ -142,10 +142,10 @@ takeTensorBytes(TensorProto &tensor, const importer::DataFolder &folder) {
     return count.takeError();
   int64_t bits = onnx::getElementBits(code);
   // The typed field gives each element of 6 bits an entry of its own.
-  bool isPacked = onnx::isPacked(code) &&
-                  (bits != 6 || tensor.int32_data().empty() ||
-                   !tensor.raw_data().empty() ||
-                   tensor.data_location() == TensorProto::EXTERNAL);
+  bool isPacked =
+      onnx::isPacked(code) &&
+      (bits != 6 || tensor.int32_data().empty() || !tensor.raw_data().empty() ||
+       tensor.data_location() == TensorProto::EXTERNAL);
   int64_t size = isPacked ? countPackedBytes(*count, bits)
                           : *count * onnx::getElementBytes(code);
   llvm::Expected<AsmResourceBlob> blob = takeStoredBytes(tensor, size, folder);

@@ -120,7 +120,8 @@ void addActivations(Registry &ops) {
   });
   ops.elementwise<CeluOp>(celu);
   ops.elementwise<MishOp>(mish);
-  ops.elementwise<SwishOp>([](SwishOp op, Scalar x) { return swish(x, op.getAlpha()); });
+  ops.elementwise<SwishOp>(
+      [](SwishOp op, Scalar x) { return swish(x, op.getAlpha()); });
   ops.elementwise<SigmoidOp>(sigmoid);
   ops.elementwise<HardSigmoidOp>([](HardSigmoidOp op, Scalar x) {
     return hardSigmoid(x, op.getAlpha().convertToDouble(),

@@ -26,8 +26,7 @@ static Scalar readField(Node &n, function_ref<Scalar(const Expr &)> read,
   Scalar bits = read(first).to(word) >> skipped;
   for (int64_t k = 1; k * from < from - common + to; ++k) {
     Scalar shift = k * from - skipped;
-    bits =
-        select(shift < to, bits | (read(first + k).to(word) << shift), bits);
+    bits = select(shift < to, bits | (read(first + k).to(word) << shift), bits);
   }
   return bits & llvm::maxUIntN(to);
 }

@@ -269,7 +269,8 @@ static Scalar decodeTq20(const Block &b, const Expr &j) {
 /// The scale is half a float8e8m0, for which 255 is a number too.
 static Scalar decodeMxfp4(const Block &b, const Expr &j) {
   Scalar exponent = b.byte(0);
-  Scalar bits = select(exponent < 2, (exponent + 1) << 21, (exponent - 1) << 23);
+  Scalar bits =
+      select(exponent < 2, (exponent + 1) << 21, (exponent - 1) << 23);
   return bits.bitsAs(b.n.getF32Type()) * b.lookUp(b.code(1, 4, j, 16));
 }
 

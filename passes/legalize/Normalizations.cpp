@@ -162,12 +162,13 @@ static Tensor
 lowerMeanVarianceNormalization(Node &n, onnx::MeanVarianceNormalizationOp op) {
   Tensor x = n.input(op.getX());
   Reduction over(n, x.shape(),
-                 op.getAxes().empty() ? llvm::to_vector(llvm::seq(x.rank()))
-                                      : getDistinctAxes(n, op.getAxes(), x.rank()));
+                 op.getAxes().empty()
+                     ? llvm::to_vector(llvm::seq(x.rank()))
+                     : getDistinctAxes(n, op.getAxes(), x.rank()));
   auto [mean, variance] = getMoments(over, x);
   return n.map(x.shape(), [&](const Index &i) {
-    return (x(i) - mean(over.project(i))) /
-           (sqrt(variance(over.project(i))) + op.getEpsilon().convertToDouble());
+    return (x(i) - mean(over.project(i))) / (sqrt(variance(over.project(i))) +
+                                             op.getEpsilon().convertToDouble());
   });
 }
 

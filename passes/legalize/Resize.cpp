@@ -172,8 +172,7 @@ Scalar Resizer::getCoordinate(size_t k, const Expr &position) const {
   Tensor roi = n.input(op.getRoi());
   Scalar start = real(roi, k), end = real(roi, k + axes.size());
   return select(to > 1,
-                start * (from - 1) +
-                    x * (end - start) * (from - 1) / (to - 1),
+                start * (from - 1) + x * (end - start) * (from - 1) / (to - 1),
                 (start + end) * (from - 1) / 2);
 }
 

@@ -90,7 +90,9 @@ def layers(count):
           h{k + 1} = Add (o{k}, h{k})"""
     model = harness.parse(f"{text} y = Identity (h{count}) }}")
     weights = np.float32(np.random.default_rng(0).normal(0, 0.05, (count, 32, 32)))
-    model.graph.initializer.extend(numpy_helper.from_array(w, f"w{k}") for k, w in enumerate(weights))
+    model.graph.initializer.extend(
+        numpy_helper.from_array(w, f"w{k}") for k, w in enumerate(weights)
+    )
     return model, weights
 
 

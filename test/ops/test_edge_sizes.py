@@ -108,9 +108,7 @@ def test_concat_of_sizes_that_only_the_run_knows(back_end):
 @pytest.mark.parametrize("named", [False, True])
 def test_einsum_broadcasts_a_dynamic_one(back_end, equation, named):
     terms = equation.partition("->")[0].split(",")
-    inputs = [
-        f"float[{', '.join(term if named else '??')}] x{k}" for k, term in enumerate(terms)
-    ]
+    inputs = [f"float[{', '.join(term if named else '??')}] x{k}" for k, term in enumerate(terms)]
     model = f"""
         g ({", ".join(inputs)}) => (float[] y) {{
           y = Einsum <equation = "{equation}"> ({", ".join(f"x{k}" for k in range(len(terms)))})

@@ -48,7 +48,11 @@ def test_transformations(transformation, check_shapes):
     modes += [
         {"nearest_mode": m} for m in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
     ]
-    targets = [{"scales": [1, 1, 2, 0.5]}, {"scales": [1, 1, 0.75, 1.3125]}, {"sizes": [1, 2, 3, 16]}]
+    targets = [
+        {"scales": [1, 1, 2, 0.5]},
+        {"scales": [1, 1, 0.75, 1.3125]},
+        {"sizes": [1, 2, 3, 16]},
+    ]
     check_shapes(
         resize(X, coordinate_transformation_mode=transformation, **mode, **target)
         for mode in modes

@@ -97,7 +97,11 @@ def test_any_number_of_axes(back_end):
 
     def expected(x, axes):
         axes = tuple(set(axes % 3))
-        return [x.sum(axes or None, keepdims=True), x.mean(axes or None), x.max(axes, keepdims=True)]
+        return [
+            x.sum(axes or None, keepdims=True),
+            x.mean(axes or None),
+            x.max(axes, keepdims=True),
+        ]
 
     lists = [], [1], [2, 0], [-1, 0, 1], [1, -2], [0, 2] * 20
     check_series(back_end, model, [[X, np.int64(axes)] for axes in lists], expected)

@@ -98,7 +98,9 @@ def test_a_mean_does_not_overflow(check_shapes):
     for dtype in FLOATS:
         large = narrow(float(info_of(dtype).max) * np.array([1, 0.5, 0.75, 0.25]), dtype)
         means += scatter_means(large, np.resize(large, 9))
-        means += scatter_means(narrow([np.inf, -np.inf, 1, np.nan], dtype), narrow([np.inf] * 9, dtype))
+        means += scatter_means(
+            narrow([np.inf, -np.inf, 1, np.nan], dtype), narrow([np.inf] * 9, dtype)
+        )
     check_shapes(means)
 
 

@@ -69,7 +69,9 @@ def test_log_softmax_keeps_a_probability_near_one(check_shapes):
     x = np.array([[0, -20, -30], [5, 5, -15], [-np.inf, 2, -48]])
     shifted = x - x.max(1, keepdims=True)
     y = shifted - np.log1p(np.sort(np.exp(shifted))[:, :-1].sum(1, keepdims=True))
-    check_shapes(node("LogSoftmax", [narrow(x, t)], narrow(y, t), Tolerance(ulps=8)) for t in FLOATS)
+    check_shapes(
+        node("LogSoftmax", [narrow(x, t)], narrow(y, t), Tolerance(ulps=8)) for t in FLOATS
+    )
 
 
 def test_mean_variance_normalization_of_all_axes_and_with_an_epsilon(check_shapes):

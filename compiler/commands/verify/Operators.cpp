@@ -20,9 +20,10 @@ bool onlyMoves(StringRef op) {
 
 bool isPointwise(StringRef op) {
   return onlyMoves(op) ||
-         isAmong(op, "Acos Acosh Add Asin Asinh Atan Atanh Cast CastLike Ceil "
-                     "Cos Cosh Div Erf Exp Expm1 Floor Log Log1p Mod Mul Pow "
-                     "Reciprocal Round Sigmoid Sign Sin Sinh Sqrt Sub Tan Tanh");
+         isAmong(op,
+                 "Acos Acosh Add Asin Asinh Atan Atanh Cast CastLike Ceil "
+                 "Cos Cosh Div Erf Exp Expm1 Floor Log Log1p Mod Mul Pow "
+                 "Reciprocal Round Sigmoid Sign Sin Sinh Sqrt Sub Tan Tanh");
 }
 
 bool stepsWithin(StringRef op) {

@@ -108,8 +108,7 @@ Value Tape::record(Value y, const Values &sources) {
                       [&](Value read) { return varying.contains(read); }))
       continue;
     steps.push_back(copy);
-    varying.insert_range(
-        llvm::make_filter_range(copy->getResults(), canVary));
+    varying.insert_range(llvm::make_filter_range(copy->getResults(), canVary));
   }
   return copies.lookupOrDefault(y);
 }
@@ -122,7 +121,8 @@ llvm::Error Tape::propagate(Value y) {
       continue;
     Rule rule = findRule(op);
     if (!rule)
-      return reject("'y' is computed by way of " + op->getName().stripDialect() +
+      return reject("'y' is computed by way of " +
+                        op->getName().stripDialect() +
                         ", which the compiler does not differentiate",
                     "export the backward pass as ordinary operators; those "
                     "that are differentiated are " +
@@ -182,7 +182,8 @@ Expected<Values> expandGradient(const Node &node, const Scope &scope,
   if (llvm::any_of(*sources, NodeBuilder::isRejected))
     return builder.createRejected(node.loc, *sources, node.usedOutputs.size());
   for (auto [k, named] : llvm::enumerate(*sources))
-    if (!named || ((k < count || k + 1 == names.size()) && !isFloatTensor(named)))
+    if (!named ||
+        ((k < count || k + 1 == names.size()) && !isFloatTensor(named)))
       return reject("'" + names[k] + "' is not a tensor of floats");
   Value y = sources->pop_back_val();
 

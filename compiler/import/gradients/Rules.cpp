@@ -41,8 +41,8 @@ Value fillLike(Rewriter r, double value, Value like) {
 /// depend on sizes, so each is split in two: the copies, and what `x` has.
 static Value sumTo(Rewriter r, Value g, Value x) {
   Value own = r.concat({getMissingOnes(r, x, rankOf(r, g)), shapeOf(r, x)});
-  Value copies = r.op("Where", {r.op("Equal", {own, r.ints({1})}),
-                                shapeOf(r, g), r.ints({1})});
+  Value copies = r.op(
+      "Where", {r.op("Equal", {own, r.ints({1})}), shapeOf(r, g), r.ints({1})});
   Value pairs = r.op("Concat",
                      {r.reshape(copies, r.concat({rankOf(r, g), r.ints({1})})),
                       r.reshape(own, r.concat({rankOf(r, g), r.ints({1})}))},
@@ -98,8 +98,8 @@ static Value differentiatePow(const Link &l) {
   Rewriter r = l.r;
   Value base = l.operand(0), power = r.cast(l.operand(1), getTypeCode(base));
   Value factor = l.k == 0 ? power : l.y(), zero = r.scalar(0.0, base);
-  Value rest = l.k == 0 ? r.op("Pow", {base, plus(l, -1, power)})
-                        : r.op("Log", {base});
+  Value rest =
+      l.k == 0 ? r.op("Pow", {base, plus(l, -1, power)}) : r.op("Log", {base});
   Value slope = r.op("Where", {r.op("Equal", {factor, zero}), zero,
                                r.op("Mul", {factor, rest})});
   return r.cast(sumTo(r, mul(l, slope), l.x()), getTypeCode(l.x()));
@@ -107,8 +107,8 @@ static Value differentiatePow(const Link &l) {
 
 static Value differentiateWhere(const Link &l) {
   Value zero = l.r.scalar(0.0, l.g);
-  Value g = l.r.op("Where", {l.operand(0), l.k == 1 ? l.g : zero,
-                             l.k == 1 ? zero : l.g});
+  Value g = l.r.op(
+      "Where", {l.operand(0), l.k == 1 ? l.g : zero, l.k == 1 ? zero : l.g});
   return sumTo(l.r, g, l.x());
 }
 
@@ -165,7 +165,8 @@ static Value differentiateLogSoftmax(const Link &l) {
 /// `x`, or if it is a vector, a row or a column of it.
 static Value asMatrices(Rewriter r, Value x, bool isRow) {
   Value ones = getMissingOnes(r, x, r.ints({2})), shape = shapeOf(r, x);
-  return r.reshape(x, isRow ? r.concat({ones, shape}) : r.concat({shape, ones}));
+  return r.reshape(x,
+                   isRow ? r.concat({ones, shape}) : r.concat({shape, ones}));
 }
 
 /// Transpose would need to know the rank.
