@@ -110,8 +110,8 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
     def FreezeInitializers : Switch<"freeze-initializers",
       "Make constants of the inputs that have defaults">;
     def NoWinograd : Switch<"no-winograd",
-      "Sum every convolution term by term, so that a NaN or a\n"
-      "large value reaches only its own windows">;
+      "Sum every convolution term by term, which is slower but\n"
+      "needs fewer weights">;
   }
 
   let Group = CudaGroup in {

@@ -161,6 +161,12 @@ static Tensor applyReduction(Node &n, OpT op, Tensor updates, Write write) {
   Tensor x = n.input(op.getData());
   if (name == "mean")
     return scatterMean(n, x, updates, write);
+  // One element may get millions of updates, each of which would be rounded.
+  if (name == "add" && isa<FloatType>(element))
+    return write(n.convert(x, n.getF64Type()), updates,
+                 [](Scalar old, Scalar update) {
+                   return old + update.to(old.getElementType());
+                 });
   // The updates may not have been rounded.
   return write(x.getElementType() == updates.getElementType() ? x : n.widen(x),
                updates, getMerge(name, element));

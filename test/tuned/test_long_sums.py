@@ -6,6 +6,7 @@ The terms are nearly equal, so that the roundings of a running sum would all go 
 import numpy as np
 import pytest
 
+from harness import type_code
 from targets import Cpu
 from tuned.graphs import Graph
 
@@ -101,6 +102,14 @@ def region_of_a_whole_image(g, give, terms):
     yield g.RoiAlign(x, box, [0]), np.full((1, 1, 1, 1), wide(np.float32(0.7)))
 
 
+def scatters_to_one_place(g, give, terms):
+    updates, values = give(flat(terms))
+    places, _ = give(np.zeros(terms, np.int64))
+    start, total = g.constant(np.zeros(1)), wide(values).sum(keepdims=True)
+    yield g.ScatterElements(start, places, updates, reduction="add"), total
+    yield g.ScatterND(start, g.Unsqueeze(places, [1]), updates, reduction="add"), total
+
+
 def dot_product(g, give, terms):
     (a, left), (b, right) = give(flat(1, terms)), give(flat(terms, 2))
     yield g.MatMul(a, b), wide(left) @ wide(right)
@@ -123,6 +132,7 @@ def attention(g, give, terms):
 SUMS = [
     *(along_a_row, down_columns, over_short_rows, softmax_with_a_peak, running_sums),
     *(pools_after_a_conv, sliding_pool, norms_after_a_conv, region_of_a_whole_image),
+    scatters_to_one_place,
 ]
 PRODUCTS = [dot_product, tiled_product, attention]
 CASES = [*SUMS, *(pytest.param(case, marks=pytest.mark.products) for case in PRODUCTS)]
@@ -136,7 +146,7 @@ def check(case, terms, target, dynamic, *options):
         inputs.append(values)
         # Only the long axes are left open: a window's or a channel's must be known.
         sizes = [(size, size + 1, size) if size > 20 else size for size in values.shape]
-        return g.input(*sizes), values
+        return g.input(*sizes, type=type_code(values.dtype)), values
 
     results = list(case(g, give, terms))
     g.output(*(y for y, _ in results))
