@@ -15,5 +15,5 @@ write_basic_package_version_file(LapidaryConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES cmake/LapidaryConfig.cmake ${PROJECT_BINARY_DIR}/LapidaryConfigVersion.cmake
   DESTINATION lib/cmake/Lapidary)
-install(FILES LICENSE README.md DESTINATION share/doc/lapidary)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/lapidary)
 install(DIRECTORY docs DESTINATION share/doc/lapidary)

@@ -53,9 +53,11 @@ static Expr countWithOverhang(Expr size, const Expr &least,
          {std::pair(atom->lhs, atom->rhs), std::pair(atom->rhs, atom->lhs)}) {
       if (!isAtMost(0, b) || !isAtMost(b, 1))
         continue;
+      const Atom *quotient = a.getAtom();
       if (isAtMost(1, threshold))
         hasOne = isLess(threshold, a);
-      else if (threshold == 0 && isAtMost(min(a, 1), b))
+      else if (threshold == 0 && quotient && quotient->kind == Atom::Div &&
+               isAtMost(1, quotient->rhs) && b == min(quotient->lhs, 1))
         hasOne = b;
       size = a;
       break;

@@ -2,7 +2,7 @@
 // RUN: lapidary-opt %t --convert-exec-to-gpu --verify-diagnostics
 
 // expected-error @below {{depends on 512 tensors and dynamic sizes, but a CUDA kernel takes at most 511}}
-// expected-note @below {{fix some of the sizes with --dim or --shape}}
+// expected-note @below {{divide its inputs among several nodes}}
 exec.kernel @fill [SIZES] {
 ^bb0(%y: memref<?xi64>):
   %0 = nn.index d0
