@@ -126,6 +126,10 @@ static Error reportProfile(const LoadedModel &model, int32_t runs) {
     return error;
   for (auto [step, samples] : zip_equal(steps, times))
     step.nanoseconds = percentile(samples, 50);
+  // Those of the other version or branch have not run.
+  erase_if(steps, [](const StepProfile &step) {
+    return step.nanoseconds == 0 && step.bytes == 0;
+  });
   printProfile(steps);
   return Error::success();
 }

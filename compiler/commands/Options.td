@@ -105,13 +105,11 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
       "Have an operator's nodes call a C function of the\n"
       "application's, as in acme.FastNms=fast_nms">;
     def AllowNewerOpset : Switch<"allow-newer-opset",
-      "Read an opset that is newer than this release as the\n"
-      "newest that it knows, which may change results">;
+      "Read an unknown opset as the newest known">;
     def FreezeInitializers : Switch<"freeze-initializers",
       "Make constants of the inputs that have defaults">;
     def NoWinograd : Switch<"no-winograd",
-      "Sum every convolution term by term, which is slower but\n"
-      "needs fewer weights">;
+      "Sum every convolution term by term: slower, but smaller">;
   }
 
   let Group = CudaGroup in {

@@ -35,9 +35,33 @@ void Graph::noteDefinition(const Expr &symbol, const Expr &value) {
     definitions[symbol.getAtom()->id] = *traced;
 }
 
+/// A bound on the complexity of `expr` once its symbols are replaced by their
+/// `definitions`, and its products multiplied out.
+static double boundComplexity(const Expr &expr,
+                              const DenseMap<unsigned, Expr> &definitions) {
+  double total = 0;
+  for (const Term &term : expr.getTerms()) {
+    double terms = 1, each = 0;
+    for (const Atom &atom : term.factors) {
+      auto found = definitions.find(atom.id);
+      if (atom.isSymbol() && found != definitions.end()) {
+        const Expr &value = found->second;
+        terms *= static_cast<double>(value.getTerms().size() +
+                                     (value.getOffset() != 0 ? 1 : 0));
+        each += static_cast<double>(value.getComplexity());
+      } else {
+        each += 1 + boundComplexity(atom.lhs, definitions) +
+                boundComplexity(atom.rhs, definitions);
+      }
+    }
+    total += terms * each;
+  }
+  return total;
+}
+
 std::optional<Expr> Graph::traceToInputs(const Expr &expr) {
   constexpr int64_t longest = 64;
-  if (expr.getComplexity() > longest)
+  if (boundComplexity(expr, definitions) > 4 * longest)
     return std::nullopt;
   Expr traced = expr.substitute([&](const Atom &atom) -> std::optional<Expr> {
     auto found = definitions.find(atom.id);

@@ -262,7 +262,12 @@ Expr Node::broadcastSizes(const Expr &lhs, const Expr &rhs) {
     if (size != result && size != 1)
       require(max(isEqual(size, 1), isEqual(size, result)) - 1, message, lhs,
               rhs);
-  return result == lhs || result == rhs ? result : dimension(result);
+  if (result == lhs || result == rhs)
+    return result;
+  // In the general version, sizes would nest deeper with each layer, and no two
+  // layers could share their kernels.
+  return graph.assumptions ? dimension(result)
+                           : dimension(result, /*longestUnnamed=*/1);
 }
 
 Shape Node::broadcastShapes(ArrayRef<Expr> lhs, ArrayRef<Expr> rhs) {

@@ -123,7 +123,13 @@ static Results lowerSqueeze(Node &n, onnx::SqueezeOp op) {
       for (auto [dim, size] : llvm::enumerate(x.shape()))
         n.requireEqual(select(axes.contains(dim), size, 1), 1,
                        "the size of a squeezed axis differs from 1");
-      return n.reshape(x, axes.removeFrom(x.shape()));
+      // Whichever the axes are, there may be too many for the sizes of 1.
+      Shape shape = axes.removeFrom(x.shape());
+      if (Expr excess = x.count() - product(shape);
+          excess.getConstant() && excess != 0)
+        n.reject("{0} axes cannot be squeezed out of the shape {1}",
+                 axes.size(), n.describe(x.shape()));
+      return n.reshape(x, shape);
     });
   Shape shape;
   for (const Expr &size : x.shape())

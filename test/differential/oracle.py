@@ -12,10 +12,10 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper
-from onnx.reference import ReferenceEvaluator
 
 import harness
 from differential import sums
+from reference import open_reference
 from values import STRING
 
 OPSET = 25
@@ -150,6 +150,8 @@ def check_operands(node, operands, types):
         require({x.dtype.kind, types[0].kind} <= set("iuO"))
     if op == "Cast" and ("fnuz" in types[0].name or "float4" in types[0].name):
         require(is_finite(x))
+    if op == "Cast" and types[0].name.endswith(("int2", "int4")):
+        require(is_finite(x) and largest(x) < 2**31)
     if op == "Cast" and "e8m0" in types[0].name:
         require(is_finite(x) and (x.astype(np.float64) > 2**-100).all() and largest(x) < 2**100)
     if op == "Cast" and types[0].itemsize < 4 and is_float(types[0]):
@@ -178,6 +180,9 @@ def make_evaluator(node, operands, types):
 
     if op == "Conv":
         return lambda arrays: [sums.convolve(node, *feed_in_order(arrays)).astype(types[0])]
+    # The spec leaves open what is out of range. Lapidary wraps it, as the evaluator does integers.
+    if op == "Cast" and is_float(dtype) and types[0].name.endswith(("int2", "int4")):
+        return lambda arrays: [arrays[0].astype(np.int32).astype(types[0])]
     inputs = [
         helper.make_tensor_value_info(name, harness.type_code(x.dtype), None)
         for name, x in feed(operands).items()
@@ -190,7 +195,7 @@ def make_evaluator(node, operands, types):
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     else:
-        session = ReferenceEvaluator(model)
+        session = open_reference(model)
     return lambda arrays: [
         np.asarray(y).astype(type)
         for y, type in zip(session.run(None, feed(arrays)), types, strict=True)

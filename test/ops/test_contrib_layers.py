@@ -15,13 +15,19 @@ MS = "com.microsoft."
 
 
 def test_norms_of_sums(check_shapes):
+    def norm(op, operands, **attributes):
+        """The mean and the inverse deviation are float32 for every type."""
+        y, *statistics, total = run_peer(MS + op, operands, 4, **attributes)
+        y, total = (narrow(x, operands[0].dtype) for x in (y, total))
+        return node(MS + op, operands, [y, *statistics, total], NEAR, **attributes)
+
     cases = []
     for dtype, skip in zip(FLOATS, [(2, 3, 20), (1, 3, 20), (3, 20), (2, 3, 20)], strict=True):
         x, other = sample(dtype, 2, 3, 20), sample(dtype, *skip, seed=1)
         gamma, beta, bias = (Const(sample(dtype, 20, seed=seed)) for seed in range(3))
         cases += [
-            as_peer(MS + "SkipLayerNormalization", [x, other, gamma, beta, bias], 4),
-            as_peer(MS + "SkipSimplifiedLayerNormalization", [x, other, gamma], 4, epsilon=0.5),
+            norm("SkipLayerNormalization", [x, other, gamma, beta, bias]),
+            norm("SkipSimplifiedLayerNormalization", [x, other, gamma], epsilon=0.5),
         ]
     check_shapes(cases)
 

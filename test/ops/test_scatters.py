@@ -22,22 +22,28 @@ def draw(size, *shape):
     return np.random.default_rng(shape).integers(-size, size, shape)
 
 
+def accumulator(x, reduction):
+    """A copy of `x`. A sum of floats is rounded only at its end."""
+    return x.astype(np.float64 if reduction == "add" and x.dtype in FLOATS else x.dtype)
+
+
 def scatter_nd(x, indices, reduction="none"):
     updates = sample(x.dtype, *indices.shape[:-1], *x.shape[indices.shape[-1] :], seed=1)
-    y = x.copy()
+    y = accumulator(x, reduction)
     for i in np.ndindex(indices.shape[:-1]):
         at = tuple(indices[i])
         y[at] = MERGES[reduction](y[at], updates[i])
-    return node("ScatterND", [x, indices, updates], y, reduction=reduction)
+    return node("ScatterND", [x, indices, updates], y.astype(x.dtype), reduction=reduction)
 
 
 def scatter_elements(x, indices, axis, reduction="none"):
     updates = sample(x.dtype, *indices.shape, seed=1)
-    y = x.copy()
+    y = accumulator(x, reduction)
     for i in np.ndindex(indices.shape):
         at = list(i)
         at[axis] = indices[i]
         y[tuple(at)] = MERGES[reduction](y[tuple(at)], updates[i])
+    y = y.astype(x.dtype)
     return node("ScatterElements", [x, indices, updates], y, axis=axis, reduction=reduction)
 
 

@@ -28,7 +28,8 @@ def execute(*command, **environment):
 
 
 def compile_library(model, directory, name, emit="static", *options):
-    lapidary("compile", save(model, directory, name), "-o", directory, "--emit", emit, *options)
+    path = save(model, directory, name)
+    lapidary("compile", path, "-o", directory, "--name", name, "--emit", emit, *options)
     return directory / f"lib{name}.{'a' if emit == 'static' else 'so'}"
 
 

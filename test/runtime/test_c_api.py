@@ -170,9 +170,10 @@ def test_a_wrong_input_changes_nothing(session, dtype, shape, data, size, status
     assert_array_equal(session.run(), Y)
 
 
-def test_symbolic_dimensions_must_agree(session):
+def test_sizes_of_one_name_must_agree_only_as_the_nodes_need(session):
+    session.set_input(1, np.tile(SHIFT, (2, 1)))
+    assert_fails(TENSOR, "do not broadcast", session.run)
     session.set_input(1, SHIFT[:1])
-    assert_fails(TENSOR, "'batch' is 2 in input 'x', but 1 on axis 0 of input 'shift'", session.run)
     session.set_input(0, X[:1])
     assert_array_equal(session.run(), Y[:1])
 
@@ -340,7 +341,8 @@ def test_profile(library, session):
         names = b""
         for step in range(count):
             profiled.call("get_step_profile", step, *fields)
-            assert nanoseconds.value > 0 and moved.value > 0
-            names += nodes.value
-        assert b"multiply" in names
+            assert (nanoseconds.value > 0) == (moved.value > 0)
+            names += nodes.value * (moved.value > 0)
+        # The steps of the version for unequal batches have not run.
+        assert names.count(b"multiply") == 1
         assert_fails(ARGUMENT, "no step", profiled.call, "get_step_profile", count, *fields)

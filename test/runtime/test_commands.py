@@ -48,7 +48,7 @@ def test_help(command):
 
 def test_version():
     assert re.match(
-        r"lapidary \d+\.\d+\.\d+ \(LLVM 21.*, ONNX 1.*up to 27\)", lapidary("--version").stdout
+        r"lapidary \d+\.\d+\.\d+ \(LLVM 21.*, ONNX 1.*up to 29\)", lapidary("--version").stdout
     )
 
 
@@ -162,7 +162,7 @@ def test_typed_fields_and_an_override(folder):
         ([X, Y, Y], "is for input 2, but the model takes only 'x', 'y'"),
         ({"y": X, "": Y}, "the second file for input 'y'"),
         ([X, Y.astype(np.float64)], "input 'y' is float64[2]"),
-        ([X, Y[:1]], "dimension 'n'"),
+        ([X, np.tile(Y, 2)], "the sizes of the inputs do not broadcast"),
     ],
 )
 def test_rejected_inputs(inputs, text):

@@ -3,10 +3,10 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from onnx.reference import ReferenceEvaluator
 
 from ops.numerics import describe_difference
 from ops.peer import open_peer
+from reference import open_reference
 from stress.guarded import fence
 from targets import Cpu
 from tolerance import HALVES, Tolerance
@@ -27,7 +27,7 @@ def make_oracle(graph, dtype):
     names = [x.name for x in graph.inputs]
     if dtype is np.float64:
         # ONNX Runtime has few kernels for doubles.
-        session, computed = ReferenceEvaluator(graph.model(dtype)), dtype
+        session, computed = open_reference(graph.model(dtype)), dtype
     else:
         session, computed = open_peer(graph.model(np.float32, stored=dtype)), np.float32
     return lambda inputs: session.run(

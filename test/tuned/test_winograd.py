@@ -91,6 +91,8 @@ def images(rng, shape):
     for size in 10.0 ** np.arange(1, 9):
         yield f"outliers of {size}", np.where(spots(0.02 / shape[1], shape[1]), size, noise())
         yield f"pixels of {size}", abs(noise()) * np.where(spots(0.02, 1), size, 1)
+        bright = np.where(rng.random((1, shape[1], 1, 1)) < 2 / shape[1], size, 1)
+        yield f"channels of {size}", noise() * bright
     for size in (1e-10, 1e-12, 1e20):
         yield f"sparse, times {size}", abs(noise()) * spots(0.1, 1) * size
     yield "sparse channels", abs(noise()) * spots(0.05, shape[1])

@@ -150,8 +150,7 @@ def test_a_chaotic_recurrence_is_no_miscompile():
 
 
 def test_a_sum_that_cancels():
-    text = "g (float[3] x) => (float[1] y) { [sum] s = CumSum(x, axis)  y = Gather(s, last) }"
-    model = with_constants(text, axis=np.int64(0), last=np.int64([2]))
+    model = "g (float[3] x) => (float[1] y) { [sum] s = ReduceSum(x)  y = Neg(s) }"
     report = verify(model, [np.float32([1e8, 1, -1e8])], [], "--against", "float64", "--rtol=1e-9")
     assert summary(report)[:2] == ("rounding", ["sum"])
 
