@@ -45,9 +45,10 @@ def make_project(folder, arguments):
     return folder / "models/net.onnx"
 
 
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
-def test_a_model_is_rebuilt_when_it_changes(prefix, tmp_path, generator):
-    source, build = tmp_path / "the source%2F", tmp_path / "the 100% build"
+# In CMake's Makefiles, no dependency of any kind with a % in its path may be deleted.
+@pytest.mark.parametrize(("generator", "name"), [("Ninja", "a%2F b"), ("Unix Makefiles", "a b")])
+def test_a_model_is_rebuilt_when_it_changes(prefix, tmp_path, generator, name):
+    source, build = tmp_path / name, tmp_path / "the 100% build"
     path = make_project(source, "MODEL net.onnx OPTIONS --cpu ${CPU}")
     data = save_with_data(perceptron(), path, "first data.bin")
     configure(source, build, prefix, "-DCPU=x86-64-v2", generator=generator)

@@ -149,9 +149,16 @@ class TypedGenerator(Generator):
         return g.ScatterND(x, rows, self.operand([len(rows), *x.sizes[1:]]))
 
     def reorder_sizes(self, x):
-        """Reshapes to its own sizes in another order. One that is 0 then copies a size."""
+        """Reshapes to its own sizes in another order, with one of them mostly left to infer.
+
+        One that is 0 then copies a size.
+        """
         g = self.g
-        return g.Reshape(x, g.Gather(g.Shape(x), self.random.sample(range(x.rank), x.rank)))
+        sizes = g.Concat(g.Shape(x), [-1], axis=0)
+        order = self.random.sample(range(x.rank), x.rank)
+        if order and self.chance(0.8):
+            order[self.axis(x)] = x.rank
+        return g.Reshape(x, g.Gather(sizes, order))
 
     def rescale(self, x):
         """By scales that need not give whole sizes."""
@@ -206,7 +213,7 @@ class TypedGenerator(Generator):
     def steps(self):
         own = [self.stepping, self.arithmetic, self.select, self.cast, self.fold] * 2
         own += [self.gemm, self.quantized, self.rearrange, self.filter, self.detour, self.detour]
-        own += [self.rescale, self.unpool, self.normalize_images]
+        own += [self.rescale, self.unpool, self.unpool, self.normalize_images]
         own += [self.reorder_sizes] * (8 if self.has_empties else 1)
         if self.is_image:
             own += [self.rescale, self.unpool, self.normalize_images] * 2

@@ -116,9 +116,9 @@ class EvaluatedGraph(Graph):
         """Python's floats take the type `dtype`."""
         array = np.asarray(array)
         if array.dtype == np.float64:
-            array = (array.astype(int).astype(str) if self.dtype == STRING else array).astype(
-                self.dtype
-            )
+            with np.errstate(invalid="ignore"):
+                array = array.astype(int).astype(str) if self.dtype == STRING else array
+                array = array.astype(self.dtype)
         return self.literal(array)
 
     def literal(self, array):
