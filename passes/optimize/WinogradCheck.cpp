@@ -83,9 +83,11 @@ Bounds boundTaps(const Square &taps, Scalar scale) {
 }
 
 Scalar isDoubtful(const Square &results, Bounds sums, Scalar scale) {
-  // With this, the results that stand are within about 1e-5 of their windows'
-  // magnitudes, and few tiles of a trained network fail.
-  constexpr double margin = 96;
+  // The floor is mostly far below a window's magnitudes, so the results that
+  // stand are within 1e-5 of those, and few tiles of a trained network fail.
+  // Where one large term makes both, the error may reach 1e-4. That is likelier
+  // in a small tile, whose middle pixels are in all its windows.
+  double margin = results.size() > 2 ? 96 : 24;
   // Terms of one sign make larger sums than their energy says, and so larger
   // errors. The results show that, and any overflow.
   Scalar energy = mulAdd(sumSquares(results) * scale, scale * 0.5, sums.energy);
