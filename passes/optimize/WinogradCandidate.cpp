@@ -113,8 +113,9 @@ std::optional<Winograd> WinogradCandidate::choose(double price) const {
   std::optional<Winograd> best;
   for (int64_t outputs : {2, 4}) {
     Winograd winograd(outputs);
-    // The plain weights stay, for the tiles that fail.
-    int64_t added = countPlanes(winograd);
+    // The plain weights stay in the file, but only a tile that fails reads
+    // them.
+    int64_t added = countPlanes(winograd) - taps * taps;
     double time = estimateTime(winograd);
     double cost = time + price * estimate(getDepth() * getFeatures() * added *
                                           sizeof(float));
