@@ -10,12 +10,21 @@ enum { MostBatches = 65535 };
 /// Its header allows less, but such a bias has faulted on sm_75.
 enum { LeastBiasAlignment = 16 };
 
-/// cuBLASLt may sum all of the depth in one accumulator, whose error grows with
-/// its terms. A deeper product is left to the generated kernel.
-static int64_t mostTerms(int64_t dtype) {
-  if (dtype == LAPIDARY_FLOAT64)
-    return INT32_MAX;
-  return dtype == LAPIDARY_FLOAT32 ? 4096 : 32768;
+/// cuBLASLt may sum all of a depth in one accumulator, whose error grows with
+/// its terms. Returns into how many equal parts the depth must be cut, or 0 if
+/// no number will do.
+static int64_t countParts(const Problem *problem, int64_t depth) {
+  // The first keeps float32 within 1e-5. The second keeps the error below that
+  // of factors of 16 bits or TF32; their parts would be rounded.
+  enum { MostTerms = 320, MostNarrowTerms = 32768, MostParts = 32 };
+  if (problem->type == LtFloat64)
+    return 1;
+  if (problem->type != LtFloat32 || problem->computeType == LtComputeTf32)
+    return depth <= MostNarrowTerms;
+  for (int64_t parts = 1; parts <= MostParts; ++parts)
+    if (depth % parts == 0 && depth / parts <= MostTerms)
+      return parts;
+  return 0;
 }
 
 static bool describeTypes(int64_t dtype, Precisions precisions,
@@ -42,15 +51,14 @@ static bool describeTypes(int64_t dtype, Precisions precisions,
   }
 }
 
-/// The alignment of `matrix` in every batch. More than the runtime promises
-/// does not count, so where the caller's memory happens to be never changes a
-/// result.
+/// The alignment of `matrix` at every multiple of `stride`. More than the
+/// runtime promises does not count, so where the caller's memory happens to be
+/// never changes a result.
 static int64_t alignmentOf(const lapidary_product *product,
-                           const lapidary_matrix *matrix, int64_t batchStride,
+                           const lapidary_matrix *matrix, int64_t stride,
                            void *const *buffers) {
   int64_t bits = (intptr_t)matrixAddress(product, matrix, buffers) |
-                 batchStride * dtypeBytes(product->dtype) |
-                 cudaTarget.alignment;
+                 stride * dtypeBytes(product->dtype) | cudaTarget.alignment;
   return bits & -bits;
 }
 
@@ -66,10 +74,11 @@ static bool storeAsColumns(int64_t length, int64_t elementStride, int64_t count,
 
 static bool describeOperand(const lapidary_product *product,
                             void *const *buffers, const lapidary_matrix *matrix,
-                            int64_t rows, int64_t columns, Operand *operand) {
+                            int64_t rows, int64_t columns, int64_t partStride,
+                            Operand *operand) {
   operand->batchStride = product->batches == 1 ? 0 : matrix->batchStride;
   operand->alignment =
-      alignmentOf(product, matrix, operand->batchStride, buffers);
+      alignmentOf(product, matrix, operand->batchStride | partStride, buffers);
   if (rows <= 0 || rows > INT32_MAX || columns <= 0 || columns > INT32_MAX ||
       operand->batchStride < 0)
     return false;
@@ -91,13 +100,18 @@ bool describeProblem(const lapidary_product *product, void *const *buffers,
   if (problem->biasAlignment && problem->biasAlignment < LeastBiasAlignment)
     return false;
   if (product->batches <= 0 || product->batches > MostBatches ||
-      product->depth > mostTerms(product->dtype) ||
-      !describeTypes(product->dtype, precisions, problem) ||
-      !describeOperand(product, buffers, &product->rhs, product->depth, columns,
-                       &problem->a) ||
-      !describeOperand(product, buffers, &product->lhs, rows, product->depth,
-                       &problem->b) ||
-      !describeOperand(product, buffers, &product->result, rows, columns,
+      !describeTypes(product->dtype, precisions, problem))
+    return false;
+  problem->parts = countParts(problem, product->depth);
+  if (problem->parts == 0)
+    return false;
+  int64_t depth = product->depth / problem->parts;
+  int64_t step = problem->parts == 1 ? 0 : depth;
+  if (!describeOperand(product, buffers, &product->rhs, depth, columns,
+                       step * product->rhs.rowStride, &problem->a) ||
+      !describeOperand(product, buffers, &product->lhs, rows, depth,
+                       step * product->lhs.columnStride, &problem->b) ||
+      !describeOperand(product, buffers, &product->result, rows, columns, 0,
                        &problem->d))
     return false;
   // The bias is read as the result is written, and has no preference of its
@@ -105,6 +119,15 @@ bool describeProblem(const lapidary_product *product, void *const *buffers,
   if (problem->biasAlignment && problem->biasAlignment < problem->d.alignment)
     problem->d.alignment = problem->biasAlignment;
   return !problem->d.isTransposed;
+}
+
+lapidary_product takePart(const lapidary_product *product, int64_t part,
+                          int64_t parts) {
+  lapidary_product taken = *product;
+  taken.depth /= parts;
+  taken.lhs.offset += part * taken.depth * taken.lhs.columnStride;
+  taken.rhs.offset += part * taken.depth * taken.rhs.rowStride;
+  return taken;
 }
 
 void *matrixAddress(const lapidary_product *product,

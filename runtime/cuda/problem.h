@@ -23,6 +23,9 @@ typedef struct {
 typedef struct {
   int64_t type, computeType, scaleType;
   int64_t batches;
+  /// The depth is taken in so many equal parts, each of which adds to the
+  /// result of those before. `a` and `b` describe one part.
+  int64_t parts;
   /// In bytes; 0 if there is no bias.
   int64_t biasAlignment;
   Operand a, b, d;
@@ -37,6 +40,10 @@ typedef struct {
 /// it.
 bool describeProblem(const lapidary_product *product, void *const *buffers,
                      Precisions precisions, Problem *problem);
+
+/// The same product over one part of its depth, of `parts`.
+lapidary_product takePart(const lapidary_product *product, int64_t part,
+                          int64_t parts);
 
 /// The first element of one of the matrices of `product`.
 void *matrixAddress(const lapidary_product *product,

@@ -7,13 +7,18 @@
 /// Room for the problems of other shapes than those of the run in progress.
 enum { SparePlans = 256 };
 
+typedef struct {
+  LtOperation operation;
+  LtAlgorithm algorithm;
+} Call;
+
 struct Plan {
   Problem problem;
   int64_t lastUse;
   bool isUsable;
-  LtOperation operation;
   LtLayout a, b, d;
-  LtAlgorithm algorithm;
+  /// For the first part of the depth, which adds the bias, and for the others.
+  Call first, later;
 };
 
 struct Products {
@@ -38,8 +43,11 @@ Products *createProducts(LtHandle handle, int64_t stepCount,
 }
 
 static void destroyPlan(const Plan *plan) {
-  if (plan->operation)
-    cublas.cublasLtMatmulDescDestroy(plan->operation);
+  const LtOperation operations[] = {plan->first.operation,
+                                    plan->later.operation};
+  for (int i = 0; i < 2; ++i)
+    if (operations[i])
+      cublas.cublasLtMatmulDescDestroy(operations[i]);
   const LtLayout layouts[] = {plan->a, plan->b, plan->d};
   for (int i = 0; i < 3; ++i)
     if (layouts[i])
@@ -77,8 +85,7 @@ static bool createOperation(const Problem *problem, LtOperation *operation) {
          setOperation(*operation, LtTransposeA,
                       problem->a.isTransposed ? LtTransposed : LtPlain) &&
          setOperation(*operation, LtTransposeB,
-                      problem->b.isTransposed ? LtTransposed : LtPlain) &&
-         (!problem->biasAlignment || addBias(problem, *operation));
+                      problem->b.isTransposed ? LtTransposed : LtPlain);
 }
 
 static bool createLayout(const Problem *problem, const Operand *operand,
@@ -115,7 +122,8 @@ static bool setPreferences(LtPreference preference, const Problem *problem,
          prefer(preference, LtAlignmentD, problem->d.alignment);
 }
 
-static bool chooseAlgorithm(const Products *products, Plan *plan) {
+static bool chooseAlgorithm(const Products *products, const Plan *plan,
+                            Call *call) {
   LtPreference preference;
   if (cublas.cublasLtMatmulPreferenceCreate(&preference) != LtSuccess)
     return false;
@@ -125,22 +133,27 @@ static bool chooseAlgorithm(const Products *products, Plan *plan) {
       setPreferences(preference, &plan->problem,
                      products->workspace.capacity) &&
       cublas.cublasLtMatmulAlgoGetHeuristic(
-          products->handle, plan->operation, plan->a, plan->b, plan->d, plan->d,
+          products->handle, call->operation, plan->a, plan->b, plan->d, plan->d,
           preference, 1, &best, &found) == LtSuccess &&
       found > 0 && best.state == LtSuccess;
   cublas.cublasLtMatmulPreferenceDestroy(preference);
-  plan->algorithm = best.algorithm;
+  call->algorithm = best.algorithm;
   return isChosen;
 }
 
 static void makePlan(const Products *products, const Problem *problem,
                      Plan *plan) {
   *plan = (Plan){.problem = *problem};
-  plan->isUsable = createOperation(problem, &plan->operation) &&
-                   createLayout(problem, &problem->a, &plan->a) &&
-                   createLayout(problem, &problem->b, &plan->b) &&
-                   createLayout(problem, &problem->d, &plan->d) &&
-                   chooseAlgorithm(products, plan);
+  plan->isUsable =
+      createLayout(problem, &problem->a, &plan->a) &&
+      createLayout(problem, &problem->b, &plan->b) &&
+      createLayout(problem, &problem->d, &plan->d) &&
+      createOperation(problem, &plan->first.operation) &&
+      (!problem->biasAlignment || addBias(problem, plan->first.operation)) &&
+      chooseAlgorithm(products, plan, &plan->first) &&
+      (problem->parts == 1 ||
+       (createOperation(problem, &plan->later.operation) &&
+        chooseAlgorithm(products, plan, &plan->later)));
 }
 
 static Plan *findOrMakePlan(Products *products, const Problem *problem) {
@@ -174,7 +187,7 @@ static LtStatus callMatmul(const Products *products, const Plan *plan,
                            const lapidary_product *product,
                            void *const *buffers, Stream stream) {
   if (plan->problem.biasAlignment) {
-    LtStatus status = setBias(plan->operation,
+    LtStatus status = setBias(plan->first.operation,
                               matrixAddress(product, &product->bias, buffers));
     if (status != LtSuccess)
       return status;
@@ -185,12 +198,18 @@ static LtStatus callMatmul(const Products *products, const Plan *plan,
   const void *one = isDouble ? (const void *)&doubles[0] : &floats[0];
   const void *zero = isDouble ? (const void *)&doubles[1] : &floats[1];
   void *result = matrixAddress(product, &product->result, buffers);
-  return cublas.cublasLtMatmul(
-      products->handle, plan->operation, one,
-      matrixAddress(product, &product->rhs, buffers), plan->a,
-      matrixAddress(product, &product->lhs, buffers), plan->b, zero, result,
-      plan->d, result, plan->d, &plan->algorithm, products->workspace.data,
-      products->workspace.capacity, stream);
+  LtStatus status = LtSuccess;
+  for (int64_t i = 0; i < plan->problem.parts && status == LtSuccess; ++i) {
+    const Call *call = i == 0 ? &plan->first : &plan->later;
+    lapidary_product part = takePart(product, i, plan->problem.parts);
+    status = cublas.cublasLtMatmul(
+        products->handle, call->operation, one,
+        matrixAddress(&part, &part.rhs, buffers), plan->a,
+        matrixAddress(&part, &part.lhs, buffers), plan->b, i == 0 ? zero : one,
+        result, plan->d, result, plan->d, &call->algorithm,
+        products->workspace.data, products->workspace.capacity, stream);
+  }
+  return status;
 }
 
 int32_t multiply(const Products *products, Plan *plan,

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from binding import BFLOAT16
 from runtime.machines import BATCHED, CUBLAS, LAYERS, Machine, layers, rows
@@ -128,6 +128,21 @@ def test_cublas_gets_no_bias_that_is_aligned_to_less_than_16_bytes(machine, star
     [y] = machine.install(model).run([x, w, biases])
     assert_array_equal(y, x @ w + biases[start : start + 4])
     assert machine.count("products run") == products
+
+
+@pytest.mark.parametrize(("depth", "calls"), [(320, 1), (963, 9), (4096, 16), (4099, 0)])
+@pytest.mark.parametrize("transposed", [0, 1])
+def test_cublas_takes_a_deep_product_in_parts(machine, depth, calls, transposed):
+    """Equal terms all round the same way. A depth with no fitting divisor is not its job."""
+    sizes = [f"{depth}, 8", f"8, {depth}"]
+    model = f"""g (float[{sizes[1 - transposed]}] x, float[{sizes[transposed]}] w, float[8] bias)
+        => (float[8, 8] y) {{ y = Gemm <transA = {transposed}, transB = {transposed}> (x, w, bias) }}"""
+    library, bias = machine.install(model), integers(np.float32, 8)
+    flat = np.full((8, depth), 0.7, np.float32), np.ones((depth, 8), np.float32)
+    for x, w in flat, (integers(np.float32, 8, depth), integers(np.float32, depth, 8)):
+        [y] = library.run([*(z.T.copy() if transposed else z for z in (x, w)), bias])
+        assert_allclose(y, np.float64(x) @ w + bias, rtol=1e-5)
+    assert machine.count("products run") == 2 * calls
 
 
 @pytest.mark.parametrize(("options", "uses_tf32"), [((), False), (("--tf32",), True)])
