@@ -5,6 +5,7 @@
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/Support/Endian.h"
 
+#include <cmath>
 #include <cstring>
 
 namespace lapidary {
@@ -95,6 +96,17 @@ bool holdsFiniteFloats(ElementsAttr constant) {
     return noneHasAll<uint16_t>(bytes.getData(), exponent);
   return type.isF32() ? noneHasAll<uint32_t>(bytes.getData(), exponent)
                       : noneHasAll<uint64_t>(bytes.getData(), exponent);
+}
+
+bool hasManyRoundWeights(ElementsAttr weights) {
+  constexpr int64_t samples = 1021, tolerated = samples / 8;
+  return !weights.empty() &&
+         llvm::count_if(llvm::seq(samples), [&](int64_t i) {
+           auto weight = dyn_cast<FloatAttr>(
+               getElement(weights, i * weights.size() / samples));
+           return weight &&
+                  std::fmod(weight.getValueAsDouble(), roundWeight) == 0;
+         }) > tolerated;
 }
 
 } // namespace lapidary

@@ -28,6 +28,13 @@ TypedAttr getElement(ElementsAttr constant, int64_t position);
 /// NaN.
 bool holdsFiniteFloats(ElementsAttr constant);
 
+/// A weight is round if it is a multiple of this. Sums of such are often exact.
+constexpr double roundWeight = 0x1p-8;
+
+/// Whether over an eighth of a sample of `weights` are round, as in an integer
+/// or a pruned filter.
+bool hasManyRoundWeights(ElementsAttr weights);
+
 } // namespace lapidary
 
 #endif // LAPIDARY_DIALECTS_NN_CONSTANTS_H

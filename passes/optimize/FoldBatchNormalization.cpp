@@ -1,3 +1,4 @@
+#include "dialects/nn/Constants.h"
 #include "dialects/onnx/OnnxOps.h"
 #include "passes/Passes.h"
 
@@ -6,13 +7,13 @@ namespace lapidary {
 #define GEN_PASS_DEF_FOLDBATCHNORMALIZATION
 #include "passes/Passes.h.inc"
 
-/// The type of `value` if it is a constant, else null. PyTorch exports equal
-/// parameters as Identity nodes of one.
-static ShapedType getConstantType(Value value) {
+/// The elements of `value` if it is a constant, else null. PyTorch exports
+/// equal parameters as Identity nodes of one.
+static ElementsAttr getConstant(Value value) {
   while (auto identity = value.getDefiningOp<onnx::IdentityOp>())
     value = identity.getInput();
   auto constant = value.getDefiningOp<onnx::ConstantOp>();
-  return constant ? constant.getValue().getShapedType() : ShapedType();
+  return constant ? constant.getValue() : ElementsAttr();
 }
 
 /// The Conv that can absorb `norm`, or null.
@@ -20,13 +21,17 @@ static onnx::ConvOp findAbsorber(onnx::BatchNormalizationOp norm) {
   auto conv = norm.getX().getDefiningOp<onnx::ConvOp>();
   if (!conv || !conv->hasOneUse() || norm.getTrainingMode() != 0)
     return {};
-  ShapedType weights = getConstantType(conv.getW());
-  if (!weights || weights.getRank() < 3)
+  // Scaled, round weights would no longer give exact sums.
+  ElementsAttr filter = getConstant(conv.getW());
+  if (!filter || filter.getShapedType().getRank() < 3 ||
+      hasManyRoundWeights(filter))
     return {};
+  ShapedType weights = filter.getShapedType();
   // Legalization judges anything that is malformed, under the right node.
   auto isPerChannel = [&](Value value) {
-    ShapedType type = getConstantType(value);
-    return type && type.getShape() == weights.getShape().take_front();
+    ElementsAttr given = getConstant(value);
+    return given &&
+           given.getShapedType().getShape() == weights.getShape().take_front();
   };
   bool hasBias = !isa<NoneType>(conv.getB().getType());
   if (!llvm::all_of(norm->getOperands().drop_front(), isPerChannel) ||
@@ -40,7 +45,7 @@ static onnx::ConvOp findAbsorber(onnx::BatchNormalizationOp norm) {
 static void absorb(onnx::ConvOp conv, onnx::BatchNormalizationOp norm) {
   ImplicitLocOpBuilder b(
       FusedLoc::get(norm.getContext(), {conv.getLoc(), norm.getLoc()}), norm);
-  ShapedType weights = getConstantType(conv.getW());
+  ShapedType weights = getConstant(conv.getW()).getShapedType();
   Type type = UnrankedTensorType::get(weights.getElementType());
   int64_t channels = weights.getDimSize(0);
   Value zeros = onnx::ConstantOp::create(

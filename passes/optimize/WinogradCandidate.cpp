@@ -27,20 +27,11 @@ static bool readsFloats(LoadOp load) {
          getElementType(load.getSource()).isF32();
 }
 
-/// Whether so many weights are round, as in a pruned or an integer filter, that
-/// most tiles would fail their check. Only the time depends on the answer.
-static bool isMostlyRound(Value filter) {
-  constexpr int64_t samples = 1021, tolerated = samples / 8;
+/// Whether most tiles would fail their check. Only the time depends on the
+/// answer.
+static bool wouldMostlyFail(Value filter) {
   auto literal = skipReshapes(filter).getDefiningOp<ConstantOp>();
-  if (!literal || literal.getValue().empty())
-    return false;
-  ElementsAttr weights = literal.getValue();
-  return llvm::count_if(llvm::seq(samples), [&](int64_t i) {
-           auto weight = dyn_cast<FloatAttr>(
-               getElement(weights, i * weights.size() / samples));
-           return weight &&
-                  std::fmod(weight.getValueAsDouble(), roundWeight) == 0;
-         }) > tolerated;
+  return literal && hasManyRoundWeights(literal.getValue());
 }
 
 std::optional<WinogradCandidate>
@@ -73,7 +64,7 @@ WinogradCandidate::match(MapOp map, const DenseSet<Value> &constants) {
   }
   if (llvm::any_of(loops,
                    [&](unsigned loop) { return usesLoop(filter, loop); }) ||
-      isMostlyRound(filter.getSource()))
+      wouldMostlyFail(filter.getSource()))
     return std::nullopt;
   return found;
 }

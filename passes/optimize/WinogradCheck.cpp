@@ -1,5 +1,7 @@
 #include "passes/optimize/WinogradCheck.h"
 
+#include "dialects/nn/Constants.h"
+
 namespace lapidary {
 
 using Line = Winograd::Line;
@@ -85,8 +87,9 @@ Bounds boundTaps(const Square &taps, Scalar scale) {
 Scalar isDoubtful(const Square &results, Bounds sums, Scalar scale) {
   // The floor is mostly far below a window's magnitudes, so the results that
   // stand are within 1e-5 of those, and few tiles of a trained network fail.
-  // Where one large term makes both, the error may reach 1e-4. That is likelier
-  // in a small tile, whose middle pixels are in all its windows.
+  // Where one large term makes both, or all channels round alike, the error may
+  // reach 2e-4. The first is likelier in a small tile, whose middle pixels are
+  // in all its windows.
   double margin = results.size() > 2 ? 96 : 24;
   // Terms of one sign make larger sums than their energy says, and so larger
   // errors. The results show that, and any overflow.

@@ -26,9 +26,6 @@ struct Bounds {
   Scalar floor, energy;
 };
 
-/// A weight is round if it is a multiple of this.
-constexpr double roundWeight = 0x1p-8;
-
 /// `ifInside(axis, offset, x)` is `x` if the results at that offset from the
 /// tile's corner lie within the image, and else infinite.
 Bounds boundInputs(const Winograd::Square &inputs,

@@ -96,6 +96,7 @@ def images(rng, shape):
     for size in (1e-10, 1e-12, 1e20):
         yield f"sparse, times {size}", abs(noise()) * spots(0.1, 1) * size
     yield "sparse channels", abs(noise()) * spots(0.05, shape[1])
+    yield "grey", np.exp(1.5 * noise()[:, :1]).repeat(shape[1], 1)
     yield "a ramp", noise() * np.logspace(-12, 12, shape[3])
     yield "zeros", np.zeros(shape)
     whole = rng.integers(0, 9, shape)
@@ -149,6 +150,7 @@ def test_a_box_filter_behind_a_norm_keeps_its_zeros():
     scale, zeros = g.constant(g.rng.uniform(0.5, 2, 32)), g.constant(np.zeros(32))
     counts = g.Conv(g.input(1, 32, 40, 40), g.constant(np.ones((32, 32, 3, 3))), pads=[1] * 4)
     g.output(g.BatchNormalization(counts, scale, zeros, zeros, scale))
-    mask = g.rng.random((1, 32, 40, 40)) < 0.003
+    # Some zeros come of terms that cancel.
+    mask = (g.rng.random((1, 32, 40, 40)) < 0.01) * g.rng.integers(-3, 4, (1, 32, 40, 40))
     [y] = NATIVE.load(g.model()).run([np.float32(mask)])
     assert np.array_equal(y == 0, convolve(mask, np.ones((32, 32, 3, 3))) == 0)

@@ -163,9 +163,9 @@ def test_a_difference_that_only_fusion_makes_is_found_by_bisection():
         [norm] n = BatchNormalization(c, w1, zero, zero, one)
         d = Neg(n)  y = Abs(d)
     }"""
-    big = np.float32([1e25])
+    big = np.float32([1e36])
     constants = {"w1": big, "zero": np.float32([0]), "one": np.float32([1])}
-    model = with_constants(text, w=big.reshape(1, 1, 1, 1), **constants)
+    model = with_constants(text, w=np.float32([[[[1000.1]]]]), **constants)
     report = verify(model, [np.float32([[[[1e-20, 2e-20]]]])], [], "--against", "plain")
     assert summary(report) == ("overflow", ["norm"], "--no-optimize")
 
