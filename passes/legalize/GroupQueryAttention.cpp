@@ -144,6 +144,15 @@ static Tensor getPresent(Node &n, std::optional<Tensor> past, Tensor x,
   });
 }
 
+/// The values of padding get no weight, but 0 times NaN would still spread.
+static Tensor disarmPadding(Node &n, Tensor value, const Positions &at) {
+  return n.map(value.shape(), value.getElementType(), [&](const Index &i) {
+    Scalar x = value(i);
+    Scalar isValid = at.kept(i[0]) + n.scalar(i[2]) < at.ends(i[0]);
+    return select(isValid | (abs(x) < INFINITY), x, x.like(0));
+  });
+}
+
 static std::optional<Tensor> getSinks(Node &n, MsGroupQueryAttentionOp op) {
   if (std::optional<Tensor> sinks = n.optionalInput(op.getHeadSink()))
     return requireShape(n, *sinks, {op.getNumHeads()}, "head_sink");
@@ -267,7 +276,7 @@ static Results lowerGroupQueryAttention(Node &n, MsGroupQueryAttentionOp op) {
   }
   Expr length = n.dimension(max(total, pastLength));
   key = getPresent(n, pastKey, key, at, length);
-  value = getPresent(n, pastValue, value, at, length);
+  value = getPresent(n, pastValue, disarmPadding(n, value, at), at, length);
   DotProductAttention attention(n, query, sliceAxis(n, key, 2, 0, total),
                                 sliceAxis(n, value, 2, 0, total),
                                 getScaleUnlessZero(op.getScale()));

@@ -84,6 +84,13 @@ def test_padded_prompts_and_windows_with_no_key(check_shapes):
     )
 
 
+def test_nan_in_the_padding_reaches_no_token(back_end):
+    case = group_query([2], 4, None, outputs=1)
+    inputs = [item.array.copy() for item in case.inputs]
+    inputs[1][:, 2:] = inputs[2][:, 2:] = np.nan
+    assert_close(back_end.run(join([case]), inputs)[0], case.expected[0], NEAR)
+
+
 @pytest.mark.products
 def test_a_bias_that_hides_every_key_from_some_queries(check_shapes):
     bias = real(2, 1, 9, 9)
