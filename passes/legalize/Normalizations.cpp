@@ -46,12 +46,25 @@ template <typename OpT> static Tensor lowerSoftmax(Node &n, OpT op) {
                  std::same_as<OpT, onnx::LogSoftmaxOp>);
 }
 
-/// The mean, and the variance of the centred values.
+/// The mean and the variance. A small variance would magnify the last bits of
+/// the first mean, so both are corrected by what centring leaves of it.
 static std::pair<Tensor, Tensor> getMoments(const Reduction &over, Tensor x) {
-  Tensor mean = over.mean(x);
-  return {mean, over.mean([&](const Index &i) {
-            Scalar centred = x(i) - mean(over.project(i));
-            return centred * centred;
+  Tensor rough = over.mean(x);
+  auto centred = [&](const Index &i) { return x(i) - rough(over.project(i)); };
+  Tensor rest = over.mean(centred);
+  Tensor squares = over.mean([&](const Index &i) {
+    Scalar difference = centred(i);
+    return difference * difference;
+  });
+  // An infinite mean leaves NaN, and overflowing squares stay infinite.
+  auto correction = [&](const Index &i) {
+    Scalar shift = rest(i);
+    return select(shift * shift < INFINITY, shift, shift.like(0));
+  };
+  return {over.map([&](const Index &i) { return rough(i) + correction(i); }),
+          over.map([&](const Index &i) {
+            Scalar shift = correction(i);
+            return max(squares(i) - shift * shift, 0);
           })};
 }
 

@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 
 from harness import type_code
+from ops.cases import check as check_cases
+from ops.cases import node
 from targets import Cpu
+from tolerance import Tolerance
 from tuned.graphs import Graph
 
 BOUND = 1e-5
@@ -195,3 +198,28 @@ def test_a_long_sum_keeps_what_is_not_finite(back_end):
     expected = [np.inf, -np.inf, np.nan, np.nan, np.inf, 20000, 20000, 20000]
     for y in back_end.run(model, [x, np.ones((8, len(x)), np.float32)]):
         np.testing.assert_array_equal(y, np.broadcast_to(expected, y.shape))
+
+
+def test_equal_values_normalize_to_zero(back_end):
+    """With no variance, a mean that is off in its last bit would show."""
+    model = """g (float[1, 2, 24, 32] x) => (float[] layer, float[] instance, float[] plain)
+        <float[1] one = {1}, float[2] ones = {1, 1}, float[2] zeros = {0, 0}> {
+        layer = LayerNormalization <axis = 1> (x, one)
+        instance = InstanceNormalization (x, ones, zeros)
+        plain = MeanVarianceNormalization (x) }"""
+    series = [[np.full((1, 2, 24, 32), value, np.float32)] for value in (0.7, 254.7, 1000.1)]
+    assert not np.any(back_end.load(model).run_series(series))
+
+
+def test_the_votes_of_many_trees(back_end):
+    trees = [*range(40_000)]
+    zeros = [0] * len(trees)
+    nodes = dict.fromkeys(("nodeids", "featureids", "truenodeids", "falsenodeids"), zeros)
+    nodes |= {"treeids": trees, "modes": ["LEAF"] * len(trees), "values": [0.0] * len(trees)}
+    votes = {"treeids": trees, "nodeids": zeros, "ids": zeros, "weights": [0.7] * len(trees)}
+    attributes = {f"nodes_{name}": value for name, value in nodes.items()}
+    attributes |= {f"target_{name}": value for name, value in votes.items()}
+    total = np.float32([[0.7 * len(trees)]])
+    op, x = "ai.onnx.ml.TreeEnsembleRegressor", np.float32([[1]])
+    case = node(op, [x], total, Tolerance(relative=BOUND), n_targets=1, **attributes)
+    check_cases([case], back_end)

@@ -182,10 +182,12 @@ Tensor Forest::evaluate(Tensor samples, int64_t targets,
   Combiner extreme = aggregate == "MIN" ? Combiner::Min : Combiner::Max;
   Combiner combiner = sums ? Combiner::Add : extreme;
   // Groups give a few samples enough tasks, but each costs a set of scores.
-  constexpr int64_t mostGroups = 16, smallestGroup = 4 * abreast;
-  Tensor groups = walk(
-      samples, targets, combiner,
-      std::max(smallestGroup, (trees / abreast / mostGroups + 1) * abreast));
+  // Each tree of a group costs its running sum one more rounding.
+  constexpr int64_t mostGroups = 16, smallestGroup = 4 * abreast,
+                    largestGroup = 128;
+  Tensor groups = walk(samples, targets, combiner,
+                       std::clamp((trees / abreast / mostGroups + 1) * abreast,
+                                  smallestGroup, largestGroup));
   return n.map({samples.dim(0), targets}, [&](const Index &i) {
     Scalar score = n.reduce(combiner, {groups.dim(0)}, [&](const Index &k) {
       return groups({k[0], i[0], i[1]});
