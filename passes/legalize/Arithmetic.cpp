@@ -104,7 +104,7 @@ void addArithmetic(Registry &ops) {
   addVariadic<MaxOp>(ops, max);
   addVariadic<MinOp>(ops, min);
   ops.add<MeanOp>(lowerMean).elementwise();
-  ops.add<ClipOp>(lowerClip);
+  ops.add<ClipOp>(lowerClip).listsFrom(1);
 
   ops.elementwise<NegOp>([](Scalar x) { return -x; });
   ops.elementwise<AbsOp>([](Scalar x) { return abs(x); });

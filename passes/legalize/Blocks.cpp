@@ -7,6 +7,7 @@
 #include "passes/legalize/flow/AnyRank.h"
 #include "passes/legalize/flow/Branch.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace lapidary {
@@ -59,16 +60,23 @@ static void settle(Node &n, Value operand) {
     scope.values[operand] = Datum::plain(x);
 }
 
-static void settleOperands(Node &n) {
+static void settleOperands(Node &n, const Registry::Entry &entry) {
   Operation *op = n.getOp();
   // These need no code for each rank that their input may have.
   if (isa<onnx::IdentityOp, onnx::SequenceInsertOp>(op))
     return;
-  for (Value operand : op->getOperands()) {
+  for (auto [k, operand] : llvm::enumerate(op->getOperands())) {
     if (!isa<TensorType>(operand.getType()))
       continue;
-    bool wasOpen = n.getGraph().get(operand).kind == Datum::Unranked;
-    settle(n, operand);
+    Datum x = n.getGraph().get(operand);
+    bool wasOpen = x.kind == Datum::Unranked;
+    if (wasOpen && k >= entry.firstList)
+      n.replaceInput(operand, n.tensor(x.tensors.front()));
+    else if (wasOpen && k >= entry.firstBroadcast)
+      n.replaceInput(operand,
+                     padToRank(n, x, n.input(op->getOperand(0)).rank()));
+    else
+      settle(n, operand);
     // Left to the lowering, this would be found for every combination of the
     // later operands' ranks.
     if (wasOpen && isa<onnx::ConcatOp>(op))
@@ -137,7 +145,7 @@ static Data applyLowering(Node &n) {
   if (entry->isElementwise && hasManyRanks(n)) {
     giveData(n, broadcastAnyRank(n, [&] { return entry->lower(n, op)[0]; }));
   } else {
-    settleOperands(n);
+    settleOperands(n, *entry);
     tensors = entry->lower(n, op);
   }
   ArrayRef<Tensor> rest = tensors;
@@ -182,9 +190,16 @@ static Data convertCases(Graph &graph, Operation *op, Cases &cases) {
                     "within its subgraph",
                     "reshape that tensor to one rank in the subgraph");
   if (++cases.forks > mostForks || cases.valid >= mostValid) {
-    bool inputsDecide = condition.contains([&](const Atom &atom) {
+    auto isOfInput = [&](const Atom &atom) {
       return atom.kind == Atom::Size && atom.id < graph.inputSymbolCount;
-    });
+    };
+    bool inputsDecide =
+        condition.contains(isOfInput) ||
+        llvm::any_of(op->getOperands(), [&](Value operand) {
+          return isa<UnrankedTensorType>(operand.getType()) &&
+                 isa<BlockArgument>(operand) &&
+                 isa<func::FuncOp>(operand.getParentBlock()->getParentOp());
+        });
     throw Rejection("its inputs may have too many combinations of ranks",
                     inputsDecide
                         ? "fix the shapes of the model's inputs with --shape"

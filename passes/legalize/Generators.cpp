@@ -101,10 +101,11 @@ void addGenerators(Registry &ops) {
   ops.add<onnx::ConstantOp>(
       [](Node &n, onnx::ConstantOp op) { return n.literal(op.getValue()); });
   ops.add<onnx::ConstantOfShapeOp>(lowerConstantOfShape)
+      .listsFrom(0)
       .condition(hasShortLength("input"));
   ops.add<onnx::EyeLikeOp>(lowerEyeLike);
-  ops.add<onnx::OneHotOp>(lowerOneHot);
-  ops.add<onnx::RangeOp>(lowerRange);
+  ops.add<onnx::OneHotOp>(lowerOneHot).listsFrom(1);
+  ops.add<onnx::RangeOp>(lowerRange).listsFrom(0);
   ops.add<onnx::ShapeOp>(lowerShape);
   ops.add<onnx::SizeOp>(lowerSize);
 }

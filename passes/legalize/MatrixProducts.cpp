@@ -137,7 +137,7 @@ void addMatrixProducts(Registry &ops) {
       return *y;
     return multiplyMatrices(n, n.input(op.getA()), n.input(op.getB()));
   });
-  ops.add<onnx::GemmOp>(lowerGemm);
+  ops.add<onnx::GemmOp>(lowerGemm).broadcastsFrom(2);
   ops.add<onnx::GroupedMatMulOp>(lowerGroupedMatMul);
 }
 

@@ -29,7 +29,11 @@ Node::Node(Graph &graph, Operation *op)
   setInsertionPointToEnd(&graph.getScope().getBlock());
 }
 
-Tensor Node::input(Value value) { return getRanked(*this, graph.get(value)); }
+Tensor Node::input(Value value) {
+  auto found = standIns.find(value);
+  return found != standIns.end() ? found->second
+                                 : getRanked(*this, graph.get(value));
+}
 
 std::optional<Tensor> Node::optionalInput(Value value) {
   if (isa<NoneType>(value.getType()))

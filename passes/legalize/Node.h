@@ -146,6 +146,11 @@ public:
   /// `name`. One that only the run knows must be at most `maxStoredRank`.
   int64_t decideLength(const Expr &length, StringRef name);
 
+  /// Has `input` give `x` for `operand`, to this node alone.
+  void replaceInput(Value operand, Tensor x) {
+    standIns.try_emplace(operand, x);
+  }
+
   Graph &getGraph() const { return graph; }
   Operation *getOp() const { return op; }
 
@@ -156,6 +161,7 @@ private:
 
   Graph &graph;
   Operation *op;
+  DenseMap<Value, Tensor> standIns;
 };
 
 } // namespace lapidary

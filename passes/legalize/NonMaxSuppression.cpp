@@ -190,7 +190,7 @@ static Tensor lowerNonMaxSuppression(Node &n, onnx::NonMaxSuppressionOp op) {
 }
 
 void addNonMaxSuppression(Registry &ops) {
-  ops.add<onnx::NonMaxSuppressionOp>(lowerNonMaxSuppression);
+  ops.add<onnx::NonMaxSuppressionOp>(lowerNonMaxSuppression).listsFrom(2);
 }
 
 } // namespace lapidary

@@ -274,12 +274,14 @@ static Tensor lowerLRN(Node &n, onnx::LRNOp op) {
 void addNormalizations(Registry &ops) {
   ops.add<onnx::SoftmaxOp>(lowerSoftmax<onnx::SoftmaxOp>);
   ops.add<onnx::LogSoftmaxOp>(lowerSoftmax<onnx::LogSoftmaxOp>);
-  ops.add<onnx::LayerNormalizationOp>(lowerLayerNormalization);
-  ops.add<onnx::RMSNormalizationOp>(lowerRMSNormalization);
-  ops.add<onnx::GroupNormalizationOp>(lowerGroupNormalization);
+  ops.add<onnx::LayerNormalizationOp>(lowerLayerNormalization)
+      .broadcastsFrom(1);
+  ops.add<onnx::RMSNormalizationOp>(lowerRMSNormalization).broadcastsFrom(1);
+  ops.add<onnx::GroupNormalizationOp>(lowerGroupNormalization).listsFrom(1);
   ops.add<onnx::MeanVarianceNormalizationOp>(lowerMeanVarianceNormalization);
-  ops.add<onnx::BatchNormalizationOp>(lowerBatchNormalization);
-  ops.add<onnx::InstanceNormalizationOp>(lowerInstanceNormalization);
+  ops.add<onnx::BatchNormalizationOp>(lowerBatchNormalization).listsFrom(1);
+  ops.add<onnx::InstanceNormalizationOp>(lowerInstanceNormalization)
+      .listsFrom(1);
   ops.add<onnx::LpNormalizationOp>(lowerLpNormalization);
   ops.add<onnx::LRNOp>(lowerLRN);
 }

@@ -96,8 +96,9 @@ static Tensor averageWholeWindows(Node &n, Tensor x, ArrayRef<int64_t> kernel,
 
 static Tensor computeAveragePool(Node &n, onnx::MsQLinearAveragePoolOp op,
                                  Tensor given) {
-  WindowAttributes window{op.getStrides(), /*dilations=*/std::nullopt,
-                          op.getPads(), op.getAutoPad(), op.getCeilMode() != 0};
+  WindowAttributes window{op.getStrides(),       /*dilations=*/std::nullopt,
+                          op.getPads(),          op.getAutoPad(),
+                          op.getCeilMode() != 0, /*mayOverhang=*/true};
   return withChannelsFirst(n, given, op.getChannelsLast(), [&](Tensor x) {
     if (op.getCountIncludePad() != 0)
       return averageWholeWindows(n, x, op.getKernelShape(), window);

@@ -131,7 +131,7 @@ void addRandom(Registry &ops) {
   ops.add<RandomNormalLikeOp>(lowerNormal<RandomNormalLikeOp>);
   ops.add<BernoulliOp>(lowerBernoulli);
   ops.add<MultinomialOp>(lowerMultinomial);
-  ops.add<DropoutOp>(lowerDropout);
+  ops.add<DropoutOp>(lowerDropout).listsFrom(1);
 }
 
 } // namespace lapidary

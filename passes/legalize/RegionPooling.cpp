@@ -204,8 +204,9 @@ static Tensor lowerMaxRoiPool(Node &n, onnx::MaxRoiPoolOp op) {
 
 void addRegionPooling(Registry &ops) {
   ops.add<onnx::RoiAlignOp>([](Node &n, onnx::RoiAlignOp op) {
-    return RegionAligner(n, op).lower();
-  });
+       return RegionAligner(n, op).lower();
+     })
+      .listsFrom(2);
   ops.add<onnx::MaxRoiPoolOp>(lowerMaxRoiPool);
 }
 

@@ -32,10 +32,22 @@ public:
     /// Whether the op only joins the elements at one place of its operands,
     /// broadcast together.
     bool isElementwise = false;
+    /// From which operand on they are lists or single values, and from which on
+    /// they broadcast to the first one's rank. Such an operand needs no code
+    /// for each rank that it may have.
+    unsigned firstList = UINT_MAX, firstBroadcast = UINT_MAX;
 
     Entry &condition(StringRef text);
     Entry &elementwise() {
       isElementwise = true;
+      return *this;
+    }
+    Entry &listsFrom(unsigned operand) {
+      firstList = operand;
+      return *this;
+    }
+    Entry &broadcastsFrom(unsigned operand) {
+      firstBroadcast = operand;
       return *this;
     }
   };

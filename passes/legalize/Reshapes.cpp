@@ -222,16 +222,21 @@ static Tensor lowerSpaceToDepth(Node &n, onnx::SpaceToDepthOp op) {
 
 void addReshapes(Registry &ops) {
   ops.add<onnx::ReshapeOp>(lowerReshape)
+      .listsFrom(1)
       .condition(hasShortLength("shape"))
       .condition("Where the spec has no result for an empty tensor, a 0 in "
                  "`shape` that is one of the input's own dynamic sizes stays "
                  "0, as if `allowzero` were set.");
   ops.add<onnx::FlattenOp>(lowerFlatten);
-  ops.add<onnx::SqueezeOp>(lowerSqueeze);
-  ops.add<onnx::UnsqueezeOp>(lowerUnsqueeze).condition(hasShortLength("axes"));
+  ops.add<onnx::SqueezeOp>(lowerSqueeze).listsFrom(1);
+  ops.add<onnx::UnsqueezeOp>(lowerUnsqueeze)
+      .listsFrom(1)
+      .condition(hasShortLength("axes"));
   ops.add<onnx::TransposeOp>(lowerTranspose);
-  ops.add<onnx::ExpandOp>(lowerExpand).condition(hasShortLength("shape"));
-  ops.add<onnx::TileOp>(lowerTile);
+  ops.add<onnx::ExpandOp>(lowerExpand)
+      .listsFrom(1)
+      .condition(hasShortLength("shape"));
+  ops.add<onnx::TileOp>(lowerTile).listsFrom(1);
   ops.add<onnx::DepthToSpaceOp>(lowerDepthToSpace);
   ops.add<onnx::SpaceToDepthOp>(lowerSpaceToDepth);
 }

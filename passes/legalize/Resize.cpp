@@ -300,6 +300,7 @@ static Tensor lowerResize(Node &n, onnx::ResizeOp op) {
 
 void addResize(Registry &ops) {
   ops.add<onnx::ResizeOp>(lowerResize)
+      .listsFrom(1)
       .condition("Strings take only the mode `nearest`.");
 }
 

@@ -94,7 +94,7 @@ static Tensor lowerAffineGrid(Node &n, onnx::AffineGridOp op) {
 void addSampling(Registry &ops) {
   ops.add<onnx::GridSampleOp>(lowerGridSample)
       .condition("Strings take only the mode `nearest`.");
-  ops.add<onnx::AffineGridOp>(lowerAffineGrid);
+  ops.add<onnx::AffineGridOp>(lowerAffineGrid).listsFrom(1);
 }
 
 } // namespace lapidary

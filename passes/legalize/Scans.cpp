@@ -117,8 +117,8 @@ static Tensor lowerLogCumSumExp(Node &n, onnx::LogCumSumExpOp op) {
 
 void addScans(Registry &ops) {
   using namespace onnx;
-  ops.add<CumProdOp>(lowerCumulative<CumProdOp, Combiner::Mul>);
-  ops.add<CumSumOp>(lowerCumulative<CumSumOp, Combiner::Add>);
+  ops.add<CumProdOp>(lowerCumulative<CumProdOp, Combiner::Mul>).listsFrom(1);
+  ops.add<CumSumOp>(lowerCumulative<CumSumOp, Combiner::Add>).listsFrom(1);
   ops.add<LogCumSumExpOp>(lowerLogCumSumExp);
 }
 

@@ -267,7 +267,7 @@ void addScatters(Registry &ops) {
   constexpr StringRef reductions =
       "Strings take no `reduction`, complex numbers only `add` and `mul`, and "
       "bools all but `mean`.";
-  ops.add<onnx::MaxUnpoolOp>(lowerMaxUnpool);
+  ops.add<onnx::MaxUnpoolOp>(lowerMaxUnpool).listsFrom(2);
   ops.add<onnx::ScatterElementsOp>(lowerScatterElements).condition(reductions);
   ops.add<onnx::ScatterNDOp>(lowerScatterND).condition(reductions);
 }

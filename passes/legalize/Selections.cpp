@@ -93,7 +93,7 @@ static Tensor lowerCompress(Node &n, onnx::CompressOp op) {
 }
 
 void addSelections(Registry &ops) {
-  ops.add<onnx::CompressOp>(lowerCompress);
+  ops.add<onnx::CompressOp>(lowerCompress).listsFrom(1);
   ops.add<onnx::NonZeroOp>(lowerNonZero);
 }
 

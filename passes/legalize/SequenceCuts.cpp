@@ -218,6 +218,7 @@ Results lowerSplitToSequence(Node &n, onnx::SplitToSequenceOp op) {
 }
 
 /// Requires each tensor of `sequence` to have `shape`, but on the axis `free`.
+/// One that has the size 0 there may have any others.
 static void requireShapes(Node &n, const Datum &sequence, ArrayRef<Expr> shape,
                           std::optional<int64_t> free) {
   Pattern known = sequence.patterns.front();
@@ -233,6 +234,8 @@ static void requireShapes(Node &n, const Datum &sequence, ArrayRef<Expr> shape,
         if (dim != free)
           differs = differs |
                     (table({k[0], sizeColumn + dim}) != n.scalar(shape[dim]));
+      if (free)
+        differs = differs & (table({k[0], sizeColumn + *free}) != 0);
       return differs.to(n.getI64Type());
     });
   });
@@ -247,7 +250,20 @@ static Tensor joinPacked(Node &n, onnx::ConcatFromSequenceOp op,
   bool stacks = op.getNewAxis() != 0;
   int64_t axis = n.axis(op.getAxis(), std::ssize(pattern) + (stacks ? 1 : 0));
   Tensor data = n.tensor(sequence.tensors[0]);
-  Shape shape = readShape(n, sequence, 0, pattern);
+  // The other sizes are those of a tensor that adds something, if any does.
+  Expr model;
+  if (!stacks && !getUniformShape(sequence)) {
+    Tensor rows = getTable(n, sequence);
+    model = n.dimension(n.size([&] {
+      return max(n.reduce(nn::Combiner::Max, {rows.dim(0)},
+                          [&](const Index &k) {
+                            return select(rows({k[0], sizeColumn + axis}) != 0,
+                                          n.scalar(k[0]), n.scalar(0));
+                          }),
+                 0);
+    }));
+  }
+  Shape shape = readShape(n, sequence, model, pattern);
   requireShapes(n, sequence, shape,
                 stacks ? std::nullopt : std::optional(axis));
   if (stacks)

@@ -169,8 +169,8 @@ void addSignals(Registry &ops) {
   ops.add<onnx::HannWindowOp>([](Node &n, onnx::HannWindowOp op) {
     return makeWindow(n, op, 1, 0.5, 0);
   });
-  ops.add<onnx::DFTOp>(lowerDFT);
-  ops.add<onnx::MelWeightMatrixOp>(lowerMelWeightMatrix);
+  ops.add<onnx::DFTOp>(lowerDFT).listsFrom(1);
+  ops.add<onnx::MelWeightMatrixOp>(lowerMelWeightMatrix).listsFrom(0);
   ops.add<onnx::STFTOp>(lowerSTFT);
 }
 

@@ -60,7 +60,9 @@ static Results lowerSplit(Node &n, onnx::SplitOp op) {
   int64_t axis = n.axis(op.getAxis(), x.rank());
   int64_t count = op.getNumResults();
   Shape sizes;
-  if (std::optional<Tensor> given = n.optionalInput(op.getSplit())) {
+  // To ONNX Runtime, an empty list is none.
+  if (std::optional<Tensor> given = n.optionalInput(op.getSplit());
+      given && !n.decide(isEqual(given->count(), 0))) {
     sizes = requireSizes(n, *given, count, "split");
   } else {
     // Only `num_outputs` allows a smaller last part.
@@ -283,16 +285,18 @@ static Tensor lowerTrilu(Node &n, onnx::TriluOp op) {
 }
 
 void addSlices(Registry &ops) {
-  ops.add<onnx::SliceOp>(lowerSlice).condition(hasShortLength("starts"));
-  ops.add<onnx::SplitOp>(lowerSplit);
+  ops.add<onnx::SliceOp>(lowerSlice)
+      .listsFrom(1)
+      .condition(hasShortLength("starts"));
+  ops.add<onnx::SplitOp>(lowerSplit).listsFrom(1);
   ops.add<onnx::ConcatOp>([](Node &n, onnx::ConcatOp op) {
     return concatenate(n, n.inputs(), op.getAxis());
   });
-  ops.add<onnx::PadOp>(lowerPad).condition(hasShortLength("axes"));
-  ops.add<onnx::CenterCropPadOp>(lowerCenterCropPad);
+  ops.add<onnx::PadOp>(lowerPad).listsFrom(1).condition(hasShortLength("axes"));
+  ops.add<onnx::CenterCropPadOp>(lowerCenterCropPad).listsFrom(1);
   ops.add<onnx::ReverseSequenceOp>(lowerReverseSequence);
   ops.add<onnx::TensorScatterOp>(lowerTensorScatter);
-  ops.add<onnx::TriluOp>(lowerTrilu);
+  ops.add<onnx::TriluOp>(lowerTrilu).listsFrom(1);
 }
 
 } // namespace lapidary

@@ -117,7 +117,8 @@ static Results lowerUnique(Node &n, onnx::UniqueOp op) {
 }
 
 void addSorting(Registry &ops) {
-  ops.add<onnx::TopKOp>(lowerTopK).condition("NaN is above infinity.");
+  ops.add<onnx::TopKOp>(lowerTopK).listsFrom(1).condition(
+      "NaN is above infinity.");
   ops.add<onnx::UniqueOp>(lowerUnique)
       .condition("All NaNs are one value, above infinity.");
 }

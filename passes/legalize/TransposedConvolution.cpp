@@ -106,7 +106,11 @@ static Scalar sumOverlaps(Node &n, const Window &window, Tensor blocks,
 }
 
 static Tensor lowerCol2Im(Node &n, onnx::Col2ImOp op) {
-  Shape image = n.sizes(n.input(op.getImageShape()), "image_shape");
+  Tensor list = n.input(op.getImageShape());
+  Shape image = n.sizes(list, "image_shape");
+  // The time to compile a window of dynamic sizes grows steeply with its axes.
+  if (!list.count().getConstant() && image.size() > 3)
+    n.reject("the length of 'image_shape' is not fixed, and is above 3");
   Shape kernel = requireSizes(n, n.input(op.getBlockShape()), std::ssize(image),
                               "block_shape");
   for (Expr &size : llvm::concat<Expr>(image, kernel))
@@ -279,10 +283,13 @@ Tensor TransposedConvolution::lower() const {
 
 void addTransposedConvolution(Registry &ops) {
   ops.add<onnx::ConvTransposeOp>([](Node &n, onnx::ConvTransposeOp op) {
-    return TransposedConvolution(n, op).lower();
-  });
+       return TransposedConvolution(n, op).lower();
+     })
+      .listsFrom(2);
   ops.add<onnx::Col2ImOp>(lowerCol2Im)
-      .condition(hasShortLength("image_shape"))
+      .listsFrom(1)
+      .condition(
+          "If only the run knows the length of `image_shape`, it is at most 3.")
       .condition("Blocks of strings must not overlap.");
 }
 

@@ -91,6 +91,23 @@ def test_concat_skips_what_adds_nothing(check_shapes):
     ])  # fmt: skip
 
 
+def test_a_sequence_skips_what_adds_nothing(back_end):
+    model = """g (float[a, b] p, float[c, d] q, bool swap) => (float[] y) {
+        s = If (swap) <then_branch = t () => (seq(float[]) u) { u = SequenceConstruct (q, p, q) },
+                       else_branch = e () => (seq(float[]) v) { v = SequenceConstruct (p, q) }>
+        y = ConcatFromSequence <axis = 1> (s) }"""
+    empty, x = sample(np.float32, 1, 0), sample(np.float32, 2, 3)
+    series = [[empty, x, np.array(swap)] for swap in (False, True)]
+    check_series(back_end, model, series, lambda _, x, swap: np.tile(x, 1 + swap))
+
+
+def test_an_empty_split_is_even(back_end):
+    model = """<ir_version: 8, opset_import: ["" : 13]>
+        g (float[4] x, int64[n] at) => (float[] a, float[] b) { a, b = Split (x, at) }"""
+    series = [[sample(np.float32, 4), np.int64(at)] for at in ([], [1, 3])]
+    check_series(back_end, model, series, lambda x, at: np.split(x, at[:1] if len(at) else 2))
+
+
 def test_concat_of_sizes_that_only_the_run_knows(back_end):
     model = """
         g (float[a, b] x, float[c, d] y, float[e, f] z) => (float[] w) {

@@ -1,5 +1,6 @@
 """Inputs that declare no rank, and lists of sizes whose length is not written in the model."""
 
+import copy
 import json
 
 import numpy as np
@@ -7,9 +8,10 @@ import pytest
 from onnx import TensorProto, helper
 
 import harness
+from conformance import suite
 from harness import LapidaryError
 from ops.cases import Const, graph
-from ops.numerics import sample
+from ops.numerics import assert_close, sample
 from ops.series import check_series
 from values import Optional
 
@@ -82,6 +84,22 @@ def test_all_operands_of_a_product(back_end):
     model = "g (float[] a, float[] b, float[] c) => (float[] y) { y = Gemm (a, b, c) }"
     series = [tensors((2, 3), (3, 4), bias) for bias in [(), (4,), (2, 1)]]
     check_series(back_end, model, series, lambda a, b, c: a @ b + c)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("slice_neg_steps", "clip", "range_float_type_positive_delta", "constant_pad_axes"),
+        *("batchnorm_example", "layer_normalization_3d_axis1_epsilon", "reshape_negative_dim"),
+    ],
+)
+def test_no_operand_has_a_rank(name, back_end):
+    [case] = suite.named(f"test_{name}")
+    model = copy.deepcopy(case.model)
+    for port in (*model.graph.input, *model.graph.output):
+        port.type.tensor_type.ClearField("shape")
+    for actual, expected in zip(back_end.run(model, case.inputs), case.expected, strict=True):
+        assert_close(actual, expected, case.tolerance)
 
 
 def test_strings_and_packed_elements(back_end):

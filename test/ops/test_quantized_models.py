@@ -38,6 +38,7 @@ def test_dequantize_compute_quantize(back_end):
     x, other = quantized(U8, 2, 3, 5, 6), quantized(U8, 3, 1, 6, seed=1)
     signed, to, fine = quantized(I8, 2, 3, 5, 6), quantized(U8, seed=2)[1:], np.float32(1 / 256)
     window = {"kernel_shape": [2, 3], "pads": [1, 0, 0, 1], "strides": [1, 2]}
+    oversized = {"kernel_shape": [2, 11], "strides": [1, 9], "count_include_pad": 1}
     overhanging = {
         "kernel_shape": [2, 3],
         "strides": [2, 2],
@@ -60,6 +61,7 @@ def test_dequantize_compute_quantize(back_end):
             contrib("QLinearAveragePool", [*x, *to], U8, **window, count_include_pad=1),
             contrib("QLinearSoftmax", [*x, np.float32(1 / 255), np.uint8(0)], U8, opset=13),
             contrib("QLinearAveragePool", [*x, *to], U8, **overhanging),
+            contrib("QLinearAveragePool", [*x, *to], U8, **oversized),
             contrib("NhwcMaxPool", [x[0]], U8, **window),
             contrib(
                 "QLinearConv",

@@ -134,6 +134,17 @@ static Shape padShape(Node &n, const Expr &rank, ArrayRef<Shape> shapes) {
   return padded;
 }
 
+Tensor padToRank(Node &n, const Datum &x, int64_t rank) {
+  n.require(rank - x.extent, "an input has a higher rank than the first",
+            x.extent, rank);
+  SmallVector<Shape, 0> shapes = getPossibleShapes(n, x);
+  llvm::erase_if(shapes,
+                 [&](const Shape &shape) { return std::ssize(shape) > rank; });
+  if (shapes.empty())
+    n.reject("an input has a higher rank than the first, which has {0}", rank);
+  return n.reshape(n.tensor(x.tensors[0]), padShape(n, x.extent, shapes));
+}
+
 Datum broadcastAnyRank(Node &n, function_ref<Tensor()> lower) {
   Graph &graph = n.getGraph();
   std::set<size_t> ranks;

@@ -21,6 +21,10 @@ bool hasManyRanks(Node &n);
 /// ranks: each is given leading axes of size 1, up to its highest rank.
 Datum broadcastAnyRank(Node &n, function_ref<Tensor()> lower);
 
+/// The unranked `x`, with leading axes of size 1 up to `rank`, which it must
+/// not exceed.
+Tensor padToRank(Node &n, const Datum &x, int64_t rank);
+
 /// Rejects one of several cases of a node or a graph if the rank of a result
 /// could not be kept at run time. The other cases then still compile.
 void requireStorableRanks(const Node &n, ArrayRef<Datum> results);
