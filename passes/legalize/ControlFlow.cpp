@@ -65,16 +65,14 @@ static Results lowerLoop(Node &n, onnx::LoopOp op) {
     if (condition || !count)
       step.proceeds = requireSizes(n, n.tensor(outputs[0].tensors[0]), 1,
                                    "the body's condition")[0];
-    if (!count && starts == 1 && step.proceeds == 1)
-      n.reject("the loop would never end: it has no 'M', and its condition is "
-               "always true");
     return step;
   };
   if (starts == 1)
     if (std::optional<Data> unrolled =
             unrollShapeLoop(n, limit, initial, buildStep))
       return giveData(n, *unrolled);
-  return giveData(n, buildLoop(n, limit, starts, initial, buildStep));
+  return giveData(n, buildLoop(n, count ? std::optional(limit) : std::nullopt,
+                               starts, initial, buildStep));
 }
 
 namespace {

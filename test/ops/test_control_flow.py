@@ -271,6 +271,12 @@ def test_loop_with_no_end_is_rejected():
     assert "would never end" in harness.rejection(cases.join([graph(text, [X], X)]))
 
 
+def test_loop_that_a_growing_size_ends(check_shapes):
+    body = "b = Concat <axis = 0> (a, x0) size = Size (b) more = Less (size, x1)"
+    text = loop('y0 = Loop ("", "", x0)', "a", "more, b", body)
+    check_shapes([graph(text, [X[0], Const(np.int64(15))], np.tile(X[0], 4))])
+
+
 def test_scans(check_shapes):
     def running_sum(x, axis=0, backward=False, output_axis=0, prepend=False):
         steps = np.moveaxis(x, axis, 0)[:: -1 if backward else 1]

@@ -18,6 +18,7 @@ public:
   /// to change. If the guess was wrong, this mends it, and the form of the
   /// initial values, and returns false.
   bool tryStep(StepBuilder buildStep, Pattern &changing);
+  bool alwaysProceeds() const { return step.proceeds == 1; }
   Data finish(const Expr &limit, const Expr &starts);
 
 private:
@@ -222,9 +223,9 @@ static Data buildOnce(Node &n, ArrayRef<Datum> initial, StepBuilder buildStep) {
   return results;
 }
 
-Data buildLoop(Node &n, const Expr &limit, const Expr &starts,
+Data buildLoop(Node &n, const std::optional<Expr> &limit, const Expr &starts,
                ArrayRef<Datum> initial, StepBuilder buildStep) {
-  if (limit == 1 && starts == 1)
+  if (limit && *limit == 1 && starts == 1)
     return buildOnce(n, initial, buildStep);
   // An inner loop is built in each attempt at the outer. Starting from its last
   // answer keeps the time from growing exponentially with the depth.
@@ -235,7 +236,11 @@ Data buildLoop(Node &n, const Expr &limit, const Expr &starts,
     LoopBuilder loop(n, first);
     if (loop.tryStep(buildStep, changing)) {
       graph.changingSizes[n.getOp()] = changing;
-      return loop.finish(limit, starts);
+      // Only this attempt's step stands for all the steps.
+      if (!limit && starts == 1 && loop.alwaysProceeds())
+        n.reject("the loop would never end: it has no 'M', and its condition "
+                 "is always true");
+      return loop.finish(limit.value_or(maxSize), starts);
     }
   }
 }

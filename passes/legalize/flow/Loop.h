@@ -21,12 +21,12 @@ using StepBuilder =
 
 /// Runs at most `limit` steps, or none unless `starts` is 1. Returns the last
 /// carried values, and then each further result of all steps, stacked along a
-/// new first axis.
+/// new first axis. A loop with no limit is rejected if no step can end it.
 ///
 /// The step is first built for the forms and sizes of `initial`, and then again
 /// for more general ones, until it gives back what it takes. So only the sizes
 /// that really change become symbols.
-Data buildLoop(Node &n, const Expr &limit, const Expr &starts,
+Data buildLoop(Node &n, const std::optional<Expr> &limit, const Expr &starts,
                ArrayRef<Datum> initial, StepBuilder buildStep);
 
 } // namespace lapidary
