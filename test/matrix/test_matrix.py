@@ -27,12 +27,15 @@ def choose_slice():
     """
     uses, chosen = Counter(), {False: {}, True: {}}
     for op, function in EXAMPLES.items():
-        for by_op in chosen.values():
+        for dynamic, by_op in chosen.items():
             by_op[op] = min(
                 bindings(op, function),
-                key=lambda types: [uses[schemas.dtype_in(t)] + uses[op, t] for t in types.values()],
+                key=lambda types: [
+                    uses[dynamic, schemas.dtype_in(t)] + uses[op, t] for t in types.values()
+                ],
             )
-            uses.update(key for t in by_op[op].values() for key in (schemas.dtype_in(t), (op, t)))
+            for t in by_op[op].values():
+                uses.update([(dynamic, schemas.dtype_in(t)), (op, t)])
     return chosen
 
 
