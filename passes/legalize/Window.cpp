@@ -49,7 +49,7 @@ static Expr countWithOverhang(Expr size, const Expr &least,
   // An earlier pooling gave `max(a, b)`, with `b` at most 1. Taking that apart
   // keeps the sizes short, all the way down a network.
   if (const Atom *atom = size.getAtom(); atom && atom->kind == Atom::Max) {
-    for (auto [a, b] :
+    for (const auto &[a, b] :
          {std::pair(atom->lhs, atom->rhs), std::pair(atom->rhs, atom->lhs)}) {
       if (!isAtMost(0, b) || !isAtMost(b, 1))
         continue;

@@ -117,7 +117,7 @@ def test_concat_of_sizes_that_only_the_run_knows(back_end):
     series = [[sample(np.float32, *shape) for shape in triple] for triple in shapes]
     check_series(back_end, model, series, lambda *xs: np.vstack([x for x in xs if len(x)]))
     for triple in [(1, 3), (0, 3), (1, 4)], [(3, 0), (2, 3), (0, 3)]:
-        with pytest.raises(LapidaryError, match="join.*differ in size on axis 1"):
+        with pytest.raises(LapidaryError, match=r"join.*differ in size on axis 1"):
             back_end.load(model).run([sample(np.float32, *shape) for shape in triple])
 
 

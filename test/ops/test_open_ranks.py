@@ -31,9 +31,9 @@ def test_each_rank_that_the_graph_takes(back_end):
 
 def test_other_ranks_fail_the_run(back_end):
     library = back_end.load(PRODUCT)
-    with pytest.raises(LapidaryError, match="'x'.*only with rank 1, 2, .*8"):
+    with pytest.raises(LapidaryError, match=r"'x'.*only with rank 1, 2, .*8"):
         library.run([np.float32(1)])
-    with pytest.raises(LapidaryError, match="has rank 9.*0 to 8"):
+    with pytest.raises(LapidaryError, match=r"has rank 9.*0 to 8"):
         library.run([np.ones([1] * 8 + [2], np.float32)])
 
 

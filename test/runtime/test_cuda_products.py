@@ -136,7 +136,9 @@ def test_cublas_takes_a_deep_product_in_parts(machine, depth, calls, transposed)
     """Equal terms all round the same way. A depth with no fitting divisor is not its job."""
     sizes = [f"{depth}, 8", f"8, {depth}"]
     model = f"""g (float[{sizes[1 - transposed]}] x, float[{sizes[transposed]}] w, float[8] bias)
-        => (float[8, 8] y) {{ y = Gemm <transA = {transposed}, transB = {transposed}> (x, w, bias) }}"""
+        => (float[8, 8] y) {{
+          y = Gemm <transA = {transposed}, transB = {transposed}> (x, w, bias)
+        }}"""
     library, bias = machine.install(model), integers(np.float32, 8)
     flat = np.full((8, depth), 0.7, np.float32), np.ones((depth, 8), np.float32)
     for x, w in flat, (integers(np.float32, 8, depth), integers(np.float32, depth, 8)):

@@ -14,8 +14,9 @@ static std::optional<int64_t> countKnown(Graph &graph, const Datum &x) {
   int64_t total = 0;
   for (Value tensor : x.tensors) {
     std::optional<int64_t> count = product(nn::getShape(tensor)).getConstant();
-    if (!count || (total += *count) > 2 * onnx::maxRank)
+    if (!count || total + *count > 2 * onnx::maxRank)
       return std::nullopt;
+    total += *count;
     for (int64_t i = 0; i < *count; ++i)
       if (!graph.evaluator.getElement(tensor, i))
         return std::nullopt;

@@ -89,7 +89,7 @@ static int64_t countDecisions(const Side &version) {
 static void requireFastVersion(Node &n, const Expr &holds,
                                const Failure &failure) {
   if (failure.faults.empty())
-    throw failure;
+    throw Failure();
   const Fault &fault = failure.faults.front();
   nn::RequireOp::create(n, fault.loc, holds - 1,
                         fault.message + "; sizes of one name that are equal, "

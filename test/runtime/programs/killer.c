@@ -12,7 +12,8 @@
 static void count(void) {
   static long changes;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets a variable.
-  if (++changes == strtol(getenv("KILL_AT"), NULL, 10))
+  const char *last = getenv("KILL_AT");
+  if (last && ++changes == strtol(last, NULL, 10))
     raise(SIGKILL);
 }
 
