@@ -51,22 +51,21 @@ Tensor convolve(Node &n, Tensor x, Tensor w, std::optional<Tensor> bias,
   return toChannelsFirst(n, n.reshape(y, shape));
 }
 
+static Tensor lowerConv(Node &n, onnx::ConvOp op) {
+  std::optional<Tensor> bias = n.optionalInput(op.getB());
+  auto given = ConvAttributes::of(op);
+  std::optional<Tensor> y = convolveDequantized(n, op.getX(), op.getW(), given);
+  if (!y)
+    return convolve(n, n.input(op.getX()), n.input(op.getW()), bias, given);
+  if (!bias)
+    return *y;
+  bias = requireShape(n, *bias, y->dim(1), "B");
+  return n.map(y->shape(),
+               [&](const Index &i) { return (*y)(i) + (*bias)(i[1]); });
+}
+
 void addConvolution(Registry &ops) {
-  ops.add<onnx::ConvOp>([](Node &n, onnx::ConvOp op) {
-       std::optional<Tensor> bias = n.optionalInput(op.getB());
-       auto given = ConvAttributes::of(op);
-       std::optional<Tensor> y =
-           convolveDequantized(n, op.getX(), op.getW(), given);
-       if (!y)
-         return convolve(n, n.input(op.getX()), n.input(op.getW()), bias,
-                         given);
-       if (!bias)
-         return *y;
-       bias = requireShape(n, *bias, y->dim(1), "B");
-       return n.map(y->shape(),
-                    [&](const Index &i) { return (*y)(i) + (*bias)(i[1]); });
-     })
-      .listsFrom(2);
+  ops.add<onnx::ConvOp>(lowerConv).listsFrom(2);
 }
 
 } // namespace lapidary

@@ -70,29 +70,29 @@ Index Reduction::project(Index index) const {
 /// Registers a Reduce op; `apply(reduction, x)` gives its result.
 template <typename OpT, typename Function>
 static void addReduce(Registry &ops, Function apply) {
-  ops.add<OpT>([apply](Node &n, OpT op) -> Results {
-       Tensor data = n.input(op.getData());
-       auto reduce = [&](const Axes &named) {
-         Tensor x = data;
-         Axes reduced = named.size() == 0 && op.getNoopWithEmptyAxes() == 0
-                            ? Axes::leading(n, x.rank(), x.rank())
-                            : named;
-         Shape kept = reduced.resize(x.shape(), Shape(reduced.size(), 1));
-         // Whichever a single axis is, it is the middle one of three.
-         bool splits = !reduced.isKnown() && reduced.size() == 1;
-         if (splits)
-           x = n.reshape(x, reduced.splitAround(x.shape()));
-         Tensor result = apply(splits ? Reduction(n, x.shape(), 1)
-                                      : Reduction(n, x.shape(), reduced),
-                               x);
-         return n.reshape(
-             result, op.getKeepdims() != 0 ? kept : reduced.removeFrom(kept));
-       };
-       if (std::optional<Tensor> given = n.optionalInput(op.getAxes()))
-         return lowerForSetOfAxes(n, *given, data.rank(), reduce);
-       return {reduce(Axes::leading(n, 0, data.rank()))};
-     })
-      .listsFrom(1);
+  auto lower = [apply](Node &n, OpT op) -> Results {
+    Tensor data = n.input(op.getData());
+    auto reduce = [&](const Axes &named) {
+      Tensor x = data;
+      Axes reduced = named.size() == 0 && op.getNoopWithEmptyAxes() == 0
+                         ? Axes::leading(n, x.rank(), x.rank())
+                         : named;
+      Shape kept = reduced.resize(x.shape(), Shape(reduced.size(), 1));
+      // Whichever a single axis is, it is the middle one of three.
+      bool splits = !reduced.isKnown() && reduced.size() == 1;
+      if (splits)
+        x = n.reshape(x, reduced.splitAround(x.shape()));
+      Tensor result = apply(splits ? Reduction(n, x.shape(), 1)
+                                   : Reduction(n, x.shape(), reduced),
+                            x);
+      return n.reshape(result,
+                       op.getKeepdims() != 0 ? kept : reduced.removeFrom(kept));
+    };
+    if (std::optional<Tensor> given = n.optionalInput(op.getAxes()))
+      return lowerForSetOfAxes(n, *given, data.rank(), reduce);
+    return {reduce(Axes::leading(n, 0, data.rank()))};
+  };
+  ops.add<OpT>(lower).listsFrom(1);
 }
 
 static auto reduceWith(Combiner combiner) {

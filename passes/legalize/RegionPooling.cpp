@@ -202,11 +202,12 @@ static Tensor lowerMaxRoiPool(Node &n, onnx::MaxRoiPoolOp op) {
       });
 }
 
+static Tensor lowerRoiAlign(Node &n, onnx::RoiAlignOp op) {
+  return RegionAligner(n, op).lower();
+}
+
 void addRegionPooling(Registry &ops) {
-  ops.add<onnx::RoiAlignOp>([](Node &n, onnx::RoiAlignOp op) {
-       return RegionAligner(n, op).lower();
-     })
-      .listsFrom(2);
+  ops.add<onnx::RoiAlignOp>(lowerRoiAlign).listsFrom(2);
   ops.add<onnx::MaxRoiPoolOp>(lowerMaxRoiPool);
 }
 

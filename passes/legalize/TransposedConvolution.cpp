@@ -281,11 +281,12 @@ Tensor TransposedConvolution::lower() const {
                                       : multiplyAndOverlap());
 }
 
+static Tensor lowerConvTranspose(Node &n, onnx::ConvTransposeOp op) {
+  return TransposedConvolution(n, op).lower();
+}
+
 void addTransposedConvolution(Registry &ops) {
-  ops.add<onnx::ConvTransposeOp>([](Node &n, onnx::ConvTransposeOp op) {
-       return TransposedConvolution(n, op).lower();
-     })
-      .listsFrom(2);
+  ops.add<onnx::ConvTransposeOp>(lowerConvTranspose).listsFrom(2);
   ops.add<onnx::Col2ImOp>(lowerCol2Im)
       .listsFrom(1)
       .condition(
