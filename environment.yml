@@ -34,5 +34,7 @@ dependencies:
   - mypy
   - pip
   - pip:
+      - nanobind==3.1.*
+      - nanobind-backend
       - onnx==1.24.0
       - onnxruntime==1.32.0
