@@ -57,8 +57,9 @@ llvm::Error Compilation::runStages() {
   };
   announce("import");
   loadDialects(context, options.cuda.has_value());
-  if (llvm::Error error =
-          importModel(context, options.model, hasLowering).moveInto(module))
+  if (llvm::Error error = importModel(context, options.model, hasLowering,
+                                      &model.signature.metadata)
+                              .moveInto(module))
     return error;
   if (options.edit)
     options.edit(*module);

@@ -2,6 +2,7 @@
 #define LAPIDARY_COMPILER_COMPILEDMODEL_H
 
 #include "codegen_x86/System.h"
+#include "compiler/import/ModelMetadata.h"
 #include "runtime/cuda/program.h"
 #include "runtime/include/lapidary.h"
 
@@ -69,11 +70,12 @@ struct HostNode {
   bool waits = false;
 };
 
-/// What a model takes and gives, and the memory that it needs.
+/// What a model takes, gives and says of itself, and the memory that it needs.
 struct Signature {
   /// Required inputs come first.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  ModelMetadata metadata;
   int64_t weightBytes = 0;
   /// The size of the arenas, unless it depends on the inputs.
   std::optional<int64_t> arenaBytes;

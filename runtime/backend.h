@@ -4,6 +4,7 @@
 #ifndef LAPIDARY_RUNTIME_BACKEND_H
 #define LAPIDARY_RUNTIME_BACKEND_H
 
+#include "runtime/metadata.h"
 #include "runtime/model.h"
 #include "runtime/options.h"
 #include "runtime/results.h"

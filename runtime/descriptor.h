@@ -105,6 +105,20 @@ typedef struct {
   uint64_t digest[2];
 } lapidary_weights_file;
 
+enum { ModelTextCount = LAPIDARY_GRAPH_DESCRIPTION };
+
+/// What a model says of itself.
+typedef struct {
+  int64_t version;
+  /// Of the pairs of a key and a value.
+  int64_t count;
+  /// Where each text starts, and then where another would.
+  const int64_t *starts;
+  /// Those of lapidary_get_model_text(), and then each key and its value. Each
+  /// is followed by a zero byte.
+  const char *texts;
+} lapidary_metadata;
+
 struct lapidary_model {
   /// First in every release.
   const struct Dispatch *dispatch;
@@ -135,6 +149,7 @@ struct lapidary_model {
   const lapidary_variant *variants;
   /// A CUDA model has this, and no variants.
   const lapidary_cuda_code *cuda;
+  const lapidary_metadata *metadata;
 };
 
 #endif // LAPIDARY_RUNTIME_DESCRIPTOR_H

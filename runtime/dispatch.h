@@ -92,8 +92,16 @@ typedef struct Dispatch {
   int32_t (*callOutputString)(lapidary_call *, int32_t, int64_t, const char *,
                               int64_t, Error *);
   int32_t (*callFail)(lapidary_call *, const char *, Error *);
-  // This is for every target.
+  // These are for every target.
   int32_t (*setCancelled)(lapidary_session *, int32_t, Error *);
+  int32_t (*getModelText)(const lapidary_model *, int32_t, const char **,
+                          int64_t *, Error *);
+  int32_t (*getModelVersion)(const lapidary_model *, int64_t *, Error *);
+  int32_t (*metadataCount)(const lapidary_model *);
+  int32_t (*getMetadata)(const lapidary_model *, int32_t, const char **,
+                         int64_t *, const char **, int64_t *, Error *);
+  int32_t (*findMetadata)(const lapidary_model *, const char *, int32_t *,
+                          Error *);
 } Dispatch;
 
 #endif // LAPIDARY_RUNTIME_DISPATCH_H

@@ -26,6 +26,22 @@ static void printPorts(StringRef noun, ArrayRef<Port> ports) {
                       isRequired(port) ? "" : ", optional");
 }
 
+/// A value may be a whole vocabulary, so only a short one is shown.
+static void printMetadata(const ModelMetadata &metadata) {
+  constexpr int64_t longest = 80;
+  if (!metadata.producerName.empty())
+    outs() << "  producer: " << printable(metadata.producerName)
+           << (metadata.producerVersion.empty() ? "" : " ")
+           << printable(metadata.producerVersion) << "\n";
+  if (metadata.version)
+    outs() << "  version: " << *metadata.version << "\n";
+  for (const auto &[key, value] : metadata.properties)
+    outs() << formatv("  metadata '{0}': {1}\n", printable(key),
+                      std::ssize(value) <= longest
+                          ? "'" + printable(value) + "'"
+                          : formatBytes(std::ssize(value)));
+}
+
 static StringRef targetName(const CompileOptions &options) {
   return options.cuda ? "cuda" : "x86-64";
 }
@@ -60,6 +76,7 @@ static void printSignature(const CompileOptions &options,
   outs() << options.model.path << ": ok\n";
   printPorts("input", signature.inputs);
   printPorts("output", signature.outputs);
+  printMetadata(signature.metadata);
   outs() << "  weights: " << formatBytes(signature.weightBytes) << "\n  arena: "
          << (signature.arenaBytes ? formatBytes(*signature.arenaBytes)
                                   : "depends on the inputs")
@@ -94,6 +111,23 @@ static json::Object toJson(const Port &port) {
   return result;
 }
 
+/// The properties are a list, since keys that are no UTF-8 could become equal.
+static json::Object toJson(const ModelMetadata &metadata) {
+  json::Array properties;
+  for (const auto &[key, value] : metadata.properties)
+    properties.push_back(json::Object{{"key", toJsonString(key)},
+                                      {"value", toJsonString(value)}});
+  return json::Object{
+      {"producer_name", toJsonString(metadata.producerName)},
+      {"producer_version", toJsonString(metadata.producerVersion)},
+      {"graph_name", toJsonString(metadata.graphName)},
+      {"domain", toJsonString(metadata.domain)},
+      {"description", toJsonString(metadata.description)},
+      {"graph_description", toJsonString(metadata.graphDescription)},
+      {"version", metadata.version},
+      {"properties", std::move(properties)}};
+}
+
 static json::Object toJson(const Signature &signature) {
   json::Array inputs, outputs;
   for (const Port &port : signature.inputs) {
@@ -105,6 +139,7 @@ static json::Object toJson(const Signature &signature) {
     outputs.push_back(toJson(port));
   return json::Object{{"inputs", std::move(inputs)},
                       {"outputs", std::move(outputs)},
+                      {"metadata", toJson(signature.metadata)},
                       {"weight_bytes", signature.weightBytes},
                       {"arena_bytes", signature.arenaBytes}};
 }

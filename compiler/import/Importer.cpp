@@ -13,6 +13,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -247,9 +248,26 @@ Error GraphImporter::run(function_ref<bool(StringRef)> hasLowering) {
   return Error::success();
 }
 
+static ModelMetadata readMetadata(const ::onnx::ModelProto &model) {
+  ModelMetadata metadata{.producerName = model.producer_name(),
+                    .producerVersion = model.producer_version(),
+                    .graphName = model.graph().name(),
+                    .domain = model.domain(),
+                    .description = model.doc_string(),
+                    .graphDescription = model.graph().doc_string()};
+  if (model.has_model_version())
+    metadata.version = model.model_version();
+  llvm::MapVector<StringRef, StringRef> properties;
+  for (const auto &property : model.metadata_props())
+    properties[property.key()] = property.value();
+  for (auto [key, value] : properties)
+    metadata.properties.emplace_back(key, value);
+  return metadata;
+}
+
 Expected<OwningOpRef<ModuleOp>>
 importModel(MLIRContext &context, const ImportOptions &options,
-            function_ref<bool(StringRef)> hasLowering) {
+            function_ref<bool(StringRef)> hasLowering, ModelMetadata *metadata) {
   context.loadDialect<func::FuncDialect, OnnxDialect>();
   Expected<::onnx::ModelProto> model = readModel(context, options.path);
   if (!model)
@@ -259,6 +277,8 @@ importModel(MLIRContext &context, const ImportOptions &options,
     emitError(loc, "the graph has no outputs");
     return llvm::make_error<RejectedError>();
   }
+  if (metadata)
+    *metadata = readMetadata(*model);
 
   OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
   auto function =

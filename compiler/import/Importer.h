@@ -1,6 +1,8 @@
 #ifndef LAPIDARY_COMPILER_IMPORT_IMPORTER_H
 #define LAPIDARY_COMPILER_IMPORT_IMPORTER_H
 
+#include "compiler/import/ModelMetadata.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -52,9 +54,12 @@ struct ImportOptions {
 ///
 /// An operator for which `hasLowering` (given a name such as "onnx.Add") is
 /// false is expanded through its ONNX function body, where it has one.
+///
+/// `metadata`, unless it is null, gets what the model says of itself.
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 importModel(mlir::MLIRContext &context, const ImportOptions &options,
-            llvm::function_ref<bool(llvm::StringRef)> hasLowering);
+            llvm::function_ref<bool(llvm::StringRef)> hasLowering,
+            ModelMetadata *metadata = nullptr);
 
 inline mlir::func::FuncOp getMain(mlir::ModuleOp module) {
   return *module.getOps<mlir::func::FuncOp>().begin();

@@ -32,6 +32,7 @@ private:
   Constant *describePorts(ArrayRef<Port> ports);
   Constant *describeStrings(ArrayRef<std::string> texts);
   Constant *describeExtern(const std::string &symbol);
+  Constant *describeMetadata(const ModelMetadata &metadata);
 
   Constant *describeFile(const WeightsPlace &file) {
     auto [low, high] = *file.digest;
@@ -184,6 +185,23 @@ Constant *DescriptorBuilder::describeExtern(const std::string &symbol) {
                          .getCallee()));
 }
 
+Constant *DescriptorBuilder::describeMetadata(const ModelMetadata &metadata) {
+  // In the order of the fields' codes in lapidary.h.
+  std::vector<std::string> texts = {
+      metadata.producerName, metadata.producerVersion,
+      metadata.graphName,    metadata.domain,
+      metadata.description,  metadata.graphDescription};
+  assert(texts.size() == ModelTextCount);
+  for (const auto &[key, value] : metadata.properties)
+    append_values(texts, key, value);
+  std::vector<int64_t> starts = {0};
+  for (const std::string &text : texts)
+    starts.push_back(starts.back() + std::ssize(text) + 1);
+  return record<lapidary_metadata>(
+      metadata.version.value_or(LAPIDARY_NO_VERSION),
+      std::ssize(metadata.properties), array(starts), describeStrings(texts));
+}
+
 Constant *DescriptorBuilder::describe(const CompiledModel &model,
                                       const WeightsPlace &weights) {
   const Signature &signature = model.signature;
@@ -205,7 +223,8 @@ Constant *DescriptorBuilder::describe(const CompiledModel &model,
             [&](const std::string &name) { return describeExtern(name); }),
       std::ssize(model.steps), array(model.steps), std::ssize(model.variants),
       array(model.variants),
-      model.device ? pointerTo(describe(*model.device), Align(8)) : null());
+      model.device ? pointerTo(describe(*model.device), Align(8)) : null(),
+      pointerTo(describeMetadata(signature.metadata), Align(8)));
 }
 
 void DescriptorBuilder::defineGetter(const Twine &name, Constant *value) {

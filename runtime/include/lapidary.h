@@ -355,3 +355,54 @@ int32_t lapidary_get_step_profile(const lapidary_session *session,
 #endif
 
 #endif // LAPIDARY_H
+
+// A program may have included an earlier release's header first, so what a
+// release adds has a guard of its own.
+#ifndef LAPIDARY_METADATA_H
+#define LAPIDARY_METADATA_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// What a model says of itself. A text lasts as long as the model, may hold any
+// bytes, and is followed by a zero byte, which its length does not count. Pass
+// NULL for a text or a length that is not wanted.
+
+// The fields of lapidary_get_model_text(). A description is ONNX's doc_string.
+#define LAPIDARY_PRODUCER_NAME 1
+#define LAPIDARY_PRODUCER_VERSION 2
+#define LAPIDARY_GRAPH_NAME 3
+#define LAPIDARY_DOMAIN 4
+#define LAPIDARY_DESCRIPTION 5
+#define LAPIDARY_GRAPH_DESCRIPTION 6
+
+/// The version of a model that states none, as in ONNX Runtime.
+#define LAPIDARY_NO_VERSION INT64_MAX
+
+/// A field that the model leaves out is "".
+int32_t lapidary_get_model_text(const lapidary_model *model, int32_t field,
+                                const char **text, int64_t *length);
+
+/// Gives ONNX's model_version, or LAPIDARY_NO_VERSION.
+int32_t lapidary_get_model_version(const lapidary_model *model,
+                                   int64_t *version);
+
+/// Returns the number of keys in ONNX's metadata_props, or -1 for a null model.
+int32_t lapidary_metadata_count(const lapidary_model *model);
+
+/// The keys are in the model's order. One that the model repeats comes once, at
+/// its first place and with its last value.
+int32_t lapidary_get_metadata(const lapidary_model *model, int32_t index,
+                              const char **key, int64_t *keyLength,
+                              const char **value, int64_t *valueLength);
+
+/// A key that the model lacks is LAPIDARY_ERROR_ARGUMENT.
+int32_t lapidary_find_metadata(const lapidary_model *model, const char *key,
+                               int32_t *index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // LAPIDARY_METADATA_H

@@ -13,7 +13,7 @@ from apps.networks import PROGRAMS, check_evaluation, classifier, save_huge_tabl
 from harness import ROOT, lapidary, scratch_directory
 from runtime import apps
 from runtime.apps import WARNINGS, declared_functions, execute
-from runtime.samples import CACHE, DIVIDE, HELPER_PRONE, TEXTUAL
+from runtime.samples import CACHE, DIVIDE, HELPER_PRONE, TEXTUAL, with_metadata
 
 EVALUATE = PROGRAMS / "evaluate.c"
 
@@ -156,6 +156,22 @@ def test_two_releases_in_any_order(wine, tmp_path):
     apps.disguise_release(libraries[0])
     for order in (libraries, libraries[::-1]):
         wine(link(tmp_path, apps.PROGRAMS / "two_models.c", *order))
+
+
+@pytest.mark.parametrize(("emit", "kind"), [("static", "x86"), ("shared", "x86"), ("shared", "cuda")])
+def test_metadata(wine, tmp_path, emit, kind):
+    library = compile_library(with_metadata(DIVIDE), tmp_path, "divide", emit, "--target", kind)
+    wine(link(tmp_path, apps.PROGRAMS / "metadata.c", library))
+
+
+def test_metadata_beside_a_release_that_had_none(wine, tmp_path):
+    newer = compile_library(with_metadata(DIVIDE), tmp_path, "divide")
+    older, imports = compile_library(CACHE, tmp_path, "cache"), tmp_path / "cache.dll.lib"
+    apps.make_older(older)
+    exports = ["-shared", "-Wl,-u,cache_model,-u,lapidary_run", f"-Wl,--out-implib,{imports}"]
+    execute("x86_64-w64-mingw32-gcc", *exports, older, "-o", tmp_path / "cache.dll")
+    for order in ([older, newer], [newer, older], [imports, newer], [newer, imports]):
+        wine(link(tmp_path, "-DWITH_OLDER", apps.PROGRAMS / "metadata.c", *order))
 
 
 def test_the_callers_float_state(wine, tmp_path):

@@ -46,6 +46,13 @@ def disguise_release(library):
     library.write_bytes(contents)
 
 
+def make_older(library):
+    """Makes a static library one of a release that lacked the functions for metadata."""
+    disguise_release(library)
+    execute("llvm-ar", "d", library, "lapidary-api_metadata.o")
+    assert "lapidary_get_metadata" not in execute("llvm-nm", library)
+
+
 def link(directory, *inputs):
     """Returns a program made of `inputs`: sources, libraries and flags."""
     program = directory / "app"

@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from harness import make_model
+from harness import make_model, parse
 
 DIVIDE = "divide (float[n] x, float[n] y) => (float[n] z) { z = Div(x, y) }"
 CACHE = """cache (float[n] past, float[1] token) => (float[m] present) {
@@ -42,6 +42,17 @@ g (string[n] x) => (string[m] sorted, bool[n, k] matches, string[n, t] tokens) {
 ODD_NAMES = ["*/ x /*", "a??/", "a\\", "line\n#error", "int", "class", "a.b", "a/b", "a_b_2"]
 ODD_NAMES += ["session", "status", "NULL", "%n{0}", "\N{RIGHT-TO-LEFT OVERRIDE}", "\N{SNOWMAN}"]
 ODD_NAMES += ["A.B", "%%RUN%%", '"""', "{$ERROR}", "\N{LINE SEPARATOR}", "x" * 300]
+
+
+def with_metadata(text):
+    """Gives a model every field, a repeated key, zero bytes, and a byte that is no UTF-8."""
+    model = parse(text)
+    model.producer_name, model.producer_version, model.model_version = "maker", "1.2", -(2**40)
+    model.domain, model.doc_string = "org.example", "h\N{LATIN SMALL LETTER E WITH ACUTE}llo\0!"
+    model.graph.name, model.graph.doc_string = "main", "of the graph"
+    for key, value in [("labels", "old"), ("raw\0key", "a\0@@"), ("", ""), ("labels", "cat\ndog")]:
+        model.metadata_props.add(key=key, value=value)
+    return ModelProto.FromString(model.SerializeToString().replace(b"a\0@@", b"a\0\xffz"))
 
 
 def perceptron(widths=(32, 64, 64, 4)):

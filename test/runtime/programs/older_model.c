@@ -12,5 +12,8 @@ int main(void) {
   CHECK(lapidary_session_create(model, NULL, &session) ==
         LAPIDARY_ERROR_UNSUPPORTED);
   CHECK(session == NULL);
+  CHECK(lapidary_metadata_count(model) == -1);
+  CHECK(lapidary_get_model_text(model, LAPIDARY_DOMAIN, NULL, NULL) ==
+        LAPIDARY_ERROR_UNSUPPORTED);
   return 0;
 }
