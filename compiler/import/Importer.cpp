@@ -250,11 +250,11 @@ Error GraphImporter::run(function_ref<bool(StringRef)> hasLowering) {
 
 static ModelMetadata readMetadata(const ::onnx::ModelProto &model) {
   ModelMetadata metadata{.producerName = model.producer_name(),
-                    .producerVersion = model.producer_version(),
-                    .graphName = model.graph().name(),
-                    .domain = model.domain(),
-                    .description = model.doc_string(),
-                    .graphDescription = model.graph().doc_string()};
+                         .producerVersion = model.producer_version(),
+                         .graphName = model.graph().name(),
+                         .domain = model.domain(),
+                         .description = model.doc_string(),
+                         .graphDescription = model.graph().doc_string()};
   if (model.has_model_version())
     metadata.version = model.model_version();
   llvm::MapVector<StringRef, StringRef> properties;
@@ -267,7 +267,8 @@ static ModelMetadata readMetadata(const ::onnx::ModelProto &model) {
 
 Expected<OwningOpRef<ModuleOp>>
 importModel(MLIRContext &context, const ImportOptions &options,
-            function_ref<bool(StringRef)> hasLowering, ModelMetadata *metadata) {
+            function_ref<bool(StringRef)> hasLowering,
+            ModelMetadata *metadata) {
   context.loadDialect<func::FuncDialect, OnnxDialect>();
   Expected<::onnx::ModelProto> model = readModel(context, options.path);
   if (!model)

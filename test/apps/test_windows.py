@@ -158,7 +158,9 @@ def test_two_releases_in_any_order(wine, tmp_path):
         wine(link(tmp_path, apps.PROGRAMS / "two_models.c", *order))
 
 
-@pytest.mark.parametrize(("emit", "kind"), [("static", "x86"), ("shared", "x86"), ("shared", "cuda")])
+@pytest.mark.parametrize(
+    ("emit", "kind"), [("static", "x86"), ("shared", "x86"), ("shared", "cuda")]
+)
 def test_metadata(wine, tmp_path, emit, kind):
     library = compile_library(with_metadata(DIVIDE), tmp_path, "divide", emit, "--target", kind)
     wine(link(tmp_path, apps.PROGRAMS / "metadata.c", library))

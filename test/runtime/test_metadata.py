@@ -30,7 +30,14 @@ def read(library):
 @pytest.mark.parametrize("kind", ["x86", "cuda"])
 def test_every_field_keeps_its_bytes(kind):
     fields, version, pairs = read(Library(with_metadata(DIVIDE), "--target", kind))
-    assert fields == [b"maker", b"1.2", b"main", b"org.example", b"h\xc3\xa9llo\0!", b"of the graph"]
+    assert fields == [
+        b"maker",
+        b"1.2",
+        b"main",
+        b"org.example",
+        b"h\xc3\xa9llo\0!",
+        b"of the graph",
+    ]
     assert version == -(2**40)
     assert pairs == [(b"labels", b"cat\ndog"), (b"raw\0key", b"a\0\xffz"), (b"", b"")]
 
