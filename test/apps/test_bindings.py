@@ -7,14 +7,14 @@ from apps.networks import MIXED, PROGRAMS, detector, oracle_of
 from examples import check_detect, compile_csharp, compile_pascal
 from harness import lapidary, make_model, save
 from runtime.apps import compile_library, execute
-from runtime.samples import ODD_NAMES
+from runtime.samples import ODD_NAMES, with_metadata
 from targets import STANDIN_ENVIRONMENT
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mixed")
-    compile_library(MIXED, folder, "mixed", "shared", "--bindings", "csharp,pascal")
+    compile_library(with_metadata(MIXED), folder, "mixed", "shared", "--bindings", "csharp,pascal")
     return folder
 
 

@@ -10,7 +10,7 @@ import pytest
 from harness import ROOT
 from runtime.apps import PROGRAMS, WRAP, compile_library, disguise_release, execute, link
 from runtime.machines import LAYERS, hide, layers
-from runtime.samples import CACHE, DIVIDE
+from runtime.samples import CACHE, DIVIDE, with_metadata
 from targets import STANDIN, STANDIN_ENVIRONMENT
 
 CUDA = ("--target", "cuda")
@@ -63,7 +63,9 @@ def test_two_releases_in_any_order(libraries, tmp_path):
 
 
 def test_the_cpp_wrapper(tmp_path):
-    library = compile_library(CACHE, tmp_path, "cache", "static", "--bindings", "cpp")
+    library = compile_library(
+        with_metadata(CACHE), tmp_path, "cache", "static", "--bindings", "cpp"
+    )
     execute(
         link(tmp_path, "-std=c++17", "-pedantic", PROGRAMS / "wrapper.cpp", library, "-lstdc++")
     )

@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from harness import lapidary, make_model, parse, save
-from runtime.samples import DIVIDE, ODD_NAMES
+from runtime.samples import DIVIDE, ODD_NAMES, with_metadata
 from runtime.sessions import CANCELLED
 
 CONTAINERS = """<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 3]>
@@ -52,12 +52,29 @@ def test_it_takes_and_gives_what_onnxruntime_does(load):
         mine, other = (getattr(session, ports)() for session in (ours, theirs))
         assert [(p.name, p.type) for p in mine] == [(p.name, p.type) for p in other]
     assert ours.get_inputs()[0].shape == ["n", 2]
+    mine, other = ours.get_modelmeta(), theirs.get_modelmeta()
+    for field in (name for name in dir(other) if not name.startswith("_")):
+        assert getattr(mine, field) == getattr(other, field)
 
     feed = {"x": np.float32([[1, 2], [3, 4]]), "list": [np.int64([5]), np.int64([6, 7])]}
     feed |= {"counts": {"b": 2.0, "c": 3.0}, "texts": np.array(["é", ""], object)}
     for extra in ({"maybe": np.float32([1]), "bias": np.float32([8])}, {}):
         np.testing.assert_equal(ours.run(None, feed | extra), theirs.run(None, feed | extra))
     assert ours.run(["doubled", "given"], feed | {"texts": ["a\0"]})[0].tolist() == ["a\0a\0"]
+
+
+def test_metadata(load):
+    model = with_metadata(DIVIDE)
+    assert vars(load(model).Session().get_modelmeta()) == {
+        "producer_name": "maker",
+        "producer_version": "1.2",
+        "graph_name": "main",
+        "domain": "org.example",
+        "description": model.doc_string,
+        "graph_description": "of the graph",
+        "version": -(2**40),
+        "custom_metadata_map": {"labels": "cat\ndog", "raw\0key": "a\0\udcffz", "": ""},
+    }
 
 
 def test_every_dtype_comes_back_the_same(load):

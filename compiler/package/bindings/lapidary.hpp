@@ -14,9 +14,12 @@
 #include "lapidary.h"
 
 #include <complex>
+#include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -35,6 +38,44 @@ inline void check(int32_t status) {
   if (status != LAPIDARY_OK)
     throw Error(status, lapidary_last_error());
 }
+
+/// What a model says of itself. The texts last as long as the model.
+struct Metadata {
+  explicit Metadata(const lapidary_model *model)
+      : producerName(read(model, LAPIDARY_PRODUCER_NAME)),
+        producerVersion(read(model, LAPIDARY_PRODUCER_VERSION)),
+        graphName(read(model, LAPIDARY_GRAPH_NAME)),
+        domain(read(model, LAPIDARY_DOMAIN)),
+        description(read(model, LAPIDARY_DESCRIPTION)),
+        graphDescription(read(model, LAPIDARY_GRAPH_DESCRIPTION)) {
+    int64_t number = 0;
+    check(lapidary_get_model_version(model, &number));
+    if (number != LAPIDARY_NO_VERSION)
+      version = number;
+    for (int32_t i = 0; i < lapidary_metadata_count(model); ++i) {
+      const char *key = nullptr, *value = nullptr;
+      int64_t keyLength = 0, length = 0;
+      check(lapidary_get_metadata(model, i, &key, &keyLength, &value, &length));
+      properties[{key, static_cast<size_t>(keyLength)}] = {
+          value, static_cast<size_t>(length)};
+    }
+  }
+
+  std::string_view producerName, producerVersion, graphName, domain;
+  /// ONNX's doc_string, of the model and of its graph.
+  std::string_view description, graphDescription;
+  std::optional<int64_t> version;
+  /// ONNX's metadata_props.
+  std::map<std::string_view, std::string_view> properties;
+
+private:
+  static std::string_view read(const lapidary_model *model, int32_t field) {
+    const char *text = nullptr;
+    int64_t length = 0;
+    check(lapidary_get_model_text(model, field, &text, &length));
+    return {text, static_cast<size_t>(length)};
+  }
+};
 
 using Shape = std::vector<int64_t>;
 

@@ -34,6 +34,66 @@ namespace Lapidary.%%SPACE%% {
 
     /// <summary>The size of each dimension.</summary>
     public long[] Shape { get; }
+
+    // Given half the strings, the library would take their lengths for the other pointers.
+    internal T[] CheckedData() {
+      long count = 1;
+      foreach (long size in Shape) count = unchecked(count * size);
+      if (typeof(T) == typeof(string) && count != Data.LongLength)
+        throw new LapidaryException(
+            3, $"the tensor has {Data.Length} strings, but the shape [{string.Join(", ", Shape)}]");
+      return Data;
+    }
+  }
+
+  /// <summary>What the model says of itself. Bytes that are no UTF-8 read as U+FFFD.</summary>
+  public static class ModelMetadata {
+    /// <summary>The tool that wrote the model.</summary>
+    public static string ProducerName => ReadText(1);
+
+    /// <summary>That tool's version.</summary>
+    public static string ProducerVersion => ReadText(2);
+
+    /// <summary>The name of the main graph.</summary>
+    public static string GraphName => ReadText(3);
+
+    /// <summary>The model's namespace, such as "org.example".</summary>
+    public static string Domain => ReadText(4);
+
+    /// <summary>The model's doc_string.</summary>
+    public static string Description => ReadText(5);
+
+    /// <summary>The main graph's doc_string.</summary>
+    public static string GraphDescription => ReadText(6);
+
+    /// <summary>ONNX's model_version, or null if the model states none.</summary>
+    public static long? Version {
+      get {
+        Native.Check(Native.lapidary_get_model_version(Native.Model, out long version));
+        return version == long.MaxValue ? (long?)null : version;
+      }
+    }
+
+    /// <summary>A copy of ONNX's metadata_props.</summary>
+    public static Dictionary<string, string> GetProperties() => ReadProperties(Native.Decode);
+
+    /// <summary>The same, for values that are no text.</summary>
+    public static Dictionary<string, byte[]> GetRawProperties() => ReadProperties(Native.ReadBytes);
+
+    static string ReadText(int field) {
+      Native.Check(Native.lapidary_get_model_text(Native.Model, field, out IntPtr text, out long length));
+      return Native.Decode(text, length);
+    }
+
+    static Dictionary<string, T> ReadProperties<T>(Func<IntPtr, long, T> read) {
+      var properties = new Dictionary<string, T>();
+      for (int i = 0; i < Native.lapidary_metadata_count(Native.Model); ++i) {
+        Native.Check(Native.lapidary_get_metadata(
+            Native.Model, i, out IntPtr key, out long keyLength, out IntPtr value, out long length));
+        properties[Native.Decode(key, keyLength)] = read(value, length);
+      }
+      return properties;
+    }
   }
 
   /// <summary>Runs the model. Calls from several threads take turns.</summary>
@@ -76,7 +136,7 @@ namespace Lapidary.%%SPACE%% {
     /// <summary>Sets a tensor, or a map's values. The array is pinned, and each run reads it.</summary>
     public void SetInput<T>(int index, Tensor<T> tensor) {
       int dtype = Dtype.OfInput<T>(index);
-      Lend(index, tensor.Data, pin => Native.lapidary_set_input(
+      Lend(index, tensor.CheckedData(), pin => Native.lapidary_set_input(
           handle, index, dtype, tensor.Shape, tensor.Shape.Length, pin.Address, pin.Bytes));
     }
 
@@ -94,7 +154,7 @@ namespace Lapidary.%%SPACE%% {
       lock (handle) {
         Native.Check(Native.lapidary_start_sequence(handle, index));
         foreach (Tensor<T> tensor in tensors)
-          using (var pin = new Pin(tensor.Data))
+          using (var pin = new Pin(tensor.CheckedData()))
             Native.Check(Native.lapidary_append_to_sequence(
                 handle, index, dtype, tensor.Shape, tensor.Shape.Length, pin.Address, pin.Bytes));
       }
@@ -268,7 +328,7 @@ namespace Lapidary.%%SPACE%% {
       else {
         long[] words = Native.ReadLongs(from, 2 * to.Length);
         for (int i = 0; i < to.Length; ++i)
-          to.SetValue(Native.Decode(new IntPtr(words[i]), checked((int)words[to.Length + i])), i);
+          to.SetValue(Native.Decode(new IntPtr(words[i]), words[to.Length + i]), i);
       }
     }
   }
@@ -303,10 +363,12 @@ namespace Lapidary.%%SPACE%% {
 
     public static byte[] Encode(string text) => Encoding.UTF8.GetBytes(text + "\0");
 
-    public static string Decode(IntPtr text, int length) {
-      var bytes = new byte[length];
-      Marshal.Copy(text, bytes, 0, length);
-      return Encoding.UTF8.GetString(bytes);
+    public static string Decode(IntPtr text, long length) => Encoding.UTF8.GetString(ReadBytes(text, length));
+
+    public static byte[] ReadBytes(IntPtr from, long count) {
+      var bytes = new byte[count];
+      Marshal.Copy(from, bytes, 0, bytes.Length);
+      return bytes;
     }
 
     public static long[] ReadLongs(IntPtr from, int count) {
@@ -323,6 +385,10 @@ namespace Lapidary.%%SPACE%% {
     [DllImport(Library)] public static extern int lapidary_output_info(IntPtr model, int index, IntPtr name, out int dtype, IntPtr shape, IntPtr rank);
     [DllImport(Library)] public static extern int lapidary_input_kind(IntPtr model, int index, IntPtr kind, IntPtr isOptional, out int keyDtype);
     [DllImport(Library)] public static extern int lapidary_output_kind(IntPtr model, int index, IntPtr kind, IntPtr isOptional, out int keyDtype);
+    [DllImport(Library)] public static extern int lapidary_get_model_text(IntPtr model, int field, out IntPtr text, out long length);
+    [DllImport(Library)] public static extern int lapidary_get_model_version(IntPtr model, out long version);
+    [DllImport(Library)] public static extern int lapidary_metadata_count(IntPtr model);
+    [DllImport(Library)] public static extern int lapidary_get_metadata(IntPtr model, int index, out IntPtr key, out long keyLength, out IntPtr value, out long valueLength);
     [DllImport(Library)] public static extern int lapidary_session_create(IntPtr model, byte[] options, out SessionHandle session);
     [DllImport(Library)] public static extern void lapidary_session_destroy(IntPtr session);
     [DllImport(Library)] public static extern int lapidary_set_input(SessionHandle session, int index, int dtype, long[] shape, int rank, IntPtr data, long bytes);

@@ -39,6 +39,20 @@ type
   // Elements in row-major order. A bool is a UInt8; a float of 16 or 8 bits is
   // its bits; a complex number is two elements; those of 6, 4 and 2 bits are packed.
 %%TENSORS%%
+  TMetadataProperty = record Key, Value: UTF8String; end;
+
+  // What the model says of itself. A text holds the model's bytes, whatever they are.
+  TModelMetadata = record
+    ProducerName, ProducerVersion, GraphName, Domain: UTF8String;
+    // ONNX's doc_string, of the model and of its graph.
+    Description, GraphDescription: UTF8String;
+    // High(Int64) if the model states none.
+    Version: Int64;
+    // ONNX's metadata_props.
+    Properties: TArray<TMetadataProperty>;
+    function TryGet(const Key: UTF8String; out Value: UTF8String): Boolean;
+  end;
+
   // Runs the model, for one thread at a time.
   TSession = class
   private
@@ -49,6 +63,7 @@ type
     destructor Destroy; override;
     class function FindInput(const Name: UTF8String): Int32;
     class function FindOutput(const Name: UTF8String): Int32;
+    class function Metadata: TModelMetadata;
 
 %%DECLARE_RUN%%    // Runs on the inputs that are set.
     procedure Run; overload;
@@ -103,6 +118,14 @@ function lapidary_find_input(Model: Pointer; Name: PAnsiChar; out Index: Int32):
   external LapidaryLibrary;
 function lapidary_find_output(Model: Pointer; Name: PAnsiChar; out Index: Int32): Int32; cdecl;
   external LapidaryLibrary;
+function lapidary_get_model_text(Model: Pointer; Field: Int32; out Text: PAnsiChar;
+  out Count: Int64): Int32; cdecl; external LapidaryLibrary;
+function lapidary_get_model_version(Model: Pointer; out Version: Int64): Int32; cdecl;
+  external LapidaryLibrary;
+function lapidary_metadata_count(Model: Pointer): Int32; cdecl; external LapidaryLibrary;
+function lapidary_get_metadata(Model: Pointer; Index: Int32; out Key: PAnsiChar;
+  out KeyCount: Int64; out Value: PAnsiChar; out ValueCount: Int64): Int32; cdecl;
+  external LapidaryLibrary;
 function lapidary_session_create(Model: Pointer; Options: PAnsiChar; out Session: Pointer): Int32;
   cdecl; external LapidaryLibrary;
 procedure lapidary_session_destroy(Session: Pointer); cdecl; external LapidaryLibrary;
@@ -126,17 +149,69 @@ begin
   Move(Text^, Pointer(Result)^, Count);
 end;
 
-procedure LapidaryCheck(Status: Int32);
+procedure RaiseError(Code: Int32; const Text: string);
 var
   Failure: ELapidaryError;
+begin
+  Failure := ELapidaryError.Create(Text);
+  Failure.Code := Code;
+  raise Failure;
+end;
+
+procedure LapidaryCheck(Status: Int32);
+var
   Text: PAnsiChar;
 begin
   if Status = 0 then
     Exit;
   Text := lapidary_last_error;
-  Failure := ELapidaryError.Create(string(ToUtf8(Text, Length(Text))));
-  Failure.Code := Status;
-  raise Failure;
+  RaiseError(Status, string(ToUtf8(Text, Length(Text))));
+end;
+
+function TModelMetadata.TryGet(const Key: UTF8String; out Value: UTF8String): Boolean;
+var
+  Item: TMetadataProperty;
+begin
+  for Item in Properties do
+    if Item.Key = Key then
+    begin
+      Value := Item.Value;
+      Exit(True);
+    end;
+  Value := '';
+  Result := False;
+end;
+
+function ModelText(Field: Int32): UTF8String;
+var
+  Text: PAnsiChar;
+  Count: Int64;
+begin
+  LapidaryCheck(lapidary_get_model_text(Model, Field, Text, Count));
+  Result := ToUtf8(Text, Count);
+end;
+
+class function TSession.Metadata: TModelMetadata;
+var
+  Key, Value: PAnsiChar;
+  KeyCount, ValueCount: Int64;
+  I: Int32;
+begin
+  Result := Default(TModelMetadata);
+  Result.ProducerName := ModelText(1);
+  Result.ProducerVersion := ModelText(2);
+  Result.GraphName := ModelText(3);
+  Result.Domain := ModelText(4);
+  Result.Description := ModelText(5);
+  Result.GraphDescription := ModelText(6);
+  LapidaryCheck(lapidary_get_model_version(Model, Result.Version));
+  SetLength(Result.Properties, lapidary_metadata_count(Model));
+  for I := 0 to High(Result.Properties) do
+  begin
+    LapidaryCheck(lapidary_get_metadata(Model, I, Key, KeyCount, Value, ValueCount));
+    Result.Properties[I].Key := ToUtf8(Key, KeyCount);
+    Result.Properties[I].Value := ToUtf8(Value, ValueCount);
+  end;
 end;
 
 constructor TSession.Create(const Options: UTF8String);
@@ -190,11 +265,16 @@ end;
 procedure TSession.SetStringInput(Index: Int32; const Tensor: TUTF8StringTensor);
 const
   StringType = 8;
+  TensorError = 3;
 var
   Words: TTensorShape;
   I, Count: NativeInt;
 begin
   Count := Length(Tensor.Data);
+  // Given half the strings, the library would take their lengths for the other pointers.
+  if Count <> ByteCount(Tensor.Shape, 8) then
+    RaiseError(TensorError, Format('input %d has %d strings, but its shape counts %d',
+      [Index, Count, ByteCount(Tensor.Shape, 8)]));
   Words := nil;
   SetLength(Words, 2 * Count);
   for I := 0 to Count - 1 do

@@ -25,7 +25,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["InferenceSession", "LapidaryError", "NodeArg", "Session"]
+__all__ = ["InferenceSession", "LapidaryError", "ModelMetadata", "NodeArg", "Session"]
 
 _NAME = "%%NAME%%"
 _FILE = f"{_NAME}.dll" if os.name == "nt" else f"lib{_NAME}.so"
@@ -90,6 +90,26 @@ class NodeArg:
     name: str
     type: str
     shape: list[int | str | None] | None
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    """What the model says of itself. One that states no version has 2**63 - 1."""
+
+    producer_name: str
+    producer_version: str
+    graph_name: str
+    domain: str
+    description: str
+    graph_description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+def _read_texts(function: str, number: int, count: int) -> list[str]:
+    places = [(c_void_p(), c_int64()) for _ in range(count)]
+    _call(function, _model, number, *(byref(part) for place in places for part in place))
+    return [_decode(ctypes.string_at(text, length.value)) for text, length in places]
 
 
 class _Port:
@@ -215,6 +235,23 @@ class Session:
 
     def get_outputs(self) -> list[NodeArg]:
         return [port.description for port in _outputs]
+
+    def get_modelmeta(self) -> ModelMetadata:
+        def field(code: int) -> str:
+            return _read_texts("get_model_text", code, 1)[0]
+
+        version, count = c_int64(), _library.lapidary_metadata_count(_model)
+        _call("get_model_version", _model, byref(version))
+        return ModelMetadata(
+            producer_name=field(1),
+            producer_version=field(2),
+            graph_name=field(3),
+            domain=field(4),
+            description=field(5),
+            graph_description=field(6),
+            version=version.value,
+            custom_metadata_map=dict(_read_texts("get_metadata", i, 2) for i in range(count)),
+        )
 
     def run(self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any]) -> list[Any]:
         """Returns copies of the named outputs, or of all.

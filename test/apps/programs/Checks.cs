@@ -50,7 +50,19 @@ static class Checks {
     Check(session.GetOutput<float>(0).Data.All(value => value == 30));
   }
 
+  static void Metadata() {
+    Check(ModelMetadata.ProducerName == "maker" && ModelMetadata.ProducerVersion == "1.2");
+    Check(ModelMetadata.GraphName == "main" && ModelMetadata.Domain == "org.example");
+    Check(ModelMetadata.Description == "héllo\0!" && ModelMetadata.GraphDescription == "of the graph");
+    Check(ModelMetadata.Version == -(1L << 40));
+    var properties = ModelMetadata.GetProperties();
+    Check(properties.Count == 3 && properties["labels"] == "cat\ndog" && properties[""].Length == 0);
+    Check(properties["raw\0key"] == "a\0\ufffdz");
+    Check(ModelMetadata.GetRawProperties()["raw\0key"].SequenceEqual(new byte[] {97, 0, 255, 122}));
+  }
+
   static void Failures(Session session) {
+    Throws<LapidaryException>(() => session.SetInput(2, new Tensor<string>(new[] {"a"}, 2)), "1 strings");
     Check(Throws<LapidaryException>(() => new Session("speed=11"), "threads (1 to 1024)").Code == 2);
     Throws<LapidaryException>(() => new Session("threads"), "malformed");
     Throws<LapidaryException>(() => Session.FindInput("nö"), "nö");
@@ -90,6 +102,7 @@ static class Checks {
   }
 
   static void Main() {
+    Metadata();
     using (var session = new Session()) {
       Values(session);
       Failures(session);

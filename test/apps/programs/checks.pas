@@ -27,7 +27,23 @@ begin
   end;
 end;
 
+procedure CheckMetadata;
+var
+  Metadata: TModelMetadata;
+  Value: UTF8String;
 begin
+  Metadata := TSession.Metadata;
+  Assert((Metadata.ProducerName = 'maker') and (Metadata.ProducerVersion = '1.2'));
+  Assert((Metadata.GraphName = 'main') and (Metadata.Domain = 'org.example'));
+  Assert((Length(Metadata.Description) = 8) and (Metadata.GraphDescription = 'of the graph'));
+  Assert((Metadata.Version = -(Int64(1) shl 40)) and (Length(Metadata.Properties) = 3));
+  Assert(Metadata.TryGet('labels', Value) and (Value = 'cat'#10'dog'));
+  Assert(Metadata.TryGet('raw'#0'key', Value) and (Length(Value) = 4) and (Ord(Value[3]) = 255));
+  Assert(not Metadata.TryGet('raw', Value));
+end;
+
+begin
+  CheckMetadata;
   SetExceptionMask([exPrecision]);
   Mask := GetExceptionMask;
   Session := TSession.Create('threads=2');
@@ -64,6 +80,14 @@ begin
   Assert((Length(Nibbles.Data) = 100001) and (Nibbles.Data[0] = $21));
   LapidaryCheck(lapidary_get_sequence_length(Session.Handle, TSession.FindOutput('pieces'), Count));
   Assert((Count = 2) and (TSession.FindInput('X') = 1));
+  Texts.Shape := [4];
+  try
+    Session.SetStringInput(2, Texts);
+    Assert(False);
+  except
+    on Failure: ELapidaryError do
+      Assert((Failure.Code = 3) and (Pos('has 2 strings', Failure.Message) > 0));
+  end;
   Session.Free;
 
   Assert(Pos('2 unknown option', FailureOf('speed=11')) = 1);

@@ -14,7 +14,23 @@ template <typename Action> static int32_t codeOf(Action action) {
   return LAPIDARY_OK;
 }
 
+static void checkMetadata() {
+  using namespace std::string_view_literals;
+  lapidary::Metadata metadata(cache_model());
+  CHECK(metadata.producerName == "maker" && metadata.producerVersion == "1.2");
+  CHECK(metadata.graphName == "main" && metadata.domain == "org.example");
+  CHECK(metadata.description == "h\xc3\xa9llo\0!"sv);
+  CHECK(metadata.graphDescription == "of the graph");
+  CHECK(metadata.version == -(int64_t{1} << 40));
+  CHECK(metadata.properties.size() == 3);
+  CHECK(metadata.properties.at("labels") == "cat\ndog");
+  CHECK(metadata.properties.at("raw\0key"sv) == "a\0\xffz"sv);
+  CHECK(codeOf([] { return lapidary::Metadata(nullptr); }) ==
+        LAPIDARY_ERROR_ARGUMENT);
+}
+
 int main() {
+  checkMetadata();
   lapidary::Session first(cache_model(), "threads=1");
   lapidary::Session session = std::move(first);
   std::vector<float> none, token(1);
