@@ -71,17 +71,20 @@ def suppress(output):
     return np.float64(kept)
 
 
-def check_detect(model, oracle, folder, target="x86", options="threads=2", **environment):
+def build_detect_with_mono(folder):
+    return compile_csharp(folder / "Detect.exe", EXAMPLES / "detect/Detect.cs", folder / "yolo.cs")
+
+
+def check_detect(
+    model, oracle, folder, target="x86", options="threads=2", build=build_detect_with_mono, **more
+):
     flags = ["--name", "yolo", "--bindings", "csharp,pascal", "--target", target]
     lapidary("compile", model, "-o", folder, *flags)
     expected = suppress(oracle(save_image(folder / "image.ppm", 640)))
     assert len(expected) > 1
-    csharp = compile_csharp(
-        folder / "Detect.exe", EXAMPLES / "detect/Detect.cs", folder / "yolo.cs"
-    )
     pascal = compile_pascal(EXAMPLES / "detect/detect.pas", folder)
-    environment["LD_LIBRARY_PATH"] = str(folder)
-    for command in (csharp, [pascal]):
+    environment = more | {"LD_LIBRARY_PATH": str(folder)}
+    for command in (build(folder), [pascal]):
         found = numbers(execute(*command, folder / "image.ppm", options, **environment))
         np.testing.assert_allclose(found[:, :2], expected[:, :2], atol=1e-3)
         np.testing.assert_allclose(found[:, 2:], expected[:, 2:], atol=0.1)

@@ -12,6 +12,7 @@ lapidary_library(LapidaryPackage
     bindings/Bindings.cpp
     bindings/ModelHeader.cpp
     bindings/Names.cpp
+    bindings/RustModule.cpp
     bindings/TakenNames.cpp
   LINKS LapidaryCompile lldCOFF lldCommon lldELF
   DEPENDS LapidaryRuntime)
@@ -24,4 +25,5 @@ set_source_files_properties(RuntimeFiles.cpp PROPERTIES
   COMPILE_DEFINITIONS "LAPIDARY_RUNTIME_PREFIX=\"${runtime_prefix}\""
   COMPILE_OPTIONS "${embed_options}"
   OBJECT_DEPENDS "${runtime_files}")
-set_source_files_properties(bindings/Bindings.cpp PROPERTIES COMPILE_OPTIONS -Wno-c23-extensions)
+set_source_files_properties(bindings/Bindings.cpp bindings/RustModule.cpp PROPERTIES
+  COMPILE_OPTIONS -Wno-c23-extensions)

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
-from harness import parse, save
+from harness import make_model, parse, save
+from runtime.samples import ODD_NAMES
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -24,6 +25,11 @@ mixed (float[n] x, float[n] X, string[k] texts, uint16[m] counts, float scale)
     table = Constant<value = float[1, 2] {0.25, 0.75}>()
     named = ai.onnx.ml.ZipMap<classlabels_strings = ["no", "yes"]>(table)
 }"""
+
+
+def odd_names():
+    ports = [helper.make_tensor_value_info(odd, TensorProto.FLOAT, [odd]) for odd in ODD_NAMES]
+    return make_model(helper.make_graph([], "g", ports, ports))
 
 
 def with_weights(text, **weights):

@@ -1,13 +1,15 @@
 """The wrappers for C# and Pascal, and the example that is written in both."""
 
-import pytest
-from onnx import TensorProto, helper
+import shutil
 
-from apps.networks import MIXED, PROGRAMS, detector, oracle_of
-from examples import check_detect, compile_csharp, compile_pascal
-from harness import lapidary, make_model, save
+import pytest
+
+from apps.networks import MIXED, PROGRAMS, detector, odd_names, oracle_of
+from apps.toolchains import build_dotnet
+from examples import EXAMPLES, check_detect, compile_csharp, compile_pascal
+from harness import lapidary, save
 from runtime.apps import compile_library, execute
-from runtime.samples import ODD_NAMES, with_metadata
+from runtime.samples import with_metadata
 from targets import STANDIN_ENVIRONMENT
 
 
@@ -18,7 +20,15 @@ def folder(tmp_path_factory):
     return folder
 
 
-def test_csharp(folder):
+def test_csharp_on_dotnet(folder):
+    compile_library(odd_names(), folder, "class", "shared", "--bindings", "csharp")
+    for name in ("Checks.cs", "Checks.csproj"):
+        shutil.copy(PROGRAMS / name, folder)
+    execute(*build_dotnet(folder / "Checks.csproj", folder))
+
+
+def test_csharp_on_mono(folder):
+    """Mono has the class library of .NET Framework, and a compiler for C# 7."""
     execute(*compile_csharp(folder / "Checks.exe", PROGRAMS / "Checks.cs", folder / "mixed.cs"))
 
 
@@ -28,16 +38,17 @@ def test_pascal_with_exceptions_unmasked(folder):
 
 @pytest.mark.parametrize("name", ["class", "begin", "_"])
 def test_names_stay_text(tmp_path, name):
-    inputs = [helper.make_tensor_value_info(odd, TensorProto.FLOAT, [odd]) for odd in ODD_NAMES]
-    graph = helper.make_graph([], "g", inputs, inputs)
-    path = save(make_model(graph), tmp_path, name)
+    path = save(odd_names(), tmp_path, name)
     lapidary("compile", path, "-o", tmp_path, "--bindings", "csharp,pascal")
     execute("mcs", "-warnaserror", "-target:library", tmp_path / f"{name}.cs")
     compile_pascal(tmp_path / f"{name}_model.pas", tmp_path)
 
 
 def test_the_detector_example(tmp_path):
-    check_detect(save(detector(), tmp_path), oracle_of(detector()), tmp_path)
+    def build(folder):
+        return build_dotnet(EXAMPLES / "detect/Detect.csproj", folder, f"-p:Model={folder}")
+
+    check_detect(save(detector(), tmp_path), oracle_of(detector()), tmp_path, build=build)
 
 
 def test_the_detector_example_on_emulated_cuda(tmp_path):

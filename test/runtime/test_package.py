@@ -84,7 +84,7 @@ def test_the_string_functions_add_no_stray_symbols(tmp_path):
         ("--emit shared", "libmodel.so"),
         ("--emit shared --target cuda", "libmodel.so"),
         ("--weights external --bindings cpp", "libmodel.a model.weights lapidary.hpp"),
-        ("--os windows", "model.lib"),
+        ("--os windows --bindings rust", "model.lib model.rs"),
         (
             "--os windows --bindings csharp,pascal --bindings python",
             "model.dll model.dll.lib model.cs model_model.pas model.py",
@@ -106,7 +106,7 @@ def test_the_same_input_gives_the_same_bytes(tmp_path, monkeypatch, options, fil
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--bindings rust", "one or more of cpp,csharp,pascal,python"),
+        ("--bindings cobol", "one or more of cpp,csharp,pascal,python,rust"),
         ("--bindings python,", "one or more of"),
         ("--bindings pascal --emit static", "shared for --bindings pascal"),
         ("--os macos", "linux or windows"),

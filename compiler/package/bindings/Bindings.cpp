@@ -1,8 +1,10 @@
-// Each wrapper is a file beside this one, with %%KEY%% where the model goes.
+// Each wrapper but Rust's is a file beside this one, with %%KEY%% where the
+// model goes.
 
 #include "compiler/package/bindings/Bindings.h"
 #include "compiler/package/Ports.h"
 #include "compiler/package/bindings/Names.h"
+#include "compiler/package/bindings/RustModule.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -194,6 +196,7 @@ ArrayRef<Binding> lapidary::allBindings() {
   static constexpr Binding bindings[] = {{"cpp", false, generateCpp},
                                          {"csharp", true, generateCsharp},
                                          {"pascal", true, generatePascal},
-                                         {"python", true, generatePython}};
+                                         {"python", true, generatePython},
+                                         {"rust", false, generateRust}};
   return bindings;
 }
