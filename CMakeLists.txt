@@ -26,6 +26,7 @@ add_subdirectory(codegen_x86)
 add_subdirectory(codegen_cuda)
 add_subdirectory(runtime)
 add_subdirectory(compiler)
+add_subdirectory(python)
 add_subdirectory(test/fuzz)
 add_subdirectory(test/standin)
 

@@ -9,7 +9,9 @@ import os
 import signal
 import statistics
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Self
@@ -48,14 +50,14 @@ def time_burst(engine: Engine, seconds: float) -> float:
     return statistics.median(latencies[1:] or latencies)
 
 
-def serve(pipe: Connection, name: str, file: Path, inputs: Tensors, threads: int) -> None:
+def serve(pipe: Connection, name: str, make_engine: Callable[[], Engine]) -> None:
     # A frozen process would never notice that its parent is gone.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         import_engine(name)
         before, start = read_memory("VmRSS"), time.perf_counter()
-        engine = ENGINES[name](file, inputs, threads)
+        engine = make_engine()
         engine.run()
         pipe.send(Start(time.perf_counter() - start, read_memory("VmHWM") - before))
         while True:
@@ -70,11 +72,20 @@ def serve(pipe: Connection, name: str, file: Path, inputs: Tensors, threads: int
 
 
 class Worker:
-    def __init__(self, name: str, file: Path, inputs: Tensors, threads: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        file: Path,
+        inputs: Tensors,
+        threads: int,
+        kind: Callable[[Path, Tensors, int], Engine] | None = None,
+    ) -> None:
+        """`name` is that of the engine's package. `kind` is by default its entry in ENGINES."""
         self.name = name
+        make_engine = partial(kind or ENGINES[name], file, inputs, threads)
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=serve, args=(theirs, name, file, inputs, threads))
+        self._process = context.Process(target=serve, args=(theirs, name, make_engine))
         self._process.start()
         theirs.close()
         assert self._process.pid is not None

@@ -1,16 +1,19 @@
 """The options and fixtures that choose where the executed tests run."""
 
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
+import harness
 import targets
 from pack.recorder import RECORDER
 from pack.records import Records
 from stress import guarded
 
 pytest_plugins = ["tally"]
+sys.path.append(str(harness.PYTHON_PACKAGES))
 
 GPUS = pytest.StashKey[list[targets.Gpu]]()
 ASSEMBLE_EVERY = {"none": 0, "some": 16, "all": 1}

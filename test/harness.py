@@ -20,6 +20,8 @@ from binding import LapidaryError, LoadedLibrary
 type_code = values.type_code
 ROOT = Path(__file__).resolve().parents[1]
 LAPIDARY = Path(os.environ.get("LAPIDARY", ROOT / "build" / "bin" / "lapidary"))
+# The folder in which the build has assembled `lapidary_onnx`.
+PYTHON_PACKAGES = LAPIDARY.parents[1] / "python"
 # In seconds, for one command.
 TIMEOUT = 600
 

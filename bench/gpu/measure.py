@@ -1,13 +1,17 @@
 """Times one compiled benchmark beside PyTorch, and writes the result as JSON.
 
-The file is written once before torch.compile starts, which may take minutes, and again after.
+It goes in four steps: set up, time, torch.compile, and time again. Before each it waits for a line
+of input, and after each it prints one. So benchmarks can set up and compile at once, which takes
+minutes, and yet be timed one by one.
 """
 
 import argparse
 import json
+import os
 import statistics
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -61,7 +65,8 @@ class Comparison:
         return {"seconds": rounds, "mismatches": self._problems}
 
 
-def measure(benchmark: manifest.Benchmark, args: argparse.Namespace) -> None:
+def measure(benchmark: manifest.Benchmark, args: argparse.Namespace) -> Iterator[None]:
+    """Yields after each step."""
     device, dtype = torch.device(args.device), getattr(torch, benchmark.dtype)
     network, library = NETWORKS[benchmark.network], benchmark.library(args.folder)
     module = network.module().to(device)
@@ -76,30 +81,37 @@ def measure(benchmark: manifest.Benchmark, args: argparse.Namespace) -> None:
     ours = Lapidary(library, inputs, outputs)
     comparison.add("lapidary", ours)
     result = {"device": ours.describe_device(), "torch": torch.__version__}
-    if args.profile:
-        with Lapidary(library, inputs, outputs, "profile=1") as profiled:
-            for _ in range(min(WARM_UP_RUNS, args.rounds)):
-                profiled()
-            result["steps"] = list(map(asdict, profiled.steps()))
 
     # PyTorch gets its best settings. Tensor cores want channels last.
     tf32 = "--tf32" in benchmark.options
     engines.set_precision(tf32)
     torch.backends.cudnn.benchmark = True
-    module = module.to(dtype)
+    module, peer_inputs = module.to(dtype), inputs
     if inputs[0].ndim == 4 and (tf32 or dtype != torch.float32):
         module = module.to(memory_format=torch.channels_last)
-        inputs = [x.to(memory_format=torch.channels_last) for x in inputs]
-    comparison.add("eager", engines.eager(module, inputs))
+        peer_inputs = [x.to(memory_format=torch.channels_last) for x in inputs]
+    yield
+
+    # cuDNN tunes itself in its first call, so that needs the GPU alone too.
+    comparison.add("eager", engines.eager(module, peer_inputs))
+    if args.profile:
+        with Lapidary(library, inputs, outputs, "profile=1") as profiled:
+            for _ in range(min(WARM_UP_RUNS, args.rounds)):
+                profiled()
+            result["steps"] = list(map(asdict, profiled.steps()))
     args.result.write_text(json.dumps(result | comparison.measure()))
+    yield
 
     try:
-        comparison.add("compiled", engines.compiled(module, inputs))
+        comparison.add("compiled", engines.compiled(module, peer_inputs))
         result["cuda_graphs"] = device.type == "cuda" and not engines.skipped_cuda_graphs()
     except torch._dynamo.exc.TorchDynamoException as error:
         # It needs a C compiler, which a machine that only runs models may lack.
         result["stopped"] = "torch.compile failed: " + str(error).partition("\n")[0]
+    yield
+
     args.result.write_text(json.dumps(result | comparison.measure()))
+    yield
 
 
 def main() -> None:
@@ -112,8 +124,14 @@ def main() -> None:
     parser.add_argument("--profile", action="store_true", help="time each of Lapidary's steps")
     args = parser.parse_args()
     benchmarks = {str(benchmark): benchmark for benchmark in manifest.read(args.folder)}
+    # Whatever else is printed must not pass for the end of a step.
+    signal = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     with torch.no_grad():
-        measure(benchmarks[args.name], args)
+        steps = measure(benchmarks[args.name], args)
+        for _ in sys.stdin:
+            next(steps)
+            os.write(signal, b"\n")
 
 
 if __name__ == "__main__":

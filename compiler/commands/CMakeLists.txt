@@ -40,6 +40,8 @@ lapidary_library(LapidaryCommands
 
 add_executable(lapidary Main.cpp)
 target_link_libraries(lapidary PRIVATE LapidaryCommands)
+# The Python API keys its cache by this digest.
+target_link_options(lapidary PRIVATE LINKER:--build-id)
 target_precompile_headers(lapidary REUSE_FROM LapidaryPrecompiled)
 target_compile_definitions(lapidary PRIVATE
   LAPIDARY_VERSION="${PROJECT_VERSION}" LAPIDARY_ONNX_VERSION="${ONNX_VERSION}")

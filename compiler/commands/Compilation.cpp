@@ -162,6 +162,7 @@ lapidary::readCompileOptions(const Arguments &arguments) {
   options.externalWeights = weights == "external";
   options.model.path = path;
   options.model.freezeInitializers = arguments.has(OPT_FreezeInitializers);
+  options.model.allowUnusedDims = arguments.has(OPT_AllowUnusedDims);
   options.model.allowNewerOpset = arguments.has(OPT_AllowNewerOpset);
   options.wideRounding = rounding == "wide";
   options.winograd = !arguments.has(OPT_NoWinograd);
@@ -188,12 +189,13 @@ Error lapidary::compileAndPackage(CompileOptions options,
   std::string report;
   auto printReport = make_scope_exit([&] { diagnostics << report; });
   ProgressLine progress;
-  options.progress = std::bind_front(&ProgressLine::update, &progress);
+  if (!options.progress)
+    options.progress = std::bind_front(&ProgressLine::update, &progress);
 
   raw_string_ostream os(report);
   Expected<CompiledModel> model = compile(options, os);
   if (!model)
     return model.takeError();
-  progress.update("packaging");
+  options.progress("packaging", 0, 0);
   return package(std::move(*model));
 }

@@ -9,7 +9,8 @@ namespace lapidary {
 /// Reads the model's path, and the options that say how to compile it.
 llvm::Expected<CompileOptions> readCompileOptions(const Arguments &arguments);
 
-/// Compiles a model and hands it to `package`, with progress on a terminal.
+/// Compiles a model and hands it to `package`. Progress goes to a terminal,
+/// unless the options send it elsewhere.
 llvm::Error
 compileAndPackage(CompileOptions options, llvm::raw_ostream &diagnostics,
                   llvm::function_ref<llvm::Error(CompiledModel)> package);

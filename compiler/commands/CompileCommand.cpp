@@ -55,6 +55,16 @@ static Expected<LibraryKind> readKind(const Arguments &arguments,
   return isShared ? LibraryKind::Shared : LibraryKind::Static;
 }
 
+/// With --events, the Python API learns of each stage, each file of external
+/// data and the library. A record ends in a zero byte, as no path has one.
+static void announce(const Arguments &arguments, StringRef kind,
+                     const Twine &text) {
+  if (!arguments.has(OPT_Events))
+    return;
+  outs() << kind << ' ' << text << '\0';
+  outs().flush();
+}
+
 static Error compile(const Arguments &arguments) {
   Expected<CompileOptions> options = readCompileOptions(arguments);
   if (!options)
@@ -73,12 +83,21 @@ static Error compile(const Arguments &arguments) {
   Paths sources = {sys::fs::getMainExecutable("lapidary", nullptr),
                    options->model.path};
   options->model.noteDataFile = [&](StringRef path) {
-    if (!is_contained(sources, path))
-      sources.emplace_back(path);
+    if (is_contained(sources, path))
+      return;
+    sources.emplace_back(path);
+    announce(arguments, "data", path);
   };
+  if (arguments.has(OPT_Events))
+    options->progress = [&](StringRef stage, int64_t done, int64_t total) {
+      announce(arguments, "stage",
+               total > 1 ? stage + " " + Twine(done) + "/" + Twine(total)
+                         : Twine(stage));
+    };
   bool hasDepfile = arguments.has(OPT_Depfile);
   // A library must never stand beside the list of an earlier one's sources.
   auto writeRule = [&](StringRef library) {
+    announce(arguments, "library", library);
     return hasDepfile
                ? writeDepfile(arguments.text(OPT_Depfile), library, sources)
                : Error::success();

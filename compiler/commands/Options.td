@@ -34,6 +34,9 @@ let Group = CommandGroup in {
       "All but cpp imply --emit shared">;
     defm Depfile : Valued<"depfile", "FILE",
       "List the files that were read, for Make or Ninja">;
+    // These serve the Python API, and change with it.
+    def Events : Flag<["--"], "events">, Flags<[HelpHidden]>;
+    def AllowUnusedDims : Flag<["--"], "allow-unused-dims">, Flags<[HelpHidden]>;
   }
 
   let Visibility = [ForCompile, ForCheck] in

@@ -64,8 +64,9 @@ static Error fixShape(ValueInfoProto &input, ArrayRef<int64_t> sizes,
 Error fixInputShapes(ArrayRef<ValueInfoProto *> inputs,
                      const ImportOptions &options) {
   SymbolSizes symbolSizes = options.dims;
-  if (Error error = checkSymbolsExist(inputs, symbolSizes))
-    return error;
+  if (!options.allowUnusedDims)
+    if (Error error = checkSymbolsExist(inputs, symbolSizes))
+      return error;
 
   auto names = llvm::map_to_vector(
       inputs, [](ValueInfoProto *input) { return StringRef(input->name()); });

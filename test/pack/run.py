@@ -4,8 +4,10 @@ The exit status is 1 if a result was wrong, a step crashed, or the tests did not
 """
 
 import argparse
+import contextlib
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -18,8 +20,8 @@ from gpu import manifest, report
 SANITIZER_TOOLS = ["memcheck", "racecheck"]
 # In seconds. A replay keeps to its time, but has to start, and to write its results.
 GRACE = 8
-# In seconds. This is kept for each later benchmark: enough for all but torch.compile.
-BENCHMARK_RESERVE = 15
+# In seconds. This is kept for timing each benchmark, however long torch.compile takes.
+BENCHMARK_RESERVE = 4
 FAILURES_SHOWN = 20
 
 FIND_CUBLAS = """
@@ -36,20 +38,31 @@ def expose_cublas():
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
 
 
+def kill(child):
+    if child.poll() is None:
+        os.killpg(child.pid, signal.SIGKILL)
+        child.wait()
+
+
+def describe_exit(status):
+    return {"stopped": f"ended with status {status}", "crashed": True} if status else {}
+
+
+def read_result(file):
+    return json.loads(file.read_text()) if file.exists() else {}
+
+
 def run_step(command, result, seconds):
     """Returns the JSON that `command` writes to `result`. Its "stopped" says why it ended early."""
     result.unlink(missing_ok=True)
     child = subprocess.Popen(list(map(str, command)), start_new_session=True)
     try:
-        status = child.wait(max(seconds, 0))
-        stopped = {"stopped": f"ended with status {status}", "crashed": True} if status else {}
+        stopped = describe_exit(child.wait(max(seconds, 0)))
     except subprocess.TimeoutExpired:
         stopped = {"stopped": "ran out of time"}
     finally:
-        if child.poll() is None:
-            os.killpg(child.pid, signal.SIGKILL)
-            child.wait()
-    return (json.loads(result.read_text()) if result.exists() else {}) | stopped
+        kill(child)
+    return read_result(result) | stopped
 
 
 def replay(args, seconds, jobs, repeats, launcher=()):
@@ -99,19 +112,54 @@ def sanitizer(args, seconds):
     return results, text, all(is_clean(r) and r["passed"] > 0 for r in results.values())
 
 
-def benchmarks(args, seconds):
-    folder, result = args.folder / "benchmarks", args.folder / "result.json"
-    if not folder.exists():
-        return {}, "the pack holds none", True
-    deadline, results = time.monotonic() + seconds, {}
-    names = [name for name in map(str, manifest.read(folder)) if args.match in name]
-    for number, name in enumerate(names, 1):
-        command = [sys.executable, "-m", "gpu.measure", folder, name, result]
+class Benchmark:
+    """A process of gpu.measure, which takes a step when it is told to."""
+
+    def __init__(self, args, name):
+        self.file, self.stopped = args.folder / f"{name}.json", {}
+        command = [sys.executable, "-m", "gpu.measure", args.folder / "benchmarks", name, self.file]
         command += ["--device", args.torch_device, "--rounds", args.rounds]
         command += ["--profile"] if args.profile else []
-        left, later = deadline - time.monotonic(), len(names) - number
-        share = max(left - later * BENCHMARK_RESERVE, left / (later + 1))
-        results[name] = run_step(command, result, share)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        self.child = subprocess.Popen(list(map(str, command)), start_new_session=True, **pipes)
+
+    def start_step(self):
+        if not self.stopped:
+            with contextlib.suppress(BrokenPipeError):
+                self.child.stdin.write(b"\n")
+
+    def await_step(self, deadline):
+        if self.stopped:
+            return
+        if not select.select([self.child.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
+            self.stopped = {"stopped": "ran out of time"}
+            kill(self.child)
+        elif not self.child.stdout.read(1):
+            self.stopped = describe_exit(self.child.wait())
+
+    def finish(self):
+        kill(self.child)
+        return read_result(self.file) | self.stopped
+
+
+def benchmarks(args, seconds):
+    folder = args.folder / "benchmarks"
+    if not folder.exists():
+        return {}, "the pack holds none", True
+    deadline = time.monotonic() + seconds
+    names = [name for name in map(str, manifest.read(folder)) if args.match in name]
+    running = [Benchmark(args, name) for name in names]
+    try:
+        for _ in ("set up", "torch.compile"):
+            for benchmark in running:
+                benchmark.start_step()
+            for benchmark in running:
+                benchmark.await_step(deadline - len(running) * BENCHMARK_RESERVE)
+            for benchmark in running:
+                benchmark.start_step()
+                benchmark.await_step(deadline)
+    finally:
+        results = {name: benchmark.finish() for name, benchmark in zip(names, running, strict=True)}
     is_wrong = any(
         r.get("crashed") or r.get("mismatches", {}).get("lapidary") for r in results.values()
     )

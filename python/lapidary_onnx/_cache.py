@@ -1,0 +1,146 @@
+"""Compiles a model, unless that has been done.
+
+An entry is a folder KEY-DATA.entry, which appears whole, by a rename. KEY is a digest of the model,
+the flags, the compiler and the CPU, and DATA one of the model's external data. The entry holds the
+library and a record: the names of the data files, and the library's digest. Only the compiler can
+tell those names, but they follow from the model, so any entry of a KEY has them for all.
+"""
+
+import itertools
+import json
+import os
+import shutil
+import tempfile
+import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+
+from . import _native, _store
+from ._compiler import Model, find_compiler, run_compiler
+from ._digests import combine, digest
+from ._library import open_library
+from ._native import Library
+from ._options import refuse
+from .errors import LapidaryError
+
+_LIBRARY, _RECORD = "library.so", "record.json"
+# They would have the compiler write something other than one library for this machine.
+_RESERVED_FLAGS = ("-o", "--emit", "--name", "--os", "--weights", "--bindings", "--depfile")
+
+
+@cache
+def _describe_compiler() -> str:
+    """Its first page has the linker's digest of it, which tells apart builds of one version."""
+    with find_compiler().open("rb") as file:
+        return combine(_native.version, file.read(4096).hex())
+
+
+@cache
+def _describe_cpu() -> list[str]:
+    with Path("/proc/cpuinfo").open() as file:
+        first = itertools.takewhile(str.strip, file)
+        return [line for line in first if line.startswith(("vendor", "cpu family", "model", "flags"))]
+
+
+def _complete_flags(flags: Sequence[str]) -> list[str]:
+    names = [flag.partition("=")[0] for flag in flags]
+    for name in set(names).intersection(_RESERVED_FLAGS):
+        refuse(f"{name} in a session's compiler_flags", "use lapidary_onnx.compile() and load()")
+    return list(flags) if {"--cpu", "--target"}.intersection(names) else ["--cpu=native", *flags]
+
+
+def _fingerprint(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+class _Job:
+    """One model with one set of flags."""
+
+    def __init__(self, model: Model, flags: Sequence[str], shows_progress: bool) -> None:
+        self._model, self._shows_progress = model, shows_progress
+        self._flags = _complete_flags(flags)
+        # Each file that the library is made from, as it was when it was first met.
+        self._sources = {model: _fingerprint(model)} if isinstance(model, Path) else {}
+        self.key = combine(digest(model), self._flags, _describe_compiler(), _describe_cpu())
+
+    def _name_entry(self, data_files: list[str]) -> str:
+        digests = []
+        for name in data_files:
+            if not isinstance(self._model, Path):
+                raise FileNotFoundError(name)
+            digests.append(digest(self._model.parent / name))
+        return f"{self.key}-{combine(data_files, digests)[:32]}.entry"
+
+    def find(self, folder: Path) -> Library | None:
+        """What is damaged, or is deleted meanwhile, counts as missing."""
+        failures = OSError, ValueError, LookupError, TypeError, LapidaryError
+        for known in folder.glob(f"{self.key}-*.entry"):
+            with suppress(*failures):
+                data_files = json.loads((known / _RECORD).read_bytes())["data_files"]
+                entry = folder / self._name_entry(data_files)
+                break
+        else:
+            return None
+        with suppress(*failures):
+            if digest(entry / _LIBRARY) == json.loads((entry / _RECORD).read_bytes())["digest"]:
+                library = open_library(entry / _LIBRARY)
+                with suppress(OSError):
+                    os.utime(entry)
+                return library
+        return None
+
+    def compile(self, scratch: Path) -> Path:
+        def note(path: Path) -> None:
+            self._sources.setdefault(path, _fingerprint(path))
+
+        # Models in one process must differ in their symbols.
+        flags = [*self._flags, f"--name=cached_{self.key[:16]}"]
+        return run_compiler(self._model, scratch, flags, self._shows_progress, note)
+
+    def publish(self, library: Path, folder: Path) -> None:
+        """Does nothing if a source has changed, since the key may then not be the library's."""
+        home = self._model.parent if isinstance(self._model, Path) else folder
+        data_files = [str(x.relative_to(home)) for x in self._sources if x != self._model]
+        entry = folder / self._name_entry(data_files)
+        if any(_fingerprint(path) != seen for path, seen in self._sources.items()):
+            return
+        staged = library.with_name("entry")
+        staged.mkdir()
+        record = {"data_files": data_files, "digest": digest(library)}
+        (staged / _RECORD).write_text(json.dumps(record))
+        library.rename(staged / _LIBRARY)
+        shutil.rmtree(entry, ignore_errors=True)
+        staged.rename(entry)
+
+
+def _warn(error: OSError) -> None:
+    advice = "set LAPIDARY_ONNX_CACHE to a folder of your own"
+    warnings.warn(f"the compiled model is not cached: {error}; {advice}", stacklevel=5)
+
+
+def obtain_library(model: Model, flags: Sequence[str], shows_progress: bool) -> Library:
+    job, limit = _Job(model, flags, shows_progress), _store.get_size_limit()
+    with ExitStack() as stack:
+        try:
+            folder = _store.open_folder()
+            if library := job.find(folder):
+                return library
+            scratch = stack.enter_context(_store.workshop(folder, job.key))
+        except OSError as error:
+            _warn(error)
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            return open_library(job.compile(scratch))
+        # Whoever held the lock may have compiled it.
+        if library := job.find(folder):
+            return library
+        path = job.compile(scratch)
+        library = open_library(path)
+        try:
+            job.publish(path, folder)
+            _store.trim(folder, limit)
+        except OSError as error:
+            _warn(error)
+        return library

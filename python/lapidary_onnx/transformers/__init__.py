@@ -1,0 +1,1 @@
+"""The one helper of ONNX Runtime's toolkit that programs need in order to run a model."""

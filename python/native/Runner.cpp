@@ -1,0 +1,119 @@
+#include "python/native/Runner.h"
+#include "python/native/Call.h"
+
+namespace lapidary::python {
+
+/// The use of one session by one call.
+class Lease {
+public:
+  Lease(Runner &runner, Cancellation *cancellation)
+      : runner(runner), cancellation(cancellation), session(take(runner)) {
+    setCancelled(cancellation && cancellation->requested);
+    if (cancellation)
+      cancellation->runs.push_back(this);
+  }
+  Lease(const Lease &) = delete;
+  Lease &operator=(const Lease &) = delete;
+  ~Lease() {
+    if (cancellation)
+      std::erase(cancellation->runs, this);
+    runner.idle.push_back(session);
+  }
+
+  lapidary_session *get() const { return session; }
+  void setCancelled(bool value) const {
+    (value ? runner.library.cancel : runner.library.resume)(session);
+  }
+
+private:
+  /// The latest to be used has its memory in the caches.
+  static lapidary_session *take(Runner &runner) {
+    if (runner.idle.empty())
+      return runner.createSession();
+    lapidary_session *session = runner.idle.back();
+    runner.idle.pop_back();
+    return session;
+  }
+
+  Runner &runner;
+  Cancellation *cancellation;
+  lapidary_session *session;
+};
+
+void Cancellation::request(bool value) {
+  requested = value;
+  for (const Lease *run : runs)
+    run->setCancelled(value);
+}
+
+Runner::Runner(const Library &library, nb::object options,
+               std::optional<uintptr_t> stream)
+    : library(library), options(std::move(options)),
+      stream(stream) {
+  idle.push_back(createSession());
+}
+
+Runner::~Runner() {
+  for (lapidary_session *session : idle)
+    library.session_destroy(session);
+}
+
+lapidary_session *Runner::createSession() {
+  auto bytes = nb::borrow<nb::bytes>(own(PyIter_Next(options.ptr())));
+  const char *text = bytes.c_str();
+  lapidary_session *session = nullptr;
+  int32_t status = LAPIDARY_OK;
+  unlocked([&] {
+    status = library.session_create(library.model, text, &session);
+  });
+  library.check(status);
+  if (library.session_device(session) < 0)
+    stream.reset();
+  if (stream) // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    library.set_stream(session, reinterpret_cast<void *>(*stream));
+  return session;
+}
+
+int32_t Runner::getDevice() {
+  return library.session_device(Lease(*this, nullptr).get());
+}
+
+static std::vector<const Port *> selectOutputs(const Ports &outputs,
+                                               nb::handle names) {
+  if (nb::isinstance<nb::str>(names))
+    throw nb::type_error("output_names must be a list of names, or None");
+  std::vector<const Port *> wanted;
+  wanted.reserve(outputs.all.size());
+  if (!names.is_none())
+    for (nb::handle name : names)
+      wanted.push_back(&outputs.find(name));
+  if (wanted.empty())
+    for (const Port &port : outputs.all)
+      wanted.push_back(&port);
+  return wanted;
+}
+
+nb::list Runner::run(nb::handle names, nb::handle feed,
+                     Cancellation *cancellation,
+                     const std::optional<nb::dict> &destinations) {
+  std::vector<const Port *> wanted = selectOutputs(library.outputs, names);
+  Lease session(*this, cancellation);
+  Call call(library, session.get());
+  call.setInputs(nb::isinstance<nb::dict>(feed)
+                     ? nb::borrow<nb::dict>(feed)
+                     : nb::cast<nb::dict>(marshal("to_dict", feed)));
+  call.setOutputs(wanted, destinations);
+  int32_t status = LAPIDARY_OK;
+  unlocked([&] {
+    status = library.run(session.get());
+    if (stream && status == LAPIDARY_OK)
+      status = library.synchronize(session.get());
+  });
+  library.check(status);
+  nb::list results;
+  for (const Port *port : wanted)
+    results.append(call.takeOutput(*port));
+  return results;
+}
+
+} // namespace lapidary::python

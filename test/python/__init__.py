@@ -1,0 +1,1 @@
+"""The Python API, `lapidary_onnx`, as the build has assembled it."""

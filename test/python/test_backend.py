@@ -1,0 +1,52 @@
+"""ONNX's own test runner, through `lapidary_onnx.backend`.
+
+With --sweep it runs each case that has one right answer, and else a sample.
+"""
+
+import re
+import unittest
+import warnings
+
+import numpy as np
+import onnx.backend.test
+import pytest
+from onnx import helper
+
+import harness
+from conformance import suite
+from lapidary_onnx import backend
+from python.samples import AFFINE, X, Y
+
+# Beside each 40th, those whose values are no plain tensors.
+SAMPLED = r"test_(identity_(opt|sequence)|sequence_insert_at_back|string_concat|cast_FLOAT_to_BFLOAT16)$"
+
+
+def mark(index, case):
+    is_sampled = index % 40 == 0 or re.match(SAMPLED, case.name)
+    return pytest.param(case.name, marks=[] if is_sampled else [pytest.mark.sweep])
+
+
+@pytest.fixture(scope="module")
+def runners_tests():
+    with warnings.catch_warnings(action="ignore"):
+        return onnx.backend.test.BackendTest(backend, __name__).tests
+
+
+@pytest.mark.parametrize("name", [mark(*entry) for entry in enumerate(suite.REPEATABLE)])
+def test_the_standards_runner_passes(name, runners_tests):
+    try:
+        runners_tests(f"{name}_cpu").debug()
+    except unittest.SkipTest as reason:
+        pytest.fail(f"the runner skipped it: {reason}")
+
+
+def test_inputs_and_outputs_go_by_place_or_by_name():
+    prepared = backend.prepare(harness.parse(AFFINE))
+    for inputs in (X, [X], {"x": X}):
+        outputs = prepared.run(inputs)
+        assert (outputs[0] == Y).all() and outputs["twice"].tolist() == [2, 4, 6]
+
+
+def test_run_node():
+    node = helper.make_node("Clip", ["x", "", "high"], ["y"])
+    assert (backend.run_node(node, [X, np.float32(2)])[0] == np.minimum(X, 2)).all()
