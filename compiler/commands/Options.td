@@ -30,8 +30,8 @@ let Group = CommandGroup in {
       HelpText<"Where to write the library and its headers">;
     defm Emit : Valued<"emit", "KIND", "static (the default) or shared">;
     defm Bindings : Valued<"bindings", "LANGUAGES",
-      "Also write wrappers: any of cpp,csharp,pascal,python.\n"
-      "All but cpp imply --emit shared">;
+      "Write wrappers: any of cpp,csharp,pascal,python,rust.\n"
+      "All but cpp and rust imply --emit shared">;
     defm Depfile : Valued<"depfile", "FILE",
       "List the files that were read, for Make or Ninja">;
     // These serve the Python API, and change with it.
