@@ -2,7 +2,10 @@ cmake_minimum_required(VERSION 3.24)
 # The sources use #embed, and the runtime is cross-compiled, so the default is LLVM's own clang.
 find_program(CMAKE_C_COMPILER clang REQUIRED)
 find_program(CMAKE_CXX_COMPILER clang++ REQUIRED)
-project(Lapidary VERSION 0.1.0 LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(Lapidary VERSION ${version} LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -31,3 +34,4 @@ add_subdirectory(test/fuzz)
 add_subdirectory(test/standin)
 
 include(cmake/Install.cmake)
+include(cmake/Release.cmake)

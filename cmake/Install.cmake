@@ -11,9 +11,13 @@ install(RUNTIME_DEPENDENCY_SET libraries
   DESTINATION lib/lapidary
   PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|dl|m|pthread|rt))\\.so")
 
-write_basic_package_version_file(LapidaryConfigVersion.cmake
+# The build has the CMake package too, at the same place beside bin/.
+set(package ${PROJECT_BINARY_DIR}/lib/cmake/Lapidary)
+configure_file(cmake/LapidaryConfig.cmake ${package}/LapidaryConfig.cmake COPYONLY)
+write_basic_package_version_file(${package}/LapidaryConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES cmake/LapidaryConfig.cmake ${PROJECT_BINARY_DIR}/LapidaryConfigVersion.cmake
-  DESTINATION lib/cmake/Lapidary)
-install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/lapidary)
-install(DIRECTORY docs DESTINATION share/doc/lapidary)
+
+# The packages take this component, with the compiler of Release.cmake.
+install(DIRECTORY ${package} DESTINATION lib/cmake COMPONENT common)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/lapidary COMPONENT common)
+install(DIRECTORY docs DESTINATION share/doc/lapidary COMPONENT common)

@@ -23,6 +23,7 @@ target_precompile_headers(LapidaryPrecompiled PRIVATE ${PROJECT_SOURCE_DIR}/cmak
 function(lapidary_library name)
   cmake_parse_arguments(ARG "" "PRECOMPILED_BY" "SOURCES;LINKS;DEPENDS;PRECOMPILE" ${ARGN})
   add_library(${name} STATIC ${ARG_SOURCES})
+  set_property(GLOBAL APPEND PROPERTY LAPIDARY_LIBRARIES ${name})
   target_link_libraries(${name} PUBLIC LapidaryFlags ${ARG_LINKS})
   if(ARG_DEPENDS)
     add_dependencies(${name} ${ARG_DEPENDS})

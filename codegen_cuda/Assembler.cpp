@@ -9,9 +9,12 @@ namespace lapidary::cuda {
 
 using namespace llvm;
 
+/// Weak, since the released compiler has none.
+[[gnu::weak]] StringRef getAssemblerOfBuild() { return LAPIDARY_PTXAS; }
+
 static Expected<std::string> findAssembler(StringRef given) {
-  if (given.empty() && sys::fs::can_execute(LAPIDARY_PTXAS))
-    return LAPIDARY_PTXAS;
+  if (given.empty() && sys::fs::can_execute(getAssemblerOfBuild()))
+    return getAssemblerOfBuild().str();
   ErrorOr<std::string> found =
       sys::findProgramByName(given.empty() ? "ptxas" : given);
   if (!found || !sys::fs::can_execute(*found))

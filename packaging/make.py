@@ -1,70 +1,63 @@
-"""Packs a build as a relocatable archive and as a conda package, and prints their paths.
+"""Packs a build as a relocatable archive, a conda package and a wheel, and prints their paths.
 
-Both hold the tree of `cmake --install`. That needs only glibc, so the conda package depends on
-nothing else, and installs beside any LLVM, ONNX or protobuf.
+All hold one tree, which needs only glibc. So the conda package depends on nothing else, and
+installs beside any LLVM, ONNX or protobuf. In the wheel, the tree is in the Python package.
 """
 
 import argparse
 import hashlib
-import importlib.metadata
 import json
 import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-SUMMARY = "An ahead-of-time compiler from ONNX models to native libraries"
-LICENCE = "Apache-2.0"
-# Its code is inside the compiler: libdevice, and the linker.
-LINKED_IN = ("cuda-nvvm-tools", "lld")
+from licences import add_licences
+
+ROOT = Path(__file__).resolve().parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+VERSION, SUMMARY, LICENCE = PROJECT["version"], PROJECT["description"], PROJECT["license"]
+WHEEL_TAG = "cp310-abi3-manylinux_2_28_x86_64"
 
 
-def add_licences(tree: Path) -> None:
-    """Lists the packages whose code is in `tree`, with the texts of their licences."""
-    bundled = {f"lib/{file.name}" for file in (tree / "lib" / "lapidary").iterdir()}
-    folder = tree / "share" / "doc" / "lapidary" / "licenses"
-    folder.mkdir()
-    lines = []
-    for path in sorted(Path(sys.prefix, "conda-meta").glob("*.json")):
-        record = json.loads(path.read_text())
-        if record["name"] in LINKED_IN or bundled.intersection(record["files"]):
-            lines.append(f"{record['name']} {record['version']}: {record['license']}\n")
-            texts = Path(record["extracted_package_dir"], "info", "licenses")
-            if texts.is_dir():
-                shutil.copytree(texts, folder / record["name"])
-    # pip installs this one. The compiler has its C++ sources, and its copy of ggml's codebooks.
-    onnx = importlib.metadata.distribution("onnx")
-    lines.append(f"onnx {onnx.version}: Apache-2.0 AND MIT\n")
-    (folder / "onnx").mkdir()
-    for file in onnx.files or ():
-        if file.name in ("LICENSE", "NOTICE", "GGML_LICENSE"):
-            shutil.copy(str(file.locate()), folder / "onnx")
-    (folder / "index.txt").write_text("".join(lines))
+def run(*command: str | Path, folder: Path = ROOT) -> None:
+    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
 
-def tar(archive: Path, compressor: str, folder: Path, names: Iterable[str], *flags: str) -> None:
+def install(build: Path, component: str, prefix: Path) -> None:
+    run("cmake", "--install", build, "--component", component, "--prefix", prefix, "--strip")
+
+
+def tar(archive: Path, compressor: str, folder: Path, names: Iterable[str]) -> None:
     command = ["tar", "--create", "--sort=name", "--owner=0", "--group=0", "--numeric-owner"]
-    command += [f"--file={archive}", f"--use-compress-program={compressor}", *flags, *names]
-    subprocess.run(command, cwd=folder, check=True)
+    command += [f"--file={archive}", f"--use-compress-program={compressor}", *names]
+    run(*command, folder=folder)
+
+
+def make_archive(tree: Path, scratch: Path) -> Path:
+    archive = scratch / f"{tree.name}-linux-x86_64.tar.gz"
+    tar(archive, "gzip", tree.parent, [tree.name])
+    return archive
 
 
 def describe_file(tree: Path, file: Path) -> dict[str, str | int]:
     data = file.read_bytes()
     return {
         "_path": str(file.relative_to(tree)),
-        "path_type": "softlink" if file.is_symlink() else "hardlink",
+        "path_type": "hardlink",
         "sha256": hashlib.sha256(data).hexdigest(),
         "size_in_bytes": len(data),
     }
 
 
-def make_conda_package(tree: Path, version: str, scratch: Path) -> Path:
-    stem = f"lapidary-{version}-0"
+def make_conda_package(tree: Path, scratch: Path) -> Path:
+    stem = f"lapidary-{VERSION}-0"
     files = [describe_file(tree, file) for file in sorted(tree.rglob("*")) if file.is_file()]
-    index = {"name": "lapidary", "version": version, "build": "0", "build_number": 0}
+    index = {"name": "lapidary", "version": VERSION, "build": "0", "build_number": 0}
     index |= {"subdir": "linux-64", "depends": ["__glibc >=2.28"], "license": LICENCE}
     info = scratch / "info"
     info.mkdir()
@@ -84,24 +77,42 @@ def make_conda_package(tree: Path, version: str, scratch: Path) -> Path:
     return package
 
 
+def make_wheel(build: Path, tree: Path, scratch: Path) -> Path:
+    root = scratch / "wheel"
+    shutil.copytree(tree, root / "lapidary_onnx")
+    install(build, "wheel", root)
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        setup = [sys.executable, "-c", "import setuptools; setuptools.setup()", "--quiet"]
+        run(*setup, "dist_info", "--output-dir", folder)
+        [written] = Path(folder).glob("*.dist-info")
+        info = written.rename(root / written.name)
+    shutil.copytree(tree / "share/doc/lapidary/licenses", info / "licenses" / "bundled")
+    fields = ["Wheel-Version: 1.0", "Generator: lapidary", "Root-Is-Purelib: false"]
+    (info / "WHEEL").write_text("\n".join([*fields, f"Tag: {WHEEL_TAG}", ""]))
+    run(sys.executable, "-m", "wheel", "pack", root, "--dest-dir", scratch)
+    return scratch / f"{info.stem}-{WHEEL_TAG}.whl"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a build that has the compiler")
-    parser.add_argument("output", type=Path, help="the folder for the two files")
+    parser.add_argument("build", type=Path, help="a build that has the target lapidary-release")
+    parser.add_argument("output", type=Path, help="the folder for the three files")
     args = parser.parse_args()
-    banner = subprocess.check_output([args.build / "bin" / "lapidary", "--version"], text=True)
-    version = banner.split()[1]
+    build = args.build.resolve()
 
     args.output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=args.output) as directory:
         scratch = Path(directory).resolve()
-        tree = scratch / f"lapidary-{version}"
-        install = ["cmake", "--install", args.build, "--prefix", tree, "--strip"]
-        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
-        add_licences(tree)
-        archive = scratch / f"{tree.name}-linux-x86_64.tar.gz"
-        tar(archive, "gzip -4", scratch, [tree.name])
-        for file in (archive, make_conda_package(tree, version, scratch)):
+        tree = scratch / f"lapidary-{VERSION}"
+        install(build, "common", tree)
+        install(build, "release", tree)
+        run("llvm-strip", *(tree / "lib/lapidary").iterdir())
+        add_licences(tree / "share/doc/lapidary/licenses")
+        for file in (
+            make_archive(tree, scratch),
+            make_conda_package(tree, scratch),
+            make_wheel(build, tree, scratch),
+        ):
             print(file.replace(args.output / file.name))
 
 

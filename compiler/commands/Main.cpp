@@ -6,8 +6,10 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/WithColor.h"
 
@@ -29,7 +31,8 @@ static void printOverview(raw_ostream &os) {
         "USAGE: lapidary COMMAND MODEL [options]\n"
         "       lapidary ops [OPERATOR] [options]\n"
         "       lapidary COMMAND --help\n"
-        "       lapidary --version\n\n"
+        "       lapidary --version\n"
+        "       lapidary --cmake-dir\n\n"
         "COMMANDS:\n";
   for (const Command *command : commands)
     os << formatv("  {0,-9}{1}\n", command->name, command->summary);
@@ -54,10 +57,24 @@ static Error invoke(const Command &command, ArrayRef<const char *> words) {
   return Error::success();
 }
 
+/// The value for CMake's Lapidary_DIR.
+static Error printCMakeFolder() {
+  std::string self = sys::fs::getMainExecutable("lapidary", nullptr);
+  SmallString<128> folder(sys::path::parent_path(sys::path::parent_path(self)));
+  sys::path::append(folder, "lib", "cmake", "Lapidary");
+  if (!sys::fs::is_directory(folder))
+    return createStringError("this installation lacks its CMake package, '" +
+                             folder + "'");
+  outs() << folder << '\n';
+  return Error::success();
+}
+
 static Error dispatch(StringRef word, ArrayRef<const char *> rest) {
   for (const Command *command : commands)
     if (word == command->name)
       return invoke(*command, rest);
+  if (word == "--cmake-dir")
+    return printCMakeFolder();
   if (word == "--help" || word == "-h")
     printOverview(outs());
   else if (word == "--version")

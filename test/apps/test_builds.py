@@ -86,6 +86,13 @@ def test_a_shared_model_finds_its_weights(prefix, tmp_path):
     )
 
 
+def test_a_rust_module_is_an_output_beside_a_static_library(prefix, tmp_path):
+    onnx.save(perceptron(), make_project(tmp_path, "MODEL net.onnx BINDINGS rust"))
+    configure(tmp_path, tmp_path / "build", prefix)
+    cmake("--build", tmp_path / "build", "--target", "models/lapidary/net/net.rs")
+    assert (tmp_path / "build/models/lapidary/net/libnet.a").exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [("net.onnx", "give MODEL"), ("MODEL net.onnx OPTIONS --emit shared", "--emit changes")],
