@@ -173,3 +173,17 @@ def test_repeated_votes_count_once(back_end):
     )
     x, y = np.float32([[0], [2]]), np.float32([[1], [2]])
     cases.check([node(REGRESSOR, [x], y, opset=3, n_targets=1, **tree)], back_end)
+
+
+def test_classes_with_the_same_votes_tie(back_end):
+    """Each sample turns another 40 of 80 trees to the second class. A tie goes to the first."""
+    trees, random = 80, np.random.default_rng(0)
+    one = stump("class", class_ids=[0, 1], class_weights=[0.01, 0.01])
+    forest = {name: values * trees for name, values in one.items()}
+    forest["nodes_treeids"] = forest["nodes_featureids"] = np.repeat(range(trees), 3).tolist()
+    forest["class_treeids"] = np.repeat(range(trees), 2).tolist()
+    x = np.float32([random.permutation(trees) % 2 * 2 for _ in range(200)])
+    scores = np.tile(np.float32([40 * np.float64(np.float32(0.01))] * 2 + [0]), (len(x), 1))
+    expected = [np.full(len(x), 5), scores]
+    case = node(CLASSIFIER, [x], expected, opset=3, classlabels_int64s=[5, 6, 7], **forest)
+    cases.check([case], back_end)

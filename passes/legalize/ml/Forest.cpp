@@ -66,12 +66,8 @@ void Forest::setBranch(int64_t number, const Branch &branch) {
 }
 
 Forest::Link Forest::addLeaf(ArrayRef<Vote> votes) {
-  for (const Vote &vote : votes) {
-    voteTargets.push_back(vote.target);
-    voteWeights.push_back(vote.weight);
-  }
-  voteStarts.push_back(std::ssize(voteTargets));
-  return ~(std::ssize(voteStarts) - 2);
+  leaves.emplace_back(votes);
+  return ~(std::ssize(leaves) - 1);
 }
 
 void Forest::requireNoCycle() const {
@@ -96,72 +92,113 @@ void Forest::requireNoCycle() const {
 }
 
 /// Each step down a tree waits for the last, so this many are walked together.
-constexpr int64_t abreast = 4;
+constexpr int64_t abreast = 8;
 
-/// Moves each of `links` on to what `follow` gives, until all are leaves.
-static void descend(Routine &r, ArrayRef<Routine::Variable> links,
-                    function_ref<Scalar(const Expr &)> follow) {
+/// A walk is at a place: a row of `branches` from 1 on, or the complement of a
+/// leaf's first vote.
+struct Forest::Tables {
+  /// A feature, and how far away the place of each child is. Row 0 leads
+  /// nowhere, so that a walk that has ended keeps step with the others, and no
+  /// branch of the code depends on the data.
+  Tensor branches, thresholds;
+  /// The first place of each tree.
+  Tensor trees;
+  /// A vote's target, or its complement if the leaf has another vote.
+  Tensor targets, weights;
+};
+
+Forest::Tables Forest::tabulate(Type real, Combiner combiner) const {
+  double nothing =
+      cast<FloatAttr>(getIdentity(combiner, n.getF64Type())).getValueAsDouble();
+  Integers firstVotes, targets;
+  Reals weights;
+  for (ArrayRef<Vote> votes : leaves) {
+    firstVotes.push_back(std::ssize(targets));
+    // A classifier's leaf has a vote for each class, and most are 0.
+    for (const Vote &vote : votes) {
+      if (vote.weight == nothing)
+        continue;
+      targets.push_back(~vote.target);
+      weights.push_back(vote.weight);
+    }
+    if (firstVotes.back() == std::ssize(targets)) {
+      targets.push_back(~0);
+      weights.push_back(nothing);
+    }
+    targets.back() = ~targets.back();
+  }
+  auto place = [&](Link link) {
+    return link < 0 ? ~firstVotes[~link] : link + 1;
+  };
+
+  Integers records(4), trees = llvm::map_to_vector<0>(roots, place);
+  Reals bounds(1);
+  for (const Split &split : splits) {
+    records.push_back(split.feature);
+    for (Link child : split.children)
+      records.push_back(place(child) - std::ssize(bounds));
+    bounds.push_back(real.isF32() ? roundDownToFloat(split.threshold)
+                                  : split.threshold);
+  }
+  trees.resize(llvm::alignTo(roots.size(), abreast), place(emptyLeaf));
+  Type word = n.getI32Type();
+  return {n.reshape(makeTable(n, records, word), {std::ssize(bounds), 4}),
+          makeTable(n, bounds, real), makeTable(n, trees, word),
+          makeTable(n, targets, word), makeTable(n, weights, real)};
+}
+
+/// Moves each of `places` on by what `step` gives, until all are at leaves.
+static void descend(Routine &r, ArrayRef<Routine::Variable> places,
+                    function_ref<Scalar(const Expr &)> step) {
   auto anyIsBranch = [&] {
-    Scalar common = *links.front();
-    for (Routine::Variable link : links.drop_front())
-      common = common & *link;
+    Scalar common = *places.front();
+    for (Routine::Variable place : places.drop_front())
+      common = common & *place;
     return common >= 0;
   };
   r.loopWhile(anyIsBranch, [&] {
-    for (Routine::Variable link : links)
-      link.set(
-          select(*link < 0, *link, follow(r.builder.index(max(*link, 0)))));
+    for (Routine::Variable place : places)
+      place.set(*place + step(r.builder.index(max(*place, 0))));
   });
 }
 
 Tensor Forest::walk(Tensor samples, int64_t targets, Combiner combiner,
                     int64_t groupSize) const {
-  Type real = samples.getElementType(), word = n.getI32Type();
-  Integers records;
-  Reals bounds;
-  for (const Split &split : splits) {
-    records.push_back(split.feature);
-    llvm::append_range(records, split.children);
-    bounds.push_back(real.isF32() ? roundDownToFloat(split.threshold)
-                                  : split.threshold);
-  }
-  Tensor nodes =
-      n.reshape(makeTable(n, records, word), {std::ssize(splits), 4});
-  Tensor thresholds = makeTable(n, bounds, real);
-  Integers padded = roots;
-  padded.resize(llvm::alignTo(roots.size(), abreast), emptyLeaf);
-  Tensor trees = makeTable(n, padded, word);
-  Tensor starts = makeTable(n, voteStarts, word);
-  Tensor columns = makeTable(n, voteTargets, word);
-  Tensor weights = makeTable(n, voteWeights, real);
-
+  Tables tables = tabulate(samples.getElementType(), combiner);
+  Type wide = n.getF64Type(), word = n.getI32Type();
   Routine r(n);
   // Successive tasks walk the same trees, which thus stay in the cache.
-  Shape tasks = {ceilDiv(trees.dim(0), groupSize), samples.dim(0)};
-  Routine::Buffer scores = r.result({tasks[0], tasks[1], targets}, real);
+  Shape tasks = {ceilDiv(tables.trees.dim(0), groupSize), samples.dim(0)};
+  Routine::Buffer scores = r.result({tasks[0], tasks[1], targets}, wide);
   r.run(tasks, [&](const Index &i) {
-    Scalar none(n, arith::ConstantOp::create(n, getIdentity(combiner, real)));
+    Scalar none(n, arith::ConstantOp::create(n, getIdentity(combiner, wide)));
     r.loop(targets, [&](const Expr &k) { scores.set({i[0], i[1], k}, none); });
-    auto addVotes = [&](const Expr &leaf) {
-      r.loop(n.index(starts({leaf})), n.index(starts({leaf + 1})),
-             [&](const Expr &vote) {
-               Index at = {i[0], i[1], n.index(columns({vote}))};
-               scores.set(at, combine(combiner, scores(at), weights({vote})));
-             });
+    auto addVotes = [&](Scalar first) {
+      Routine::Variable vote = r.variable(first);
+      auto addAndTellIfMore = [&] {
+        Scalar target = tables.targets({n.index(*vote)});
+        Index at = {i[0], i[1], n.index(max(target, target ^ -1))};
+        Scalar weight = tables.weights({n.index(*vote)}).to(wide);
+        scores.set(at, combine(combiner, scores(at), weight));
+        return target < 0;
+      };
+      r.loopWhile(addAndTellIfMore, [&] { vote.set(*vote + 1); });
     };
-    auto follow = [&](const Expr &at) {
-      Scalar x = samples({i[1], n.index(nodes({at, 0}))});
-      Scalar child = (!(x <= thresholds({at}))).to(word) + isNan(x).to(word);
-      return nodes({at, n.index(child) + 1});
+    auto step = [&](const Expr &at) {
+      Scalar x = samples({i[1], n.index(tables.branches({at, 0}))});
+      Scalar child =
+          (!(x <= tables.thresholds({at}))).to(word) + isNan(x).to(word);
+      return tables.branches({at, n.index(child) + 1});
     };
-    Expr first = i[0] * groupSize, end = min(first + groupSize, trees.dim(0));
+    Expr first = i[0] * groupSize,
+         end = min(first + groupSize, tables.trees.dim(0));
     r.loop(ceilDiv(end - first, abreast), [&](const Expr &k) {
-      auto links = llvm::map_to_vector(llvm::seq(abreast), [&](int64_t lane) {
-        return r.variable(trees({first + k * abreast + lane}));
+      auto places = llvm::map_to_vector(llvm::seq(abreast), [&](int64_t lane) {
+        return r.variable(tables.trees({first + k * abreast + lane}));
       });
-      descend(r, links, follow);
-      for (Routine::Variable link : links)
-        addVotes(n.index(*link ^ -1));
+      descend(r, places, step);
+      for (Routine::Variable place : places)
+        addVotes(*place ^ -1);
     });
   });
   return scores.finished();
@@ -182,8 +219,7 @@ Tensor Forest::evaluate(Tensor samples, int64_t targets,
   Combiner extreme = aggregate == "MIN" ? Combiner::Min : Combiner::Max;
   Combiner combiner = sums ? Combiner::Add : extreme;
   // Groups give a few samples enough tasks, but each costs a set of scores.
-  // Each tree of a group costs its running sum one more rounding.
-  constexpr int64_t mostGroups = 16, smallestGroup = 4 * abreast,
+  constexpr int64_t mostGroups = 16, smallestGroup = 2 * abreast,
                     largestGroup = 128;
   Tensor groups = walk(samples, targets, combiner,
                        std::clamp((trees / abreast / mostGroups + 1) * abreast,
@@ -192,10 +228,13 @@ Tensor Forest::evaluate(Tensor samples, int64_t targets,
     Scalar score = n.reduce(combiner, {groups.dim(0)}, [&](const Index &k) {
       return groups({k[0], i[0], i[1]});
     });
-    if (sums)
-      return aggregate == "SUM" ? score : score / std::max<int64_t>(trees, 1);
-    Scalar hasNoVote = score == (aggregate == "MIN" ? INFINITY : -INFINITY);
-    return select(hasNoVote, score.like(0), score);
+    if (aggregate == "AVERAGE")
+      score = score / std::max<int64_t>(trees, 1);
+    if (!sums) {
+      Scalar hasNoVote = score == (aggregate == "MIN" ? INFINITY : -INFINITY);
+      score = select(hasNoVote, score.like(0), score);
+    }
+    return score.to(samples.getElementType());
   });
 }
 

@@ -55,21 +55,23 @@ private:
     std::array<Link, 3> children = {};
   };
 
+  struct Tables;
+
   Link addSplit(const Split &split);
   /// A binary search for the feature among `members`, which are sorted.
   Split search(const Branch &branch, ArrayRef<double> members);
   void requireNoCycle() const;
+  Tables tabulate(Type real, nn::Combiner combiner) const;
   /// The votes of each group of `groupSize` trees: `[groups, samples,
-  /// targets]`.
+  /// targets]`. They are summed in float64, so that classes with the same votes
+  /// tie, whichever trees cast them.
   Tensor walk(Tensor samples, int64_t targets, nn::Combiner combiner,
               int64_t groupSize) const;
 
   Node &n;
   SmallVector<Split, 0> splits;
   Integers roots;
-  /// The votes of leaf `i` are those from `voteStarts[i]` to the next start.
-  Integers voteStarts = {0, 0}, voteTargets;
-  Reals voteWeights;
+  SmallVector<SmallVector<Vote, 1>, 0> leaves = {{}};
 };
 
 } // namespace lapidary
