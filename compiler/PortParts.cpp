@@ -4,24 +4,32 @@
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace lapidary {
 
 using onnx::OnnxDialect;
 
-static Dimension describeSize(const Expr &size, ArrayAttr symbols) {
+/// The name that the inputs give each symbol, or "".
+using SymbolNames = ArrayRef<StringRef>;
+
+/// A size is named by its formula, if that has only named sizes in it.
+static Dimension describeSize(const Expr &size, SymbolNames symbols) {
   Dimension dimension{size.getConstant().value_or(-1)};
   if (size.getConstant())
     return dimension;
   if (const Atom *atom = size.getAtom(); atom && atom->isSymbol())
     dimension.slot = atom->id;
+  if (size.contains([&](const Atom &atom) {
+        return atom.isSymbol() && symbols[atom.id].empty();
+      }))
+    return dimension;
   llvm::raw_string_ostream os(dimension.name);
-  size.print(os, [&](const Atom &atom) {
-    return cast<StringAttr>(symbols[atom.id]).str();
-  });
+  size.print(os, [&](const Atom &atom) { return symbols[atom.id].str(); });
   return dimension;
 }
 
-static Part describePart(Type type, DictionaryAttr attrs, ArrayAttr symbols) {
+static Part describePart(Type type, DictionaryAttr attrs, SymbolNames symbols) {
   auto tensor = cast<nn::TensorType>(type);
   ArrayRef<Expr> shape = tensor.getShape();
   if (auto packed = attrs.getAs<nn::ExprListAttr>(nn::NNDialect::shapeAttrName))
@@ -70,27 +78,54 @@ static void describeDeclared(Port &port, Type type, bool isInput) {
   port.shape = parts.back().shape;
 }
 
+/// The names that the model gives a tensor's sizes go before their formulas.
+static void nameSizes(Port &port, ArrayAttr names) {
+  if (!names || port.kind != PortKind::Tensor ||
+      names.size() != port.shape.size())
+    return;
+  for (auto [name, dimension] :
+       llvm::zip_equal(names.getAsValueRange<StringAttr>(), port.shape))
+    if (dimension.size < 0 && !name.empty())
+      dimension.name = name;
+}
+
+static SmallVector<StringRef> findSymbolNames(func::FuncOp function) {
+  llvm::StringSet<> given;
+  for (unsigned i : llvm::seq(function.getNumArguments()))
+    if (auto names =
+            function.getArgAttrOfType<ArrayAttr>(i, OnnxDialect::dimsAttrName))
+      given.insert_range(names.getAsValueRange<StringAttr>());
+  auto symbols =
+      function->getAttrOfType<ArrayAttr>(nn::NNDialect::symbolsAttrName);
+  if (!symbols)
+    return {};
+  return llvm::map_to_vector(
+      symbols.getAsValueRange<StringAttr>(),
+      [&](StringRef name) { return given.contains(name) ? name : ""; });
+}
+
 static std::vector<Port> groupParts(TypeRange types, ArrayAttr allAttrs,
-                                    ArrayAttr symbols, bool areInputs) {
+                                    SymbolNames symbols, bool areInputs) {
   std::vector<Port> ports;
-  SmallVector<Type> declared;
+  SmallVector<DictionaryAttr> descriptions;
   for (auto [i, type] : llvm::enumerate(types)) {
     auto attrs = cast<DictionaryAttr>(allAttrs[i]);
     if (auto name = attrs.getAs<StringAttr>(OnnxDialect::nameAttrName)) {
       ports.push_back({name.str()});
-      declared.push_back(
-          attrs.getAs<TypeAttr>(OnnxDialect::declaredAttrName).getValue());
+      descriptions.push_back(attrs);
     }
     ports.back().parts.push_back(describePart(type, attrs, symbols));
   }
-  for (auto [port, type] : llvm::zip_equal(ports, declared))
-    describeDeclared(port, type, areInputs);
+  for (auto [port, attrs] : llvm::zip_equal(ports, descriptions)) {
+    auto declared = attrs.getAs<TypeAttr>(OnnxDialect::declaredAttrName);
+    describeDeclared(port, declared.getValue(), areInputs);
+    nameSizes(port, attrs.getAs<ArrayAttr>(OnnxDialect::dimsAttrName));
+  }
   return ports;
 }
 
 void describePorts(func::FuncOp function, Signature &signature) {
-  auto symbols =
-      function->getAttrOfType<ArrayAttr>(nn::NNDialect::symbolsAttrName);
+  SmallVector<StringRef> symbols = findSymbolNames(function);
   signature.inputs =
       groupParts(function.getArgumentTypes(), function.getArgAttrsAttr(),
                  symbols, /*areInputs=*/true);

@@ -191,6 +191,9 @@ void GraphImporter::addOutputs() {
     NamedAttrList attrs;
     attrs.set(OnnxDialect::nameAttrName,
               attributes.getStringAttr(output.name()));
+    if (SmallVector<StringRef> symbols = getSymbols(output.type());
+        llvm::any_of(symbols, [](StringRef name) { return !name.empty(); }))
+      attrs.set(OnnxDialect::dimsAttrName, attributes.getStrArrayAttr(symbols));
     if (declared && !isa<TensorType>(declared))
       attrs.set(OnnxDialect::declaredAttrName, TypeAttr::get(declared));
     resultAttrs.push_back(attrs.getDictionary(function.getContext()));

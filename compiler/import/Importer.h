@@ -36,7 +36,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<int64_t>> shapes;
   /// Makes constants of the initializers that a caller could override.
   bool freezeInitializers = false;
-  /// Whether `dims` may have names that the model lacks, as ONNX Runtime allows.
+  /// Whether `dims` may have names that the model lacks, as ONNX Runtime
+  /// allows.
   bool allowUnusedDims = false;
   /// Reads an opset that is newer than any that is known as the newest known.
   bool allowNewerOpset = false;

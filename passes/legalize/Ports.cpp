@@ -22,8 +22,9 @@ void Ports::addPart(Tensor x) {
 }
 
 void Ports::describe(size_t first, Type type, DictionaryAttr attrs) {
-  if (Attribute name = attrs.get(OnnxDialect::nameAttrName))
-    partAttrs[first].set(OnnxDialect::nameAttrName, name);
+  for (StringRef key : {OnnxDialect::nameAttrName, OnnxDialect::dimsAttrName})
+    if (Attribute value = attrs.get(key))
+      partAttrs[first].set(key, value);
   Attribute declared = attrs.get(OnnxDialect::declaredAttrName);
   partAttrs[first].set(OnnxDialect::declaredAttrName,
                        declared ? declared : TypeAttr::get(type));
