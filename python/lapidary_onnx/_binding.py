@@ -14,7 +14,9 @@ from ._values import OrtValue, find_device
 from .errors import InvalidArgument
 
 
-def _at_address(element_type: Any, shape: Sequence[int], address: int, device: int | None) -> Tensor:
+def _at_address(
+    element_type: Any, shape: Sequence[int], address: int, device: int | None
+) -> Tensor:
     dtype = find_dtype(element_type)
     raw = _tensors.make_raw(dtype, shape, address, device, None)
     if raw.nbytes and not address:

@@ -41,7 +41,9 @@ def _describe_compiler() -> str:
 def _describe_cpu() -> list[str]:
     with Path("/proc/cpuinfo").open() as file:
         first = itertools.takewhile(str.strip, file)
-        return [line for line in first if line.startswith(("vendor", "cpu family", "model", "flags"))]
+        return [
+            line for line in first if line.startswith(("vendor", "cpu family", "model", "flags"))
+        ]
 
 
 def _complete_flags(flags: Sequence[str]) -> list[str]:

@@ -18,7 +18,10 @@ def replace_onnxruntime() -> None:
         return
     theirs = importlib.import_module("onnxruntime")
     their_errors = importlib.import_module("onnxruntime.capi.onnxruntime_pybind11_state")
-    for target, source, names in ((theirs, ours, ours.__all__), (their_errors, errors, dir(errors))):
+    for target, source, names in (
+        (theirs, ours, ours.__all__),
+        (their_errors, errors, dir(errors)),
+    ):
         for name in names:
             if hasattr(target, name) and not name.startswith("_"):
                 setattr(target, name, getattr(source, name))

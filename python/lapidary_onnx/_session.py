@@ -124,7 +124,9 @@ class InferenceSession:
         for name, value in input_dict_ort_values.items():
             binding.bind_ortvalue_input(name, value)
         names = list(output_names or ()) or [port.name for port in self._library.outputs()]
-        stays = device >= 0 and any(x.device_name() == "cuda" for x in input_dict_ort_values.values())
+        stays = device >= 0 and any(
+            x.device_name() == "cuda" for x in input_dict_ort_values.values()
+        )
         for name in names:
             binding.bind_output(name, "cuda" if stays else "cpu", device)
         self.run_with_iobinding(binding, run_options)
@@ -134,7 +136,9 @@ class InferenceSession:
     def io_binding(self) -> IOBinding:
         return IOBinding(self)
 
-    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
         if iobinding._session is not self:
             raise ValueError("the IOBinding is another session's")
         iobinding._run(self._runner, None if run_options is None else run_options._cancellation)

@@ -19,7 +19,9 @@ def get_size_limit() -> int:
     text = os.environ.get(_SIZE_VARIABLE) or _DEFAULT_SIZE
     match = re.fullmatch(r"([0-9]+)([KMG]?)", text)
     if not match:
-        raise InvalidArgument(f"{_SIZE_VARIABLE} is {text!r}; give bytes, which may end in K, M or G")
+        raise InvalidArgument(
+            f"{_SIZE_VARIABLE} is {text!r}; give bytes, which may end in K, M or G"
+        )
     return int(match[1]) << 10 * ["", "K", "M", "G"].index(match[2])
 
 

@@ -1,8 +1,8 @@
 """Lapidary as an `onnx.backend`. It needs the package `onnx`.
 
-    import lapidary_onnx.backend as backend
+import lapidary_onnx.backend as backend
 
-    outputs = backend.prepare(model, "CPU").run([x])
+outputs = backend.prepare(model, "CPU").run([x])
 """
 
 from collections.abc import Mapping, Sequence
@@ -66,7 +66,11 @@ class Backend(base.Backend):
 
     @classmethod
     def run_model(
-        cls, model: onnx.ModelProto | StrPath | bytes, inputs: Any, device: str = "CPU", **kwargs: Any
+        cls,
+        model: onnx.ModelProto | StrPath | bytes,
+        inputs: Any,
+        device: str = "CPU",
+        **kwargs: Any,
     ) -> tuple[Any, ...]:
         return cls.prepare(model, device, **kwargs).run(inputs)
 
@@ -89,7 +93,9 @@ class Backend(base.Backend):
         newest = onnx.defs.get_schema(node.op_type, node.domain).since_version
         opset = helper.make_opsetid(node.domain, kwargs.pop("opset_version", newest))
         graph = helper.make_graph([node], node.op_type, ports, results)
-        return cls.run_model(helper.make_model(graph, opset_imports=[opset]), feed, device, **kwargs)
+        return cls.run_model(
+            helper.make_model(graph, opset_imports=[opset]), feed, device, **kwargs
+        )
 
 
 is_compatible = Backend.is_compatible

@@ -54,8 +54,8 @@ static bool isReady(const Port &port, nb::handle value) {
 void Call::setInput(const Port &port, nb::handle value) {
   if (isReady(port, value))
     return setTensor(port, value);
-  nb::object parts = marshal("prepare_input", 
-      nb::cast(port), value, library.session_device(session));
+  nb::object parts = marshal("prepare_input", nb::cast(port), value,
+                             library.session_device(session));
   if (parts.is_none())
     return library.check(library.reset_input(session, port.index));
   if (port.kind == LAPIDARY_TENSOR)

@@ -39,8 +39,8 @@ template <typename... Arguments>
 nb::object marshal(const char *function, const Arguments &...arguments) {
   nb::object callee = marshalModule.attr(function);
   nb::tuple tuple = nb::make_tuple(arguments...);
-  PyObject *result =
-      outliveExit([&] { return PyObject_CallObject(callee.ptr(), tuple.ptr()); });
+  PyObject *result = outliveExit(
+      [&] { return PyObject_CallObject(callee.ptr(), tuple.ptr()); });
   if (!result)
     throw nb::python_error();
   return nb::steal(result);

@@ -58,8 +58,8 @@ static const char *findSoname(void *handle) {
 
 Library::Library(const nb::bytes &path) : handle(load(path)) {
   nb::str getter(marshal("name_getter", decode(findSoname(handle.get()))));
-  model = reinterpret_cast<const lapidary_model *(*)()>(
-      require(getter.c_str()))();
+  model =
+      reinterpret_cast<const lapidary_model *(*)()>(require(getter.c_str()))();
   for (Ports *ports : {&inputs, &outputs}) {
     bool isInput = ports == &inputs;
     int32_t count = isInput ? input_count(model) : output_count(model);

@@ -57,7 +57,8 @@ private:
 public:
 #define FUNCTION(name)                                                         \
   decltype(&lapidary_##name) name =                                            \
-      reinterpret_cast<decltype(&lapidary_##name)>(require("lapidary_" #name));
+      reinterpret_cast<decltype(&lapidary_##name)>(                            \
+          require("lapidary_" #name));
 #include "python/native/Functions.def"
 
   const lapidary_model *model = nullptr;

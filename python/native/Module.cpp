@@ -50,10 +50,8 @@ static void defineRunner(nb::module_ &module) {
       .def_prop_rw("requested", &Cancellation::isRequested,
                    &Cancellation::request);
   nb::class_<Runner>(module, "Runner")
-      .def(nb::init<const Library &, nb::object,
-                    std::optional<uintptr_t>>(),
-           "library"_a, "options"_a, "stream"_a.none(),
-           nb::keep_alive<1, 2>())
+      .def(nb::init<const Library &, nb::object, std::optional<uintptr_t>>(),
+           "library"_a, "options"_a, "stream"_a.none(), nb::keep_alive<1, 2>())
       .def("device", &Runner::getDevice)
       .def("run", &Runner::run, "names"_a.none(), "feed"_a.none(),
            "cancellation"_a.none(), "destinations"_a.none());
@@ -66,7 +64,8 @@ NB_MODULE(_native, module) {
   // A session that a daemon thread or a cycle holds at exit is no fault.
   nb::set_leak_warnings(false);
   module.attr("version") = LAPIDARY_VERSION;
-  module.def("set_marshal", [](nb::handle marshal) { marshalModule = marshal.inc_ref(); });
+  module.def("set_marshal",
+             [](nb::handle marshal) { marshalModule = marshal.inc_ref(); });
   defineLibrary(module);
   defineRunner(module);
   defineDlpack(module);

@@ -44,7 +44,7 @@ static nb::object copyValues(const Port &port, Shape shape, const void *data) {
   if (!port.isPacked)
     return copy(port.numpyType, shape, data);
   return marshal("unpack", port.dtype, toList(shape),
-                                  reinterpret_cast<uintptr_t>(data));
+                 reinterpret_cast<uintptr_t>(data));
 }
 
 void Call::setOutputs(std::span<const Port *const> wanted,
@@ -66,9 +66,9 @@ void Call::setOutputs(std::span<const Port *const> wanted,
     View y = {{}, nullptr, 0, place.is(Py_True)};
     if (place.is_valid() && !y.isOnDevice)
       y = view(place);
-    library.check(
-        (y.isOnDevice ? library.set_device_output : library.set_output)(
-            session, port.index, y.data, y.bytes));
+    library.check((y.isOnDevice ? library.set_device_output
+                                : library.set_output)(session, port.index,
+                                                      y.data, y.bytes));
   }
 }
 
@@ -78,19 +78,19 @@ nb::object Call::takeTensor(const Port &port) {
   const int64_t *sizes = nullptr;
   const void *data = nullptr;
   int32_t rank = 0;
-  library.check((staysOnDevice ? library.get_device_output : library.get_output)(
-      session, port.index, &sizes, &rank,
-      staysOnDevice || !place.is_valid() ? &data : nullptr));
+  library.check(
+      (staysOnDevice ? library.get_device_output : library.get_output)(
+          session, port.index, &sizes, &rank,
+          staysOnDevice || !place.is_valid() ? &data : nullptr));
   Shape shape(sizes, rank);
   if (staysOnDevice)
     return marshal("copy_on_device", port.dtype, toList(shape),
-                                            reinterpret_cast<uintptr_t>(data),
-                                            library.session_device(session));
+                   reinterpret_cast<uintptr_t>(data),
+                   library.session_device(session));
   if (!place.is_valid())
     return copyValues(port, shape, data);
   if (Shape bound = view(place).shape; !std::ranges::equal(shape, bound))
-    marshal("refuse_destination", port.name, toList(shape),
-                                         toList(bound));
+    marshal("refuse_destination", port.name, toList(shape), toList(bound));
   return place;
 }
 
@@ -113,8 +113,8 @@ nb::object Call::takeMaps(const Port &port) {
   int64_t count = 0;
   const void *data = nullptr;
   library.check(library.get_output_keys(session, port.index, &count, &data));
-  nb::object keys = own(
-      PyArray_ToList(asArray(copy(port.numpyKeyType, {&count, 1}, data))));
+  nb::object keys =
+      own(PyArray_ToList(asArray(copy(port.numpyKeyType, {&count, 1}, data))));
   nb::object values = own(PyArray_ToList(asArray(takeTensor(port))));
   auto zip = [&](nb::handle row) {
     nb::dict map;

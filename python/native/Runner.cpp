@@ -48,8 +48,7 @@ void Cancellation::request(bool value) {
 
 Runner::Runner(const Library &library, nb::object options,
                std::optional<uintptr_t> stream)
-    : library(library), options(std::move(options)),
-      stream(stream) {
+    : library(library), options(std::move(options)), stream(stream) {
   idle.push_back(createSession());
 }
 
@@ -63,9 +62,8 @@ lapidary_session *Runner::createSession() {
   const char *text = bytes.c_str();
   lapidary_session *session = nullptr;
   int32_t status = LAPIDARY_OK;
-  unlocked([&] {
-    status = library.session_create(library.model, text, &session);
-  });
+  unlocked(
+      [&] { status = library.session_create(library.model, text, &session); });
   library.check(status);
   if (library.session_device(session) < 0)
     stream.reset();

@@ -4,11 +4,11 @@ import gc
 import importlib.util
 import tempfile
 
+import lapidary_onnx as ort
 import numpy as np
 import pytest
-
-import lapidary_onnx as ort
 from lapidary_onnx import errors
+
 from python.samples import AFFINE, X, Y, open_session, serialize
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
@@ -80,7 +80,9 @@ def check_pytorch():
                 assert tensor.is_cuda and tensor.data_ptr() == y.data_ptr()
                 assert tensor.tolist() == [[step + 1, step + 2, step + 3]] * 2
                 torch.cuda._sleep(50_000_000)
-                assert (session.run(["y"], {"x": x + 1})[0] == np.float32(tensor.tolist()) + 1).all()
+                assert (
+                    session.run(["y"], {"x": x + 1})[0] == np.float32(tensor.tolist()) + 1
+                ).all()
 
 
 def main(is_real):

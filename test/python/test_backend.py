@@ -10,20 +10,27 @@ import warnings
 import numpy as np
 import onnx.backend.test
 import pytest
+from lapidary_onnx import backend
 from onnx import helper
+from onnx.backend.test.loader import load_model_tests
 
 import harness
 from conformance import suite
-from lapidary_onnx import backend
 from python.samples import AFFINE, X, Y
 
 # Beside each 40th, those whose values are no plain tensors.
-SAMPLED = r"test_(identity_(opt|sequence)|sequence_insert_at_back|string_concat|cast_FLOAT_to_BFLOAT16)$"
+SAMPLED = (
+    r"test_(identity_(opt|sequence)|sequence_insert_at_back|string_concat|cast_FLOAT_to_BFLOAT16)$"
+)
 
 
-def mark(index, case):
-    is_sampled = index % 40 == 0 or re.match(SAMPLED, case.name)
-    return pytest.param(case.name, marks=[] if is_sampled else [pytest.mark.sweep])
+def list_cases():
+    """The kind `real` would download its models."""
+    cases = [*load_model_tests(kind="node"), *load_model_tests(kind="simple")]
+    names = {case.name for case in cases} - {case.name for case in suite.EXCEPTIONS}
+    for index, name in enumerate(sorted(names)):
+        is_sampled = index % 40 == 0 or re.match(SAMPLED, name)
+        yield pytest.param(name, marks=[] if is_sampled else [pytest.mark.sweep])
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +39,7 @@ def runners_tests():
         return onnx.backend.test.BackendTest(backend, __name__).tests
 
 
-@pytest.mark.parametrize("name", [mark(*entry) for entry in enumerate(suite.REPEATABLE)])
+@pytest.mark.parametrize("name", list(list_cases()))
 def test_the_standards_runner_passes(name, runners_tests):
     try:
         runners_tests(f"{name}_cpu").debug()

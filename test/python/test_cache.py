@@ -5,13 +5,13 @@ import shutil
 import signal
 import time
 
+import lapidary_onnx as ort
 import numpy as np
 import onnx
 import pytest
+from lapidary_onnx import _cache, _digests, _progress, errors
 
 import harness
-import lapidary_onnx as ort
-from lapidary_onnx import _cache, _digests, _progress, errors
 from python.samples import AFFINE, X, Y, finish, open_session, serialize, start_program
 
 
@@ -42,7 +42,9 @@ def save_with_data(folder, constant, location="weights; v1.bin"):
     model = harness.parse(adding(0))
     model.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.float32(constant), "c"))
     folder.mkdir()
-    onnx.save(model, folder / "m.onnx", save_as_external_data=True, location=location, size_threshold=0)
+    onnx.save(
+        model, folder / "m.onnx", save_as_external_data=True, location=location, size_threshold=0
+    )
     return folder / "m.onnx"
 
 

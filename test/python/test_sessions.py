@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from types import MappingProxyType
 
+import lapidary_onnx as ort
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from lapidary_onnx import errors
 
 import harness
-import lapidary_onnx as ort
-from lapidary_onnx import errors
 from python.samples import AFFINE, COUNT, X, Y, finish, open_session, serialize, start_program
 
 PORTS = """
@@ -62,7 +62,9 @@ def test_every_kind_of_value_is_the_peers():
         "scores": [[0.25, 0.75], [1, 0]],
         "text": np.array("naïve"),
     }
-    ours, theirs = (m.InferenceSession(serialize(PORTS)).run(None, feed) for m in (ort, onnxruntime))
+    ours, theirs = (
+        m.InferenceSession(serialize(PORTS)).run(None, feed) for m in (ort, onnxruntime)
+    )
     assert list(map(spell_out, ours)) == list(map(spell_out, theirs))
 
 
@@ -127,7 +129,9 @@ def test_a_run_keeps_no_reference():
 
 
 def test_an_input_is_not_copied(tmp_path):
-    model = harness.save("g (float[n] x) => (float y) { y = ReduceMax <keepdims = 0> (x) }", tmp_path)
+    model = harness.save(
+        "g (float[n] x) => (float y) { y = ReduceMax <keepdims = 0> (x) }", tmp_path
+    )
     source = """
         from resource import RUSAGE_SELF, getrusage
         session, x = ort.InferenceSession(sys.argv[1]), np.ones(1 << 25, np.float32)
@@ -147,7 +151,12 @@ def test_an_input_is_not_copied(tmp_path):
         ("y", {"x": X}, TypeError, "a list of names"),
         (None, [X], TypeError, "must map names to values"),
         (None, {"x": None}, errors.InvalidArgument, "'x': it is None"),
-        (None, {"x": X.astype(float)}, errors.InvalidArgument, r"tensor\(double\).*tensor\(float\)"),
+        (
+            None,
+            {"x": X.astype(float)},
+            errors.InvalidArgument,
+            r"tensor\(double\).*tensor\(float\)",
+        ),
         (None, {"x": X.T}, errors.InvalidArgument, "'x'"),
         (None, {"x": [[1, 2, 3], [4]]}, errors.InvalidArgument, "input 'x'"),
         (None, {"x": object()}, errors.InvalidArgument, "input 'x'"),
@@ -174,7 +183,9 @@ def test_each_phrase_for_c_that_is_translated_is_the_runtimes():
 
 
 def test_a_rejection_has_the_compilers_message():
-    with pytest.raises(ort.CompileError, match=r"the model: error: node 'odd'.*Frobnicate") as caught:
+    with pytest.raises(
+        ort.CompileError, match=r"the model: error: node 'odd'.*Frobnicate"
+    ) as caught:
         open_session("g (float x) => (float y) { [odd] y = Frobnicate (x) }")
     assert isinstance(caught.value, errors.Fail | errors.InvalidGraph)
     with pytest.raises(errors.InvalidProtobuf):

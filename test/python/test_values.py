@@ -2,12 +2,12 @@
 
 import gc
 
+import lapidary_onnx as ort
 import numpy as np
 import pytest
+from lapidary_onnx import errors
 from onnx import TensorProto, helper
 
-import lapidary_onnx as ort
-from lapidary_onnx import errors
 from python.samples import AFFINE, X, Y, open_session
 
 CODES = sorted(set(TensorProto.DataType.values()) - {TensorProto.UNDEFINED, TensorProto.STRING})
@@ -81,7 +81,9 @@ def test_strings_keep_any_bytes():
 
 
 def test_an_optional_is_none_when_it_is_absent():
-    session = open_session("g (optional(float[3]) x) => (optional(float[3]) y) { y = Identity (x) }")
+    session = open_session(
+        "g (optional(float[3]) x) => (optional(float[3]) y) { y = Identity (x) }"
+    )
     assert session.run(None, {"x": X[1]})[0].tolist() == [3, 4, 5]
     assert session.run(None, {"x": None}) == session.run(None, {}) == [None]
 
