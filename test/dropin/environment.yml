@@ -15,6 +15,7 @@ dependencies:
       - onnxruntime
       - onnx==1.24.*
       - optimum-onnx==0.1.*
+      - pandas
       - rapidocr==3.10.*
       - lightgbm==4.7.*
       - onnxmltools==1.16.*
