@@ -2,7 +2,7 @@
 
 An entry is a folder KEY-DATA.entry, which appears whole, by a rename. KEY is a digest of the model,
 the flags, the compiler and the CPU, and DATA one of the model's external data. The entry holds the
-library and a record: the names of the data files, and the library's digest. Only the compiler can
+library and a record: the names of the data files, and the library's seal. Only the compiler can
 tell those names, but they follow from the model, so any entry of a KEY has them for all.
 """
 
@@ -26,6 +26,8 @@ from ._options import refuse
 from .errors import LapidaryError
 
 _LIBRARY, _RECORD = "library.so", "record.json"
+# In seconds, of the clocks with which file systems stamp files.
+_COARSEST_TICK = 2
 # They would have the compiler write something other than one library for this machine.
 _RESERVED_FLAGS = ("-o", "--emit", "--name", "--os", "--weights", "--bindings", "--depfile")
 
@@ -58,6 +60,20 @@ def _fingerprint(path: Path) -> list[int]:
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
+def _seal(library: Path) -> dict[str, object]:
+    """Once it is on the disk and is dated back, any write changes its fingerprint."""
+    with library.open("rb") as file:
+        os.fsync(file.fileno())
+    earlier = library.stat().st_mtime - _COARSEST_TICK
+    os.utime(library, (earlier, earlier))
+    return {"fingerprint": _fingerprint(library), "digest": digest(library)}
+
+
+def _is_intact(library: Path, seal: dict[str, object]) -> bool:
+    """A cache that was copied has other fingerprints, and costs more to check."""
+    return _fingerprint(library) == seal["fingerprint"] or digest(library) == seal["digest"]
+
+
 class _Job:
     """One model with one set of flags."""
 
@@ -87,7 +103,7 @@ class _Job:
         else:
             return None
         with suppress(*failures):
-            if digest(entry / _LIBRARY) == json.loads((entry / _RECORD).read_bytes())["digest"]:
+            if _is_intact(entry / _LIBRARY, json.loads((entry / _RECORD).read_bytes())):
                 library = open_library(entry / _LIBRARY)
                 with suppress(OSError):
                     os.utime(entry)
@@ -111,9 +127,8 @@ class _Job:
             return
         staged = library.with_name("entry")
         staged.mkdir()
-        record = {"data_files": data_files, "digest": digest(library)}
+        record = {"data_files": data_files, **_seal(library.rename(staged / _LIBRARY))}
         (staged / _RECORD).write_text(json.dumps(record))
-        library.rename(staged / _LIBRARY)
         shutil.rmtree(entry, ignore_errors=True)
         staged.rename(entry)
 

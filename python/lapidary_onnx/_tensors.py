@@ -55,7 +55,7 @@ def pack(array: Array) -> RawTensor:
 def view_bytes(address: int, size: int, owner: object = None) -> Array:
     memory = (ctypes.c_char * size).from_address(address)
     vars(memory)["owner"] = owner
-    return np.frombuffer(memory, np.uint8)
+    return np.frombuffer(memoryview(memory), np.uint8)
 
 
 def unpack(dtype: Dtype, shape: Sequence[int], data: Array) -> Array:

@@ -4,11 +4,11 @@ import gc
 import importlib.util
 import tempfile
 
-import lapidary_onnx as ort
 import numpy as np
 import pytest
-from lapidary_onnx import errors
 
+import lapidary_onnx as ort
+from lapidary_onnx import errors
 from python.samples import AFFINE, X, Y, open_session, serialize
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"

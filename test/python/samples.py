@@ -5,10 +5,10 @@ import subprocess
 import sys
 import textwrap
 
-import lapidary_onnx as ort
 import numpy as np
 
 import harness
+import lapidary_onnx as ort
 
 AFFINE = """
 g (float[n, 3] x, float[3] bias) => (float[n, 3] y, float[3] twice) <float[3] bias = {1, 2, 3}> {

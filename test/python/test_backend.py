@@ -10,12 +10,12 @@ import warnings
 import numpy as np
 import onnx.backend.test
 import pytest
-from lapidary_onnx import backend
 from onnx import helper
 from onnx.backend.test.loader import load_model_tests
 
 import harness
 from conformance import suite
+from lapidary_onnx import backend
 from python.samples import AFFINE, X, Y
 
 # Beside each 40th, those whose values are no plain tensors.

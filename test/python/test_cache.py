@@ -5,13 +5,13 @@ import shutil
 import signal
 import time
 
-import lapidary_onnx as ort
 import numpy as np
 import onnx
 import pytest
-from lapidary_onnx import _cache, _digests, _progress, errors
 
 import harness
+import lapidary_onnx as ort
+from lapidary_onnx import _cache, _digests, _progress, errors
 from python.samples import AFFINE, X, Y, finish, open_session, serialize, start_program
 
 
@@ -144,6 +144,12 @@ def test_a_damaged_entry_is_rebuilt(name, damage, cache, compiles):
     assert len(compiles) == 2
 
 
+def test_a_copy_of_the_cache_serves(cache, tmp_path, compiles, monkeypatch):
+    evaluate(serialize(adding(1)))
+    monkeypatch.setenv("LAPIDARY_ONNX_CACHE", str(shutil.copytree(cache.parent, tmp_path / "copy")))
+    assert (evaluate(serialize(adding(1))), len(compiles)) == (1, 1)
+
+
 def test_the_entries_that_were_used_last_are_kept(cache, compiles, monkeypatch):
     models = [serialize(adding(value)) for value in range(3)]
     evaluate(models[0])
@@ -184,7 +190,7 @@ def test_a_cache_that_cannot_be_made_is_done_without(tmp_path):
 
 COUNTING_COMPILES = """
     original = ort._cache.run_compiler
-    ort._cache.run_compiler = lambda *arguments: print("compiling", flush=True) or original(*arguments)
+    ort._cache.run_compiler = lambda *x: print("compiling", flush=True) or original(*x)
     options = ort.SessionOptions(log_severity_level=3)
     session = ort.InferenceSession(sys.argv[1], options)
     assert session.run(None, {"x": np.zeros((2, 3), np.float32)})[0][0, 0] == 1

@@ -2,13 +2,13 @@
 
 import shutil
 
-import lapidary_onnx as ort
 import numpy as np
 import onnxruntime
 import pytest
-from lapidary_onnx import errors
 
 import harness
+import lapidary_onnx as ort
+from lapidary_onnx import errors
 from python.samples import AFFINE, X, Y, open_session, serialize
 
 CPU = "CPUExecutionProvider"

@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from types import MappingProxyType
 
-import lapidary_onnx as ort
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from lapidary_onnx import errors
 
 import harness
+import lapidary_onnx as ort
+from lapidary_onnx import errors
 from python.samples import AFFINE, COUNT, X, Y, finish, open_session, serialize, start_program
 
 PORTS = """

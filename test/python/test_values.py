@@ -2,12 +2,12 @@
 
 import gc
 
-import lapidary_onnx as ort
 import numpy as np
 import pytest
-from lapidary_onnx import errors
 from onnx import TensorProto, helper
 
+import lapidary_onnx as ort
+from lapidary_onnx import errors
 from python.samples import AFFINE, X, Y, open_session
 
 CODES = sorted(set(TensorProto.DataType.values()) - {TensorProto.UNDEFINED, TensorProto.STRING})
