@@ -17,6 +17,7 @@ from ._options import (
     RunOptions,
     SessionOptions,
     disable_telemetry_events,
+    enable_telemetry_events,
     set_default_logger_severity,
     set_default_logger_verbosity,
     set_seed,
@@ -43,9 +44,11 @@ __all__ = [
     "__version__",
     "compile",
     "disable_telemetry_events",
+    "enable_telemetry_events",
     "get_all_providers",
     "get_available_providers",
     "get_device",
+    "get_version_string",
     "load",
     "preload_dlls",
     "replace_onnxruntime",
@@ -53,3 +56,7 @@ __all__ = [
     "set_default_logger_verbosity",
     "set_seed",
 ]
+
+
+def get_version_string() -> str:
+    return __version__

@@ -52,7 +52,7 @@ class IOBinding:
         self._inputs: dict[str, Any] = {}
         # The tensor to write to, or else where to make one: a GPU's number, or None.
         self._outputs: dict[str, Tensor | int | None] = {}
-        self._results: list[OrtValue] | None = None
+        self._results: dict[str, Any] = {}
 
     def _bind_input(self, name: str, value: object) -> None:
         if name not in self._input_ports:
@@ -90,7 +90,7 @@ class IOBinding:
         elif not _may_be_on_gpu(port):
             place = None
         self._outputs[name] = place
-        self._results = None
+        self._results.pop(name, None)
 
     def bind_output(
         self,
@@ -115,7 +115,7 @@ class IOBinding:
     def _run(self, runner: Runner, cancellation: Cancellation | None) -> None:
         if not self._outputs:
             raise InvalidArgument("no output is bound; call bind_output()")
-        self._results = None
+        self._results = {}
         direct = {
             name: True if isinstance(place, int) else place
             for name, place in self._outputs.items()
@@ -130,13 +130,14 @@ class IOBinding:
             else:
                 _tensors.assign(place, results[index])
                 results[index] = place
-        self._results = list(map(OrtValue, results))
+        self._results = dict(zip(self._outputs, results, strict=True))
 
     def get_outputs(self) -> list[OrtValue]:
-        """In the order in which they were first bound."""
-        if self._results is None:
-            raise InvalidArgument("there are no outputs until run_with_iobinding() succeeds")
-        return list(self._results)
+        """In the order in which they were first bound. One with no buffer needs a run."""
+        return [
+            OrtValue(self._results.get(name, None if isinstance(place, int) else place))
+            for name, place in self._outputs.items()
+        ]
 
     def copy_outputs_to_cpu(self) -> list[Any]:
         return [
@@ -149,7 +150,7 @@ class IOBinding:
 
     def clear_binding_outputs(self) -> None:
         self._outputs.clear()
-        self._results = None
+        self._results = {}
 
     def synchronize_inputs(self) -> None:
         """Waits for all work on the GPUs of the inputs, on whatever stream."""

@@ -26,6 +26,7 @@ from ._options import refuse
 from .errors import LapidaryError
 
 _LIBRARY, _RECORD = "library.so", "record.json"
+_PRIVATE = 0o077
 # In seconds, of the clocks with which file systems stamp files.
 _COARSEST_TICK = 2
 # They would have the compiler write something other than one library for this machine.
@@ -116,7 +117,8 @@ class _Job:
 
         # Models in one process must differ in their symbols.
         flags = [*self._flags, f"--name=cached_{self.key[:16]}"]
-        return run_compiler(self._model, scratch, flags, self._shows_progress, note)
+        # If the cache is deleted meanwhile, the compiler makes its folders again.
+        return run_compiler(self._model, scratch, flags, self._shows_progress, note, _PRIVATE)
 
     def publish(self, library: Path, folder: Path) -> None:
         """Does nothing if a source has changed, since the key may then not be the library's."""

@@ -8,10 +8,10 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, NoReturn
 
 from . import _providers
-from ._options import SessionOptions
+from ._options import SessionOptions, check_options
 from ._progress import Progress
 from ._providers import ProviderOptions, Providers
 from .errors import CompileError, Fail, InvalidArgument, NoSuchFile
@@ -55,11 +55,7 @@ def _read_events(pipe: IO[bytes]) -> Iterator[tuple[str, str]]:
             return
 
 
-def _check(status: int, report: str) -> None:
-    if status == 0:
-        if report:
-            warnings.warn(report, stacklevel=2)
-        return
+def _fail(status: int, report: str) -> NoReturn:
     if status == _WRONG_USAGE:
         raise InvalidArgument(report)
     if status != _REJECTED:
@@ -75,19 +71,20 @@ def run_compiler(
     flags: Sequence[str],
     shows_progress: bool,
     note_data_file: Callable[[Path], None] = lambda path: None,
+    umask: int = -1,
 ) -> Path:
     """Returns the shared library, which is written to `folder`."""
     title = "the model" if isinstance(model, bytes) else model.name
     progress = Progress(title) if shows_progress and sys.stderr else None
-    with tempfile.TemporaryDirectory(dir=folder) as scratch, tempfile.TemporaryFile() as messages:
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as messages:
         source = Path(scratch, "model.onnx") if isinstance(model, bytes) else model
         if isinstance(model, bytes):
             source.write_bytes(model)
         command: list[StrPath] = [find_compiler(), "compile", source, "-o", folder, *flags]
         command += ["--emit=shared", "--events"]
-        stage, library = "starting", Path()
+        stage, library = "starting", None
         with subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=messages
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=messages, umask=umask
         ) as child:
             assert child.stdout
             try:
@@ -106,7 +103,13 @@ def run_compiler(
                     progress.close()
         messages.seek(0)
         report = messages.read().decode(errors="replace").strip()
-    _check(child.returncode, report.replace(str(source), title) if model != source else report)
+    if model != source:
+        report = report.replace(str(source), title)
+    # A process that ignores SIGCHLD sees every status as 0.
+    if child.returncode or library is None:
+        _fail(child.returncode or _REJECTED, report)
+    if report:
+        warnings.warn(report, stacklevel=2)
     return library
 
 
@@ -124,7 +127,7 @@ def compile(
     It runs on any x86-64 CPU, or with the CUDA provider on any GPU, of which this machine needs
     none. `name` defaults to the stem of the model's file.
     """
-    options = sess_options or SessionOptions()
+    options = check_options(sess_options)
     requests = _providers.list_requests(providers, provider_options)
     flags = [*_providers.choose(requests, needs_gpu_here=False).to_flags(), *options._to_flags()]
     flags += [] if name is None else [f"--name={name}"]

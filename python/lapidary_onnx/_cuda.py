@@ -9,6 +9,8 @@ from functools import cache
 
 from .errors import EPFail
 
+_CAUSES = {2: "there is too little", 100: "no GPU is visible", 101: "no GPU has that device_id"}
+
 
 @cache
 def _driver() -> ctypes.CDLL:
@@ -22,7 +24,8 @@ def _call(function: str, *arguments: object) -> None:
     if status := getattr(_driver(), function)(*arguments):
         name = c_char_p(b"")
         _driver().cuGetErrorName(status, byref(name))
-        raise EPFail(f"{function} gave CUDA error {status} {(name.value or b'').decode()}")
+        cause = _CAUSES.get(status, (name.value or b"").decode())
+        raise EPFail(f"cannot use the GPU's memory: {cause} (CUDA error {status})")
 
 
 @cache

@@ -25,9 +25,15 @@ def _is_dense(shape: list[int], strides: list[int]) -> bool:
 
 def import_tensor(source: Any) -> Tensor:
     """`source` is a capsule, or has `__dlpack__`. A session's work follows the default stream."""
+    is_read_only = False
     if hasattr(source, "__dlpack__"):
         is_on_gpu = source.__dlpack_device__()[0] in (CUDA, CUDA_MANAGED)
-        source = source.__dlpack__(**({"stream": LEGACY_DEFAULT_STREAM} if is_on_gpu else {}))
+        stream = {"stream": LEGACY_DEFAULT_STREAM} if is_on_gpu else {}
+        try:
+            source = source.__dlpack__(**stream)
+        except BufferError:
+            # Only this version can say that a tensor is read-only.
+            source, is_read_only = source.__dlpack__(max_version=(1, 0), **stream), True
     try:
         tensor = _native.Imported(source)
     except TypeError:
@@ -46,6 +52,8 @@ def import_tensor(source: Any) -> Tensor:
     first = view_bytes(tensor.address, dtype.bits // 8, tensor)
     strides = [stride * first.size for stride in tensor.strides]
     bits = np.lib.stride_tricks.as_strided(first.view(f"V{first.size}"), tensor.shape, strides)
+    if is_read_only:
+        bits.flags.writeable = False
     return bits.view(dtype.numpy)
 
 
@@ -61,5 +69,10 @@ def export_tensor(tensor: Tensor, **options: Any) -> Any:
         raise BufferError(f"a {dtype} cannot pass through DLPack")
     element = dtype.dlpack_code, dtype.bits
     place = export_device(tensor)
-    exported = _native.export_dlpack(address_of(tensor), [*tensor.shape], element, place, tensor)
+    is_read_only = isinstance(tensor, np.ndarray) and not tensor.flags.writeable
+    if is_read_only and not options.get("max_version"):
+        raise BufferError("a read-only tensor needs DLPack 1.0")
+    exported = _native.export_dlpack(
+        address_of(tensor), [*tensor.shape], element, place, tensor, is_read_only
+    )
     return exported.__dlpack__(**options)

@@ -44,8 +44,8 @@ def fail(status: int, message: str) -> NoReturn:
     raise _ERRORS.get(status, errors.Fail)(message)
 
 
-def name_getter(soname: str) -> str:
-    return soname.removeprefix("lib").removesuffix(".so") + "_model"
+def name_model(soname: str) -> str:
+    return soname.removeprefix("lib").removesuffix(".so")
 
 
 def refuse_library(reason: str) -> NoReturn:
@@ -93,11 +93,11 @@ def _prepare_tensor(value: Any, dtype: Dtype, may_stay_on_gpu: bool = False) -> 
     """What has an element type of its own is never converted to another."""
     if isinstance(value, OrtValue):
         value = value._tensor
-    if isinstance(value, np.generic):
-        value = np.asarray(value)
     if not isinstance(value, np.ndarray | RawTensor):
-        is_foreign = hasattr(value, "__dlpack__")
-        value = _dlpack.import_tensor(value) if is_foreign else np.asarray(value, dtype.numpy)
+        if hasattr(value, "__dlpack__"):
+            value = _dlpack.import_tensor(value)
+        else:
+            value = np.asarray(value, None if hasattr(value, "__array__") else dtype.numpy)
     if _tensors.dtype_of(value) is not dtype:
         raise InvalidArgument(f"it is a {_tensors.dtype_of(value)}, but the model takes a {dtype}")
     if isinstance(value, RawTensor) and may_stay_on_gpu:
@@ -129,6 +129,9 @@ def _prepare(port: Port, value: Any, has_gpu: bool) -> object:
             raise InvalidArgument("it is None, but is not optional")
         return None
     if port.kind == TENSOR:
+        # Exporters make scalars of what programs feed with the shape [1].
+        if port.dimensions == [] and isinstance(value, np.ndarray) and value.size == 1:
+            value = value.reshape(())
         return _prepare_tensor(value, DTYPES[port.dtype], has_gpu)
     if port.kind != SEQUENCE:
         return _prepare_maps(port, value)
@@ -141,5 +144,5 @@ def prepare_input(port: Port, value: Any, device: int) -> object:
     """Returns a tensor, a list of them, the keys and the values of maps, or None."""
     try:
         return _prepare(port, value, device >= 0)
-    except (InvalidArgument, ValueError, TypeError, OverflowError) as error:
+    except (InvalidArgument, ValueError, TypeError, OverflowError, BufferError) as error:
         raise InvalidArgument(f"input {port.name!r}: {error}") from None

@@ -56,6 +56,9 @@ def disable_telemetry_events() -> None:
     """There are none."""
 
 
+enable_telemetry_events = disable_telemetry_events
+
+
 def set_seed(seed: int) -> None:
     """For the random operators of later sessions, where they have no seed of their own."""
     _defaults.seed = seed % (1 << _SEED_BITS)
@@ -173,6 +176,13 @@ class SessionOptions:
             raise TypeError("compiler_flags must be a list of strings")
         flags = [f"--dim={name}={size}" for name, size in sorted(self._dimensions.items())]
         return [*flags, *(["--allow-unused-dims"] if flags else []), *self.compiler_flags]
+
+
+def check_options(options: SessionOptions | None) -> SessionOptions:
+    if not isinstance(options, SessionOptions | None):
+        kind = f"{type(options).__module__}.{type(options).__name__}"
+        raise TypeError(f"sess_options is a {kind}, but must be a lapidary_onnx.SessionOptions")
+    return options or SessionOptions()
 
 
 @dataclass(slots=True, eq=False)

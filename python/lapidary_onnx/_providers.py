@@ -16,10 +16,11 @@ ProviderOptions = Sequence[Mapping[str, Any]]
 # The options that are used, and the beginnings of those that only steer ONNX Runtime's speed.
 _USED = {CPU: (), CUDA: ("device_id", "gpu_mem_limit", "use_tf32", "user_compute_stream")}
 _IGNORED = {
-    CPU: ("arena_", "use_arena"),
+    CPU: ("arena_", "device_id", "enable_cpu_mem_arena", "use_arena"),
     CUDA: (
         *("arena_", "cudnn_", "do_copy_in_default_stream", "enable_cuda_graph", "enable_cudnn"),
         *("enable_skip_layer_norm_strict_mode", "fuse_conv_bias", "has_user_compute_stream"),
+        "gpu_external_",
         *("prefer_nhwc", "sdpa_kernel", "tunable_op_", "use_ep_level_unified_stream"),
     ),
 }
@@ -68,6 +69,8 @@ class Provider:
         return ["--target=cuda", *(["--tf32"] if self._number("use_tf32") else [])]
 
     def to_session_options(self) -> dict[str, int]:
+        if self.name == CPU:
+            return {}
         settings = {"device": self._number("device_id")}
         if limit := self._number("gpu_mem_limit"):
             settings["memory_limit"] = limit if limit < _LARGEST_LIMIT else None
@@ -84,7 +87,7 @@ def list_requests(
     if isinstance(providers, str):
         raise ValueError("'providers' must be a list")
     entries: list[Any] = list(providers or ())
-    if provider_options is not None and entries:
+    if provider_options and entries:
         if len(provider_options) != len(entries):
             raise ValueError("'providers' and 'provider_options' must have the same length")
         entries = list(zip(entries, provider_options, strict=True))

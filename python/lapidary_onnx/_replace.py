@@ -6,6 +6,12 @@ import sys
 
 from . import errors
 
+_MODULES = (
+    "onnxruntime",
+    "onnxruntime.capi.onnxruntime_inference_collection",
+    "onnxruntime.capi.onnxruntime_pybind11_state",
+)
+
 
 def replace_onnxruntime() -> None:
     """Has `import onnxruntime` give Lapidary's sessions from now on. Call it before such imports.
@@ -16,12 +22,9 @@ def replace_onnxruntime() -> None:
     if sys.modules.get("onnxruntime") is ours or importlib.util.find_spec("onnxruntime") is None:
         sys.modules["onnxruntime"] = ours
         return
-    theirs = importlib.import_module("onnxruntime")
-    their_errors = importlib.import_module("onnxruntime.capi.onnxruntime_pybind11_state")
-    for target, source, names in (
-        (theirs, ours, ours.__all__),
-        (their_errors, errors, dir(errors)),
-    ):
-        for name in names:
-            if hasattr(target, name) and not name.startswith("_"):
-                setattr(target, name, getattr(source, name))
+    replacements = {name: getattr(ours, name) for name in ours.__all__} | vars(errors)
+    for module in _MODULES:
+        theirs = importlib.import_module(module)
+        for name, value in replacements.items():
+            if hasattr(theirs, name) and not name.startswith("_"):
+                setattr(theirs, name, value)

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import itertools
-import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from . import _providers
 from ._binding import IOBinding
 from ._cache import obtain_library
-from ._compiler import Model, StrPath, as_model
+from ._compiler import StrPath, as_model
 from ._description import ModelMetadata, NodeArg, describe
 from ._library import open_library
 from ._native import Library, Runner
-from ._options import RunOptions, SessionOptions, choose_seed, refuse
-from ._providers import CPU, CUDA, Provider, ProviderOptions, Providers
+from ._options import RunOptions, SessionOptions, check_options, refuse
+from ._providers import CPU, CUDA, Provider, ProviderOptions, Providers, choose, list_requests
+from ._runner import start_runner, start_unknown_runner
 from ._values import OrtValue
-from .errors import InvalidArgument
 
 # ONNX Runtime's constructor takes these too. They steer its optimizer, and its choice of provider.
 _IGNORED_KEYWORDS = ("disabled_optimizers", "enable_fallback")
@@ -40,44 +37,35 @@ class InferenceSession:
         **kwargs: object,
     ) -> None:
         for keyword, value in kwargs.items():
-            if keyword not in _IGNORED_KEYWORDS and value is not None:
+            if keyword not in _IGNORED_KEYWORDS and value:
                 refuse(f"the argument {keyword!r}", "to ignore it could change results")
-        self._model: Model | None = as_model(path_or_bytes)
-        self._sess_options = sess_options or SessionOptions()
+        # These three have ONNX Runtime's names, which Optimum and others read.
+        model = as_model(path_or_bytes)
+        self._model_path = str(model) if isinstance(model, Path) else None
+        self._model_bytes = model if isinstance(model, bytes) else None
+        self._sess_options = check_options(sess_options)
         self.set_providers(providers, provider_options)
-
-    @property
-    def _model_path(self) -> str | None:
-        """ONNX Runtime's name, which Optimum and others read."""
-        return str(self._model) if isinstance(self._model, Path) else None
 
     def set_providers(
         self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
     ) -> None:
         """Moves to the first of `providers` that this machine has, or else to the CPU."""
-        if self._model is None:
+        model = Path(self._model_path) if self._model_path else self._model_bytes
+        if model is None:
             refuse("set_providers on a library", "its target was chosen when it was compiled")
-        provider = _providers.choose(_providers.list_requests(providers, provider_options))
-        flags = [*provider.to_flags(), *self._sess_options._to_flags()]
-        library = obtain_library(self._model, flags, self._sess_options._shows_progress())
-        self._open(library, provider)
+        provider, options = choose(list_requests(providers, provider_options)), self._sess_options
+        flags = [*provider.to_flags(), *options._to_flags()]
+        library = obtain_library(model, flags, options._shows_progress())
+        runner = start_runner(library, provider, options.intra_op_num_threads)
+        self._adopt(library, runner, {provider.name: provider.options})
 
-    def _open(self, library: Library, provider: Provider, weights: StrPath | None = None) -> None:
-        settings: dict[str, object] = dict(provider.to_session_options())
-        if self._sess_options.intra_op_num_threads > 0:
-            settings["threads"] = self._sess_options.intra_op_num_threads
-        if weights is not None:
-            settings["weights"] = Path(weights).absolute()
-            if '"' in str(settings["weights"]):
-                raise InvalidArgument("the path of the weights cannot hold a double quote")
-        text = ";".join(f'{key}="{value}"' for key, value in settings.items())
-        # Each thread's session has a seed of its own, or all would draw the same numbers.
-        template = os.fsencode(text).replace(b"%", b"%%") + b";seed=%d"
-        options = map(template.__mod__, itertools.count(choose_seed()))
-        runner = Runner(library, options, provider.get_stream())
-        name = CPU if runner.device() < 0 else CUDA
-        self._provider = provider if provider.name == name else Provider(name)
+    def _adopt(self, library: Library, runner: Runner, requests: dict[str, dict[str, str]]) -> None:
         self._library, self._runner = library, runner
+        self._provider_options = {CPU: requests.get(CPU, {})}
+        if runner.device() >= 0:
+            options = {**requests.get(CUDA, {}), "device_id": str(runner.device())}
+            self._provider_options = {CUDA: options, CPU: {}}
+        self._providers = list(self._provider_options)
 
     def run(
         self,
@@ -156,18 +144,18 @@ class InferenceSession:
         return ModelMetadata(**self._library.metadata())
 
     def get_providers(self) -> list[str]:
-        return list(self.get_provider_options())
+        return self._providers
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        if self._provider.name == CPU:
-            return {CPU: dict(self._provider.options)}
-        return {CUDA: {"device_id": str(self._runner.device()), **self._provider.options}, CPU: {}}
+        return self._provider_options
 
     def get_session_options(self) -> SessionOptions:
         return self._sess_options
 
     def disable_fallback(self) -> None:
         """A run never falls back to another provider."""
+
+    enable_fallback = disable_fallback
 
     def end_profiling(self) -> str:
         if self._sess_options.enable_profiling:
@@ -189,8 +177,19 @@ def load(
     it was compiled for, and `providers` only gives the options for that. `weights` names the file
     of `--weights external`, if it is not beside the library.
     """
-    provider = _providers.choose(_providers.list_requests(providers, provider_options))
+    options, requests = check_options(sess_options), list_requests(providers, provider_options)
+    if options._to_flags():
+        refuse("a dimension's override or compiler_flags in load()", "give it to compile()")
+    path = Path(library)
+    opened = open_library(path)
+    runner = start_unknown_runner(
+        opened,
+        Provider(CUDA, requests.get(CUDA, {})),
+        options.intra_op_num_threads,
+        None if weights is None else Path(weights),
+        path.with_name(f"{opened.name}.weights"),
+    )
     session = InferenceSession.__new__(InferenceSession)
-    session._model, session._sess_options = None, sess_options or SessionOptions()
-    session._open(open_library(Path(library)), provider, weights)
+    session._model_path, session._model_bytes, session._sess_options = None, None, options
+    session._adopt(opened, runner, requests)
     return session

@@ -49,7 +49,7 @@ inline nb::object makeArray(nb::handle dtype, Shape shape) {
 
 /// Bytes that are no UTF-8 become surrogates, as in Python's file names.
 inline nb::object decode(std::string_view text) {
-  return own(
+  return own( // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
       PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }
 

@@ -21,19 +21,19 @@ using Device = std::pair<int, int>;
 
 } // namespace
 
-static nb::ndarray<nb::array_api> exportTensor(uintptr_t address,
-                                               std::vector<size_t> shape,
-                                               Dtype dtype, Device device,
-                                               nb::handle owner) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return {reinterpret_cast<void *>(address),
-          shape.size(),
-          shape.data(),
-          owner,
-          nullptr,
-          {dtype.first, dtype.second, 1},
-          device.first,
-          device.second};
+static nb::object exportTensor(uintptr_t address, std::vector<size_t> shape,
+                               Dtype dtype, Device device, nb::handle owner,
+                               bool isReadOnly) {
+  auto make = [&]<typename... Traits>() {
+    return nb::ndarray<nb::array_api, Traits...>(
+               // NOLINTNEXTLINE(performance-no-int-to-ptr)
+               reinterpret_cast<void *>(address), shape.size(), shape.data(),
+               owner, nullptr, {dtype.first, dtype.second, 1}, device.first,
+               device.second)
+        .cast(nb::rv_policy::reference);
+  };
+  return isReadOnly ? nb::object(make.operator()<nb::ro>())
+                    : nb::object(make.operator()());
 }
 
 void defineDlpack(nb::module_ &module) {
@@ -62,7 +62,7 @@ void defineDlpack(nb::module_ &module) {
       .def_prop_ro("device", [](const Imported &x) {
         return Device(x.tensor.device_type(), x.tensor.device_id());
       });
-  module.def("export_dlpack", exportTensor, nb::rv_policy::reference);
+  module.def("export_dlpack", exportTensor);
 }
 
 } // namespace lapidary::python

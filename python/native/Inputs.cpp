@@ -46,9 +46,11 @@ void Call::setTensor(const Port &port, nb::handle tensor) {
 
 /// Whether the session can read `value` where it is.
 static bool isReady(const Port &port, nb::handle value) {
+  bool isScalar = port.fixedShape && port.fixedShape->empty();
   return port.kind == LAPIDARY_TENSOR && !port.isPacked && isArray(value) &&
          PyArray_DESCR(asArray(value)) == asDtype(port.numpyType) &&
-         PyArray_ISCARRAY_RO(asArray(value));
+         PyArray_ISCARRAY_RO(asArray(value)) &&
+         !(isScalar && PyArray_NDIM(asArray(value)) > 0);
 }
 
 void Call::setInput(const Port &port, nb::handle value) {

@@ -57,7 +57,8 @@ static const char *findSoname(void *handle) {
 }
 
 Library::Library(const nb::bytes &path) : handle(load(path)) {
-  nb::str getter(marshal("name_getter", decode(findSoname(handle.get()))));
+  name = marshal("name_model", decode(findSoname(handle.get())));
+  nb::str getter = nb::str("{}_model").format(name);
   model =
       reinterpret_cast<const lapidary_model *(*)()>(require(getter.c_str()))();
   for (Ports *ports : {&inputs, &outputs}) {
@@ -77,14 +78,14 @@ void Library::check(int32_t status) const {
 
 Port Library::readPort(bool isInput, int32_t index) const {
   Port port;
-  const char *name = nullptr;
+  const char *text = nullptr;
   const int64_t *sizes = nullptr;
   int32_t rank = 0, isOptional = 0;
-  check((isInput ? input_info : output_info)(model, index, &name, &port.dtype,
+  check((isInput ? input_info : output_info)(model, index, &text, &port.dtype,
                                              &sizes, &rank));
   check((isInput ? input_kind : output_kind)(model, index, &port.kind,
                                              &isOptional, &port.keyDtype));
-  port.name = decode(name);
+  port.name = decode(text);
   port.index = index;
   port.isOptional = isOptional != 0;
   port.hasDefault = isInput && index >= required_input_count(model);
@@ -100,11 +101,11 @@ Port Library::readPort(bool isInput, int32_t index) const {
   nb::list dimensions;
   for (int32_t axis = 0; axis < rank; ++axis) {
     check((isInput ? input_dim_name : output_dim_name)(model, index, axis,
-                                                       &name));
+                                                       &text));
     if (shape[axis] >= 0)
       dimensions.append(shape[axis]);
     else
-      dimensions.append(*name ? decode(name) : nb::none());
+      dimensions.append(*text ? decode(text) : nb::none());
   }
   port.dimensions = dimensions;
   if (port.kind == LAPIDARY_TENSOR && !port.isOptional && !port.isPacked &&
@@ -122,7 +123,7 @@ nb::dict Library::readMetadata() const {
     return result;
   const char *key = nullptr, *text = nullptr;
   int64_t keyLength = 0, length = 0, version = 0;
-  for (auto [name, field] :
+  for (auto [label, field] :
        {std::pair{"producer_name", LAPIDARY_PRODUCER_NAME},
         {"producer_version", LAPIDARY_PRODUCER_VERSION},
         {"graph_name", LAPIDARY_GRAPH_NAME},
@@ -130,7 +131,7 @@ nb::dict Library::readMetadata() const {
         {"description", LAPIDARY_DESCRIPTION},
         {"graph_description", LAPIDARY_GRAPH_DESCRIPTION}}) {
     check(FIND(lapidary_get_model_text)(model, field, &text, &length));
-    result[name] = decode({text, text + length});
+    result[label] = decode({text, text + length});
   }
   check(FIND(lapidary_get_model_version)(model, &version));
   result["version"] = version;

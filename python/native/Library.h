@@ -61,6 +61,8 @@ public:
           require("lapidary_" #name));
 #include "python/native/Functions.def"
 
+  /// The NAME of libNAME.so.
+  nb::object name;
   const lapidary_model *model = nullptr;
   Ports inputs{"input", {}, {}}, outputs{"output", {}, {}};
 };

@@ -15,7 +15,7 @@ using namespace nb::literals;
 // The one function that the module would need of a libstdc++ that is newer than
 // manylinux allows. That must be the system's, since exceptions pass between
 // the module and nanobind's back end.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-std-namespace-modification)
 void std::__throw_bad_array_new_length() { throw std::bad_alloc(); }
 
 static void defineLibrary(nb::module_ &module) {
@@ -29,6 +29,7 @@ static void defineLibrary(nb::module_ &module) {
       .def_ro("dimensions", &Port::dimensions);
   nb::class_<Library>(module, "Library")
       .def(nb::init<const nb::bytes &>())
+      .def_ro("name", &Library::name)
       .def("inputs", [](const Library &self) { return self.inputs.all; })
       .def("outputs", [](const Library &self) { return self.outputs.all; })
       .def("metadata", &Library::readMetadata);

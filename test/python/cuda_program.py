@@ -26,6 +26,8 @@ def check_providers():
         open_session(AFFINE, providers=[(CUDA, {"device_id": 99})])
     with tempfile.TemporaryDirectory() as folder:
         loaded = ort.load(ort.compile(serialize(AFFINE), folder, providers=[CUDA]))
+        with pytest.raises(errors.InvalidArgument, match="'device_id'"):
+            ort.load(f"{folder}/libmodel.so", providers=[CPU, (CUDA, {"device_id": 99})])
     assert loaded.get_providers() == [CUDA, CPU]
 
 

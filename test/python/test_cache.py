@@ -182,6 +182,17 @@ def test_a_cache_that_others_can_write_to_is_not_used(opened, cache, compiles):
     assert len(compiles) == 2
 
 
+def test_the_cache_may_be_deleted_during_a_compile(cache, monkeypatch):
+    original = _cache.run_compiler
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            _cache, "run_compiler", lambda *x: shutil.rmtree(cache.parent) or original(*x)
+        )
+        assert evaluate(serialize(adding(1))) == 1
+    assert cache.stat().st_mode & 0o777 == 0o700
+    assert len(list(cache.glob("*.entry"))) == 1
+
+
 def test_a_cache_that_cannot_be_made_is_done_without(tmp_path):
     (tmp_path / "cache").touch()
     with pytest.warns(UserWarning, match="not cached"):

@@ -1,6 +1,7 @@
 """Options and providers, and compiling and loading in two steps."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import onnxruntime
@@ -9,7 +10,7 @@ import pytest
 import harness
 import lapidary_onnx as ort
 from lapidary_onnx import errors
-from python.samples import AFFINE, X, Y, open_session, serialize
+from python.samples import AFFINE, COUNT, X, Y, open_session, serialize
 
 CPU = "CPUExecutionProvider"
 
@@ -117,6 +118,28 @@ def test_load_finds_external_weights(tmp_path):
     with pytest.raises(errors.Fail, match=r"load\(weights="):
         ort.load(library)
     assert (ort.load(library, weights=moved).run(None, {"x": X})[0] == Y).all()
+
+
+def test_threads_find_the_weights_that_were_loaded(tmp_path):
+    options, stop = ort.SessionOptions(compiler_flags=["--weights=external"]), ort.RunOptions()
+    session = ort.load(ort.compile(serialize(COUNT), tmp_path, options, name="m"))
+    ort.compile(serialize(AFFINE), tmp_path, options, name="m")
+    with ThreadPoolExecutor(2) as pool:
+        endless = [pool.submit(session.run, None, {"n": 1 << 62}, stop) for _ in range(2)]
+        assert not wait(endless, timeout=0.3).done
+        stop.terminate = True
+    # The file is not that of a library that has its weights inside.
+    ort.load(
+        shutil.copy(ort.compile(serialize(AFFINE), tmp_path / "in", name="m"), tmp_path / "in.so")
+    )
+
+
+def test_load_takes_only_the_options_of_the_librarys_target(tmp_path):
+    library = ort.compile(serialize(AFFINE), tmp_path)
+    session = ort.load(library, providers=[("CUDAExecutionProvider", {"device_id": 1}), CPU])
+    assert session.get_providers() == [CPU]
+    with pytest.raises(errors.NotImplemented, match="compiler_flags"):
+        ort.load(library, ort.SessionOptions(compiler_flags=["--tf32"]))
 
 
 def test_load_refuses_what_is_no_whole_library(tmp_path):

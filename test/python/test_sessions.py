@@ -85,6 +85,8 @@ def test_metadata_is_the_peers():
 
 
 def test_a_model_is_a_path_or_bytes(tmp_path, monkeypatch):
+    monkeypatch.setenv("LAPIDARY_ONNX_CACHE_SIZE", "0")
+    monkeypatch.setenv("LAPIDARY_ONNX_CACHE", str(tmp_path))
     path = harness.save(AFFINE, tmp_path, "-odd; näme")
     monkeypatch.chdir(tmp_path)
     for model in (path, str(path), path.name, path.read_bytes()):
@@ -170,6 +172,19 @@ def test_a_bad_call_raises_and_does_no_harm(names, feed, error, message):
     assert (session.run(None, {"x": X})[0] == Y).all()
 
 
+def test_a_scalar_may_have_the_shape_of_one_element():
+    assert open_session(COUNT).run(None, {"n": np.int64([3])}) == [3]
+
+
+def test_what_has_a_type_of_its_own_is_not_converted():
+    class Column:
+        def __array__(self, dtype=None, copy=None):
+            return np.array(2.9, dtype)
+
+    with pytest.raises(errors.InvalidArgument, match=r"tensor\(double\)"):
+        open_session(COUNT).run(None, {"n": Column()})
+
+
 def test_an_index_out_of_range_names_its_node():
     session = open_session("g (float[3] x, int64 i) => (float y) { [pick] y = Gather (x, i) }")
     with pytest.raises(errors.InvalidArgument, match="pick"):
@@ -187,7 +202,7 @@ def test_a_rejection_has_the_compilers_message():
         ort.CompileError, match=r"the model: error: node 'odd'.*Frobnicate"
     ) as caught:
         open_session("g (float x) => (float y) { [odd] y = Frobnicate (x) }")
-    assert isinstance(caught.value, errors.Fail | errors.InvalidGraph)
+    assert all(isinstance(caught.value, kind) for kind in (errors.Fail, errors.InvalidGraph))
     with pytest.raises(errors.InvalidProtobuf):
         ort.InferenceSession(b"\xff no model")
 
@@ -262,7 +277,9 @@ def test_random_numbers_differ_unless_they_are_seeded(monkeypatch):
 
 
 REPLACED = """
-    from onnxruntime import InferenceSession
+    import onnxruntime
+    from onnxruntime.capi.onnxruntime_inference_collection import InferenceSession
+    assert onnxruntime.InferenceSession is InferenceSession
     from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
     assert (InferenceSession, InvalidArgument) == (ort.InferenceSession, ort.errors.InvalidArgument)
 """

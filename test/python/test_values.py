@@ -108,6 +108,13 @@ def test_dlpack_shares_memory_and_keeps_it_alive():
     assert (again.ctypes.data, again.tolist()) == (address, X.tolist())
 
 
+def test_dlpack_keeps_a_tensor_read_only():
+    x = np.frombuffer(X.tobytes(), np.float32).reshape(X.shape)
+    assert (open_session(AFFINE).run(None, {"x": Foreign(x)})[0] == Y).all()
+    assert not np.from_dlpack(ort.OrtValue.from_dlpack(x)).flags.writeable
+    assert np.from_dlpack(ort.OrtValue.from_dlpack(X)).flags.writeable
+
+
 def test_dlpack_carries_bfloat16_and_refuses_strings():
     bits = np.uint16([0x3F80, 0xC000])
     value = ort.OrtValue.ortvalue_from_numpy_with_onnx_type(bits, TensorProto.BFLOAT16)
@@ -128,6 +135,7 @@ def test_a_binding_reads_and_writes_the_callers_memory():
     binding.bind_input("x", "cpu", 0, np.float32, x.shape, x.ctypes.data)
     binding.bind_output("twice")
     binding.bind_output("y", "cpu", 0, TensorProto.FLOAT, y.shape, y.ctypes.data)
+    assert [value.has_value() for value in binding.get_outputs()] == [False, True]
     session.run_with_iobinding(binding)
     copies = binding.copy_outputs_to_cpu()
     x += 1
@@ -159,8 +167,6 @@ def test_a_buffer_of_another_shape_is_refused(shape):
     binding.bind_ortvalue_output("y", ort.OrtValue.ortvalue_from_shape_and_type(shape, np.float32))
     with pytest.raises(errors.InvalidArgument, match="output 'y'"):
         session.run_with_iobinding(binding)
-    with pytest.raises(errors.InvalidArgument, match="no outputs"):
-        binding.get_outputs()
 
 
 def test_bad_bindings_are_refused():
