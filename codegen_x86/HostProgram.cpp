@@ -1,6 +1,7 @@
 #include "codegen_x86/HostProgram.h"
 
 #include "codegen/CodeBuilder.h"
+#include "dialects/exec/Estimates.h"
 #include "dialects/nn/Storage.h"
 #include "runtime/program.h"
 
@@ -172,7 +173,8 @@ void ProgramEmitter::launch(exec::LaunchOp op) {
     symbols = values = {};
   }
   Values arguments = {number(steps++), makeArray(operands),
-                      evaluate(op.getFlops()), evaluate(op.getBytes())};
+                      evaluate(exec::getEffort(op)), evaluate(op.getFlops()),
+                      evaluate(op.getBytes())};
   auto saved = llvm::map_to_vector(
       symbols, [&](const Expr &symbol) { return fetch(symbol); });
   define(symbols, values);

@@ -11,6 +11,7 @@ lapidary_library(LapidaryCompile
     Pipeline.cpp
     PortParts.cpp
     StageDump.cpp
+    Steps.cpp
   LINKS LapidaryCuda LapidaryImport LapidaryLegalize LapidaryPasses LapidaryX86)
 get_target_property(runtime_prefix LapidaryRuntime SYMBOL_PREFIX)
 set_source_files_properties(HostCode.cpp PROPERTIES

@@ -78,6 +78,8 @@ llvm::Error Compilation::runStages() {
     if (i == 0) {
       func::FuncOp main = getMain(*module);
       describeFunction(main, model);
+      if (options.inspect)
+        options.inspect(*module);
       sizeSources =
           main->getAttrOfType<LocationAttr>(nn::NNDialect::sizeNodesAttrName);
     }

@@ -46,6 +46,8 @@ struct CompileOptions {
   bool separateBuffers = false;
   /// If set, it may change the model as it was imported.
   std::function<void(mlir::ModuleOp)> edit;
+  /// If set, it is shown the model as it was legalized.
+  std::function<void(mlir::ModuleOp)> inspect;
   /// Where to write the IR after each stage, and the assembly; empty for none.
   std::string dumpDirectory;
   /// Told of each stage as it starts, and of how far the stage has come. It may

@@ -87,14 +87,31 @@ struct Signature {
   int64_t cublasSteps = 0;
 };
 
+/// What a kernel multiplies, which decides how fast a machine can be at it.
+enum class Arithmetic : uint8_t { Float32, Float64, Int8, Int32 };
+
 /// One kernel launch of the host program.
 struct Step {
   /// An index into each variant's table of kernels, or into the device's.
   int64_t kernel = 0;
-  /// The names of the nodes that the launch computes.
-  std::string nodes;
+  /// No other step has it: "conv, relu [Winograd inputs, band 2 of 4]".
+  std::string name;
   /// The message for a kernel that reports an index out of range.
   std::string failure;
+
+  // The rest is for `lapidary bench`, and is not in the library.
+
+  /// The nodes that it computes. The first does most of the work.
+  std::vector<std::string> nodes;
+  /// The operator of the first.
+  std::string op;
+  /// What tells it from that node's other kernels, but for the band.
+  std::string part;
+  /// The step that computes the first band of the same tensor, or else itself.
+  int64_t firstBand = 0;
+  Arithmetic arithmetic = Arithmetic::Float32;
+  /// How much of the weights each launch is sure to read.
+  int64_t weightBytes = 0;
 };
 
 /// The kernels for one CPU level.

@@ -4,29 +4,7 @@
 #include "compiler/Locations.h"
 #include "compiler/MachineCode.h"
 
-#include "llvm/ADT/StringExtras.h"
-
 namespace lapidary {
-
-static std::string listNodes(Location location) {
-  return llvm::join(getNodeNames(location), ", ");
-}
-
-static std::string describeNodes(Location location) {
-  return "node '" + listNodes(location) + "'";
-}
-
-void describeSteps(CodeJob job) {
-  llvm::StringMap<int64_t> numbers;
-  for (auto kernel : job.module.getOps<exec::KernelOp>())
-    numbers.try_emplace(kernel.getSymName(), numbers.size());
-  for (exec::LaunchOp launch : exec::getLaunches(job.module)) {
-    LocationAttr checks = launch.getChecksAttr();
-    job.model.steps.push_back(
-        {numbers[launch.getKernel()], listNodes(launch.getLoc()),
-         checks ? describeNodes(checks) + ": an index is out of range" : ""});
-  }
-}
 
 /// Gives each function that the program calls the symbol that it has in this
 /// release's runtime.

@@ -35,6 +35,9 @@ llvm::Error generateGpuCode(CodeJob job);
 /// How many steps of a CUDA model cuBLASLt may compute.
 int64_t countCublasSteps(ModuleOp module, const CudaOptions &options);
 
+/// The text that names the nodes at `location`, for an error message.
+std::string describeNodes(Location location);
+
 /// Gives the model a step for each launch, whose kernel is numbered as it lies
 /// in the module.
 void describeSteps(CodeJob job);

@@ -130,10 +130,12 @@ lapidary_library(LapidaryPasses
     plan/CoalesceLoops.cpp
     plan/ConvertNNToExec.cpp
     plan/FoldConstants.cpp
+    plan/Footprint.cpp
     plan/Outliner.cpp
     plan/Placement.cpp
     plan/PlanArena.cpp
     plan/ShareConstants.cpp
     plan/SkipPadding.cpp
+    plan/Work.cpp
   LINKS LapidaryCuda LapidaryExec LapidaryX86
   DEPENDS LapidaryPassesIncGen)

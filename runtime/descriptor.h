@@ -73,6 +73,7 @@ typedef struct {
 typedef struct {
   /// An index into each variant's kernels, or into the device's.
   int64_t kernel;
+  /// Its nodes, and what tells it from their other steps.
   const char *nodes;
   /// The message for when the kernel meets an index out of range.
   const char *failure;

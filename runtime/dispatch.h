@@ -102,6 +102,8 @@ typedef struct Dispatch {
                          int64_t *, const char **, int64_t *, Error *);
   int32_t (*findMetadata)(const lapidary_model *, const char *, int32_t *,
                           Error *);
+  int32_t (*getLaunches)(const lapidary_session *, int64_t *, const int64_t **,
+                         Error *);
 } Dispatch;
 
 #endif // LAPIDARY_RUNTIME_DISPATCH_H

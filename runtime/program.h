@@ -63,10 +63,11 @@ struct lapidary_host {
   /// overlaps no input. NULL means that the run has failed.
   void *(*output)(lapidary_host *host, int64_t index, const int64_t *shape);
   /// Runs every share of the kernel of step `index`, and returns when all are
-  /// done. `arguments` starts with its buffers. `flops` and `bytes` estimate
-  /// the work. Non-zero means that the run has failed.
+  /// done. `arguments` starts with its buffers. `effort` is a guess at all its
+  /// operations, for the thread pool; `flops` and `bytes` are as the profile
+  /// gives them. Non-zero means that the run has failed.
   int32_t (*launch)(lapidary_host *host, int64_t index, void *const *arguments,
-                    int64_t flops, int64_t bytes);
+                    int64_t effort, int64_t flops, int64_t bytes);
   /// Gives the size symbol `slot` the int64 at `address`, as the launches so
   /// far have left it. Non-zero means that the run has failed.
   int32_t (*readSize)(lapidary_host *host, int64_t slot, const void *address);

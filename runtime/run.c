@@ -6,8 +6,6 @@
 #include "runtime/ops/call.h"
 #include "runtime/results.h"
 
-#include <string.h>
-
 static void *provideArena(lapidary_host *host, int64_t index, int64_t bytes,
                           int64_t kept) {
   Run *run = (Run *)host;
@@ -80,13 +78,12 @@ int32_t callOnHost(lapidary_session *session, const lapidary_host_call *call,
 }
 
 int32_t runSession(lapidary_session *session, Error *error) {
-  const lapidary_model *model = session->model;
   session->hasResults = false;
+  if (session->profile)
+    restartProfile(session->profile, session->model);
   int32_t status = prepareInputs(session, error);
   if (status != LAPIDARY_OK)
     return status;
-  if (session->profile)
-    memset(session->profile, 0, model->stepCount * sizeof(StepProfile));
 
   Run run = {.host = {.sizes = session->sizes,
                       .seed = session->seed,

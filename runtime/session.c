@@ -17,18 +17,16 @@ static void *carve(char **cursor, size_t bytes) {
 }
 
 /// Allocates a zeroed session and all its tables as one block.
-static lapidary_session *allocateSession(const lapidary_model *model,
-                                         bool profile) {
+static lapidary_session *allocateSession(const lapidary_model *model) {
   size_t inputs = model->inputCount * sizeof(Input);
   size_t inputData = model->inputCount * sizeof(void *);
   size_t outputs = model->outputCount * sizeof(Output);
   size_t arenas = model->arenaCount * sizeof(Buffer);
   size_t sizes = model->sizeCount * sizeof(int64_t);
-  size_t steps = profile ? model->stepCount * sizeof(StepProfile) : 0;
   size_t dimensions = sumRanks(model->inputs, model->inputCount) +
                       sumRanks(model->outputs, model->outputCount);
   size_t total = sizeof(lapidary_session) + inputs + inputData + outputs +
-                 arenas + sizes + steps + dimensions * sizeof(int64_t);
+                 arenas + sizes + dimensions * sizeof(int64_t);
   char *cursor = allocateZeroed(total);
   if (!cursor)
     return NULL;
@@ -39,7 +37,6 @@ static lapidary_session *allocateSession(const lapidary_model *model,
   session->outputs = carve(&cursor, outputs);
   session->arenas = carve(&cursor, arenas);
   session->sizes = carve(&cursor, sizes);
-  session->profile = profile ? carve(&cursor, steps) : NULL;
   for (int64_t i = 0; i < model->inputCount; ++i)
     session->inputs[i].shape =
         carve(&cursor, model->inputs[i].rank * sizeof(int64_t));
@@ -73,7 +70,10 @@ static int32_t openSession(lapidary_session *session, const Options *options,
     return status;
   for (int32_t i = 0; i < session->model->inputPorts.count; ++i)
     resetInput(session, i, error);
-  if (!openStringTable(&session->strings, session->model))
+  if (options->profile)
+    session->profile = createProfile(session->model);
+  if ((options->profile && !session->profile) ||
+      !openStringTable(&session->strings, session->model))
     return failToAllocateSession(error);
   return targetOf(session)->open(session, options, error);
 }
@@ -86,7 +86,7 @@ int32_t createSession(const lapidary_model *model, const char *optionText,
   int32_t status = parseOptions(optionText, &options, error);
   if (status != LAPIDARY_OK)
     return status;
-  lapidary_session *session = allocateSession(model, options.profile);
+  lapidary_session *session = allocateSession(model);
   if (!session)
     return failToAllocateSession(error);
   session->dispatch = model->dispatch;
@@ -139,30 +139,9 @@ void destroySession(lapidary_session *session) {
   for (int64_t i = 0; i < session->scratchCount; ++i)
     osFree(((Buffer *)session->scratch.data)[i].data);
   osFree(session->scratch.data);
+  osFree(session->profile);
   closeStringTable(&session->strings);
   if (model->weightsFile && session->weights)
     model->weightsFile->loader->unmap(session);
   osFree(session);
-}
-
-int32_t getStepProfile(const lapidary_session *session, int32_t index,
-                       const char **nodes, int64_t *nanoseconds, int64_t *flops,
-                       int64_t *bytes, Error *error) {
-  const lapidary_model *model = session->model;
-  if (!session->profile)
-    return fail(error, LAPIDARY_ERROR_STATE,
-                "the session keeps no profile; create it with profile=1");
-  if (index < 0 || index >= model->stepCount)
-    return fail(error, LAPIDARY_ERROR_ARGUMENT,
-                "there is no step %d; the model has %" PRId64, index,
-                model->stepCount);
-  if (nodes)
-    *nodes = model->steps[index].nodes;
-  if (nanoseconds)
-    *nanoseconds = session->profile[index].nanoseconds;
-  if (flops)
-    *flops = session->profile[index].flops;
-  if (bytes)
-    *bytes = session->profile[index].bytes;
-  return LAPIDARY_OK;
 }

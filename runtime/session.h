@@ -6,6 +6,7 @@
 #include "runtime/buffer.h"
 #include "runtime/descriptor.h"
 #include "runtime/dispatch.h"
+#include "runtime/profile.h"
 #include "runtime/string_table.h"
 
 /// A part of an input.
@@ -46,10 +47,6 @@ typedef struct {
   Buffer texts;
 } Output;
 
-typedef struct {
-  int64_t nanoseconds, flops, bytes;
-} StepProfile;
-
 struct lapidary_session {
   /// First in every release.
   const Dispatch *dispatch;
@@ -73,8 +70,8 @@ struct lapidary_session {
   /// An array of buffers, for the functions on the host.
   Buffer scratch;
   int64_t scratchCount;
-  /// One for each step; NULL unless the session is profiled.
-  StepProfile *profile;
+  /// NULL unless the session is profiled.
+  Profile *profile;
 };
 
 // session.c
@@ -86,10 +83,6 @@ void destroySession(lapidary_session *session);
 
 /// Frees the arenas, and the outputs' memory that holds no input.
 void releaseBuffers(lapidary_session *session);
-
-int32_t getStepProfile(const lapidary_session *session, int32_t index,
-                       const char **nodes, int64_t *nanoseconds, int64_t *flops,
-                       int64_t *bytes, Error *error);
 
 // inputs.c
 

@@ -47,7 +47,7 @@ private:
   }
 
   Constant *describe(const Step &step) {
-    return record<lapidary_step>(step.kernel, step.nodes, step.failure);
+    return record<lapidary_step>(step.kernel, step.name, step.failure);
   }
 
   Constant *describe(const Variant &variant) {

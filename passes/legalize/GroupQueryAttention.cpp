@@ -2,6 +2,7 @@
 // length of its own, and the past may be just that long, or as long as it will
 // ever be.
 
+#include "dialects/nn/Labels.h"
 #include "dialects/onnx/ContribOps.h"
 #include "passes/legalize/Checks.h"
 #include "passes/legalize/DotProductAttention.h"
@@ -247,6 +248,20 @@ static void checkAttributes(Node &n, MsGroupQueryAttentionOp op) {
              op.getLocalWindowSize());
 }
 
+/// Notes, for whoever must make up inputs, that `excess` is 0 in a usual run.
+static void noteUsualZero(Operation *op, const Expr &excess) {
+  auto function = op->getParentOfType<func::FuncOp>();
+  Index zeros;
+  if (auto known =
+          function->getAttrOfType<nn::ExprListAttr>(nn::usualZerosAttrName))
+    llvm::append_range(zeros, known.getValue());
+  if (excess.getConstant() || llvm::is_contained(zeros, excess))
+    return;
+  zeros.push_back(excess);
+  function->setAttr(nn::usualZerosAttrName,
+                    nn::ExprListAttr::get(op->getContext(), ArrayRef(zeros)));
+}
+
 static Results lowerGroupQueryAttention(Node &n, MsGroupQueryAttentionOp op) {
   checkAttributes(n, op);
   auto [query, key, value] = getOperands(n, op);
@@ -267,6 +282,7 @@ static Results lowerGroupQueryAttention(Node &n, MsGroupQueryAttentionOp op) {
     pastValue = requireShape(n, *pastValue, pastKey->shape(), "past_value");
   }
   Expr pastLength = pastKey ? pastKey->dim(2) : 0;
+  noteUsualZero(op, total - pastLength - key.dim(2));
   Positions at = getPositions(n, op, query, key.dim(2), total, pastLength);
 
   if (op.getDoRotary() == 1) {

@@ -1,3 +1,4 @@
+#include "dialects/nn/Labels.h"
 #include "dialects/nn/Routine.h"
 #include "passes/Passes.h"
 #include "passes/optimize/Contiguous.h"
@@ -231,6 +232,8 @@ Tensor Rewrite::interpolate(Tensor products, Tensor scales) {
 
 void Rewrite::apply() {
   makeContiguous(map, image, getLoopExtents(image).size() - 1);
+  // Only the last kernel computes what is fused with the convolution.
+  b.setLoc(dot.getLoc());
   Tensor scales = findWeightScales();
   Tensor weights = transformFilter(scales);
   Tensor pixels = transformImage();
@@ -248,7 +251,14 @@ void Rewrite::apply() {
           return weights({k[0], i[i.size() - 2], i.back()});
         });
   });
-  map.replaceAllUsesWith(interpolate(products, scales).getValue());
+  Tensor results = interpolate(products, scales);
+  results.getValue().getDefiningOp()->setLoc(map.getLoc());
+  for (auto [tensor, role] : {std::pair(pixels, "Winograd inputs"),
+                              std::pair(products, "Winograd products"),
+                              std::pair(results, "Winograd outputs")})
+    tensor.getValue().getDefiningOp()->setAttr(roleAttrName,
+                                               b.getStringAttr(role));
+  map.replaceAllUsesWith(results.getValue());
   map.erase();
 }
 

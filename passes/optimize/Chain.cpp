@@ -1,5 +1,6 @@
 #include "passes/optimize/Chain.h"
 
+#include "dialects/nn/Labels.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/plan/Placement.h"
 
@@ -183,6 +184,9 @@ Value Chain::copy(Operation *op, size_t band, const IRMapping &made) {
   const Link &link = links[op];
   auto [begin, end] = link.steps[band];
   Operation *part = OpBuilder(links.front().first).clone(*op);
+  part->setAttr(bandAttrName,
+                Builder(op).getDenseI64ArrayAttr(
+                    {static_cast<int64_t>(band), std::ssize(link.steps)}));
   Value result = part->getResult(0);
   Shape shape(getShape(result)), extents(getOwnExtents(op));
   shape[link.dim] =

@@ -13,6 +13,7 @@ bool isDenseAlong(LoadOp load, unsigned loop) {
 
 void makeContiguous(MapOp map, LoadOp load, unsigned loop) {
   TensorBuilder b(map);
+  b.setLoc(load->getParentOp()->getLoc());
   Tensor source = b.tensor(load.getSource());
   if (isDenseAlong(load, loop))
     return;

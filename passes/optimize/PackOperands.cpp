@@ -79,6 +79,7 @@ void PackOperands::packIntoPanels(MapOp map, LoadOp load, unsigned column,
                 mod(Expr::loop(column), width, extents));
 
   TensorBuilder b(map);
+  b.setLoc(load->getParentOp()->getLoc());
   Tensor source = b.tensor(load.getSource());
   Tensor copy = b.view(source, shape, [&](Index i) {
     Expr place = i[within];
@@ -127,6 +128,7 @@ static void padInMemory(MapOp map, LoadOp load) {
   }
   // Each guard bounds one index, and becomes a guard of the copy.
   TensorBuilder b(map);
+  b.setLoc(load->getParentOp()->getLoc());
   Tensor source = b.tensor(load.getSource());
   Index guards;
   for (auto [done, guard] : llvm::enumerate(load.getGuards())) {
@@ -187,9 +189,12 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
     padInMemory(map, load);
   }
   // A broadcast cannot convert as it loads.
-  if (TensorBuilder b(map); isRounded(getElementType(load.getSource())))
-    load.getSourceMutable().assign(
-        b.copy(b.tensor(load.getSource()), load.getType()).getValue());
+  if (!isRounded(getElementType(load.getSource())))
+    return;
+  TensorBuilder b(map);
+  b.setLoc(load->getParentOp()->getLoc());
+  load.getSourceMutable().assign(
+      b.copy(b.tensor(load.getSource()), load.getType()).getValue());
 }
 
 /// Cuts the innermost loop of a product of bytes into quads, if it can be.

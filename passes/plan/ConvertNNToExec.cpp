@@ -1,9 +1,11 @@
-#include "dialects/exec/ExecOps.h"
+#include "dialects/exec/Estimates.h"
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Labels.h"
 #include "dialects/nn/Storage.h"
 #include "passes/Passes.h"
 #include "passes/plan/Outliner.h"
 #include "passes/plan/ShareConstants.h"
+#include "passes/plan/Work.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -170,15 +172,32 @@ void ProgramWriter::receive(Operation *op, ValueRange tensors) {
                                  countBytes(tensor));
 }
 
+/// Gives `launch` what the thread pool and the profile need to know of `op`.
+static void annotate(exec::LaunchOp launch, Operation *op, const Work &work) {
+  Builder b(launch);
+  if (Expr effort = guessEffort(op); effort != work.flops)
+    launch->setAttr(exec::effortAttrName, b.getAttr<nn::ExprAttr>(effort));
+  if (work.chief != launch.getLoc())
+    launch->setAttr(exec::chiefAttrName, LocationAttr(work.chief));
+  SmallVector<int64_t> reads;
+  for (const auto &[source, bytes] : work.reads)
+    reads.push_back(bytes.getConstant().value_or(0));
+  launch->setAttr(exec::readsAttrName, b.getDenseI64ArrayAttr(reads));
+  for (StringRef name : {nn::roleAttrName, nn::bandAttrName})
+    if (Attribute label = op->getAttr(name))
+      launch->setAttr(name, label);
+}
+
 void ProgramWriter::launch(Operation *op) {
   // The results come first, since making room for one may move an operand.
   SmallVector<Value> results = getBuffers(op->getResults());
   if (product(nn::getOwnExtents(op)) == 0)
     return;
-  Outliner::Outlined outlined = outliner.outline(op);
+  Work work = countWork(op);
+  auto sources = llvm::to_vector(llvm::make_first_range(work.reads));
+  Outliner::Outlined outlined = outliner.outline(op, sources);
   SmallVector<Value> operands;
-  for (auto [source, skipped] :
-       llvm::zip_equal(outlined.sources, outlined.skipped))
+  for (auto [source, skipped] : llvm::zip_equal(sources, outlined.skipped))
     operands.push_back(getBuffer(source, skipped));
   operands.append(results);
   auto checks =
@@ -187,11 +206,11 @@ void ProgramWriter::launch(Operation *op) {
   auto listOrNull = [&](ArrayRef<Expr> list) {
     return list.empty() ? nullptr : host.getAttr<nn::ExprListAttr>(list);
   };
-  exec::LaunchOp::create(
-      host, outlined.kernel.getSymName(), operands, outlined.flops,
-      outlined.bytes,
+  auto step = exec::LaunchOp::create(
+      host, outlined.kernel.getSymName(), operands, work.flops, work.bytes,
       checks.empty() ? LocationAttr() : LocationAttr(host.getFusedLoc(checks)),
       listOrNull(outlined.symbols), listOrNull(outlined.values));
+  annotate(step, op, work);
 }
 
 void ProgramWriter::call(nn::CallOp op) {

@@ -1,5 +1,6 @@
 #include "codegen/Lowering.h"
 #include "codegen_x86/Jit.h"
+#include "dialects/exec/Estimates.h"
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
@@ -82,7 +83,7 @@ struct Budget {
   }
 
   bool pay(exec::LaunchOp launch, ValueRange written) {
-    int64_t size = 0, work = launch.getFlops().getOffset();
+    int64_t size = 0, work = exec::getEffort(launch).getOffset();
     // The parts of a concatenation pay for it once.
     for (Value buffer : written)
       if (paid.insert(exec::getRoot(buffer)).second)

@@ -1,53 +1,13 @@
 #include "passes/plan/Outliner.h"
 
-#include "dialects/nn/Demand.h"
-#include "dialects/nn/Storage.h"
+#include "dialects/nn/Formula.h"
 #include "passes/plan/CoalesceLoops.h"
 
 #include "mlir/IR/IRMapping.h"
-#include "mlir/Interfaces/LoopLikeInterface.h"
-#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace lapidary {
-
-/// The arithmetic in a formula, with a multiply-add as two operations.
-static Expr countOperations(Operation *op, ArrayRef<Expr> extents) {
-  // Attention counts by its two products, as is the custom.
-  bool isAttention = isa<nn::ReduceOp>(op) && nn::findDot(op);
-  Expr count;
-  for (Operation &nested : op->getRegion(0).front()) {
-    if (auto reduce = dyn_cast<nn::ReduceOp>(nested)) {
-      llvm::SmallBitVector used = nn::getLoopsUsed(reduce);
-      Shape loops(reduce.getExtents());
-      for (unsigned loop : used.set_bits())
-        loops.push_back(nn::getLoopExtents(reduce)[loop]);
-      count += countOperations(reduce, loops) +
-               product(loops) * std::ssize(reduce.getYielded());
-    } else if (!isa<nn::NNDialect>(nested.getDialect()) &&
-               !isa<arith::ConstantOp, arith::ExtSIOp, arith::ExtUIOp>(
-                   nested) &&
-               !isAttention) {
-      count += product(extents);
-    }
-  }
-  return count;
-}
-
-/// A guess at the ops that one task of a routine runs, whose loops may be as
-/// long as the data says.
-static int64_t guessOperations(Operation *op) {
-  constexpr int64_t usualSteps = 16;
-  int64_t count = 1;
-  if (auto reduce = dyn_cast<nn::ReduceOp>(op); reduce && nn::getDemand(reduce))
-    return count;
-  for (Region &region : op->getRegions())
-    for (Operation &nested : region.getOps())
-      count += guessOperations(&nested);
-  return isa<LoopLikeOpInterface, nn::ReduceOp>(op) ? count * usualSteps
-                                                    : count;
-}
 
 exec::KernelOp Outliner::makeKernel(Operation *op, ArrayRef<Value> tensors) {
   ImplicitLocOpBuilder b(op->getLoc(), program);
@@ -179,32 +139,13 @@ void Outliner::share(exec::KernelOp kernel, Outlined &outlined) {
   outlined.kernel = kernel;
 }
 
-Outliner::Outlined Outliner::outline(Operation *op) {
-  bool isMap = isa<nn::MapOp>(op);
-  llvm::MapVector<Value, Expr> traffic;
-  for (nn::LoadOp load : nn::collect<nn::LoadOp>(op)) {
-    // A gather or a slice reads only a part of its source.
-    Value source = load.getSource();
-    traffic[source] =
-        min(countBytes(source), product(nn::getLoopExtents(load)) *
-                                    getStorageSize(nn::getElementType(source)));
-  }
+Outliner::Outlined Outliner::outline(Operation *op, ArrayRef<Value> sources) {
   Outlined outlined;
-  for (auto &[source, bytes] : traffic) {
-    outlined.sources.push_back(source);
-    outlined.bytes += bytes;
-  }
-  SmallVector<Value> tensors = outlined.sources;
-  for (Value result : op->getResults()) {
-    tensors.push_back(result);
-    outlined.bytes += countBytes(result);
-  }
-  ArrayRef<Expr> extents = nn::getOwnExtents(op);
-  outlined.flops = isMap ? countOperations(op, extents)
-                         : product(extents) * guessOperations(op);
+  SmallVector<Value> tensors(sources);
+  llvm::append_range(tensors, op->getResults());
   exec::KernelOp kernel = makeKernel(op, tensors);
   for (BlockArgument buffer :
-       kernel.getBody()->getArguments().take_front(traffic.size()))
+       kernel.getBody()->getArguments().take_front(sources.size()))
     outlined.skipped.push_back(skipUnread(kernel, buffer));
   share(kernel, outlined);
   return outlined;

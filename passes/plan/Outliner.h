@@ -13,11 +13,8 @@ public:
   /// A kernel, and what a launch of it needs to know.
   struct Outlined {
     exec::KernelOp kernel;
-    /// The tensors that it takes before the results.
-    SmallVector<Value> sources;
-    /// How many elements of each lie before the pointer that it takes.
+    /// How many elements of each source lie before the pointer that it takes.
     SmallVector<int64_t> skipped;
-    Expr flops, bytes;
     /// The symbols of the kernel that stand for others in this launch, and
     /// those others.
     Index symbols, values;
@@ -27,7 +24,8 @@ public:
   Outliner(exec::ProgramOp program, const Placements &placements)
       : program(program), placements(placements) {}
 
-  Outlined outline(Operation *op);
+  /// The kernel takes the `sources` of the loads, and then the results.
+  Outlined outline(Operation *op, ArrayRef<Value> sources);
 
 private:
   /// A kernel, its symbols, and a copy in which they are numbered from 0.

@@ -64,14 +64,16 @@ static int32_t placeInputs(lapidary_session *session, Error *error) {
 }
 
 static int32_t launch(lapidary_host *host, int64_t index,
-                      void *const *arguments, int64_t flops, int64_t bytes) {
+                      void *const *arguments, int64_t effort, int64_t flops,
+                      int64_t bytes) {
+  (void)effort;
   Run *run = (Run *)host;
   if (pollRun(host) != LAPIDARY_OK)
     return run->status;
-  StepProfile *profile = run->session->profile;
+  Profile *profile = run->session->profile;
   if (profile) {
-    profile[index].flops += flops;
-    profile[index].bytes += bytes;
+    profile->steps[index].flops += flops;
+    profile->steps[index].bytes += bytes;
   }
   return run->status = enqueue(run->session, index, arguments, run->error);
 }

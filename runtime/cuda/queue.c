@@ -173,7 +173,10 @@ static int32_t launchAll(const lapidary_session *session, Stream stream,
   return status;
 }
 
-static int32_t readTimes(lapidary_session *session, Error *error) {
+/// The device tells how long each launch took. The first is taken to start when
+/// the host gave it, at `start`.
+static int32_t readTimes(lapidary_session *session, int64_t start,
+                         Error *error) {
   const Queue *queue = &session->backend->queue;
   const Event *events = queue->events;
   Result result = driver.cuEventSynchronize(events[queue->launchCount]);
@@ -182,7 +185,9 @@ static int32_t readTimes(lapidary_session *session, Error *error) {
        result == Success && nextLaunch(session, &position, &launch); ++events) {
     float milliseconds = 0;
     result = driver.cuEventElapsedTime(&milliseconds, events[0], events[1]);
-    session->profile[launch.step].nanoseconds += (int64_t)(milliseconds * 1e6);
+    int64_t nanoseconds = (int64_t)(milliseconds * 1e6);
+    noteLaunch(session->profile, launch.step, start, nanoseconds);
+    start += nanoseconds;
   }
   return check(result, "time a step", error);
 }
@@ -225,11 +230,12 @@ int32_t flushQueue(lapidary_session *session, Error *error) {
     return LAPIDARY_OK;
   Stream stream = backend->timeline.stream;
   GraphExec graph = findGraph(session);
+  int64_t start = session->profile ? osNanoseconds() : 0;
   int32_t status = graph ? check(driver.cuGraphLaunch(graph, stream),
                                  "launch the model's graph", error)
                          : launchAll(session, stream, error);
   if (status == LAPIDARY_OK && session->profile)
-    status = readTimes(session, error);
+    status = readTimes(session, start, error);
   clearQueue(&backend->queue);
   return status;
 }

@@ -343,8 +343,9 @@ int32_t lapidary_call_fail(lapidary_call *call, const char *message);
 int32_t lapidary_step_count(const lapidary_model *model);
 
 /// What a step took in the latest run of a session that has "profile=1".
-/// `flops` and `bytes` are the compiler's estimates of the work. Pass NULL for
-/// what is not wanted.
+/// `nodes` has their names, and in brackets what tells the step from their
+/// others. `flops` and `bytes` are the compiler's count of the work. Pass NULL
+/// for what is not wanted.
 int32_t lapidary_get_step_profile(const lapidary_session *session,
                                   int32_t index, const char **nodes,
                                   int64_t *nanoseconds, int64_t *flops,
@@ -406,3 +407,26 @@ int32_t lapidary_find_metadata(const lapidary_model *model, const char *key,
 #endif
 
 #endif // LAPIDARY_METADATA_H
+
+#ifndef LAPIDARY_LAUNCHES_H
+#define LAPIDARY_LAUNCHES_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// How many launches of one run a session keeps: the first ones.
+#define LAPIDARY_MAX_LAUNCHES 1048576
+
+/// Each time that a step ran in the latest run of a session with "profile=1",
+/// in order. A row has three numbers: the step's index, the nanoseconds from
+/// the start of the run to its own, and the nanoseconds that it took. The rows
+/// last until the next run. Pass NULL for what is not wanted.
+int32_t lapidary_get_launches(const lapidary_session *session, int64_t *count,
+                              const int64_t **rows);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // LAPIDARY_LAUNCHES_H

@@ -6,14 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
-
-int64_t osNanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 /// A worker serves every thread, though the one that starts it may be pinned.
 /// The worker cannot do this itself: it would first wait for that busy CPU.

@@ -7,13 +7,6 @@ enum { Billion = 1000000000 };
 enum { IsCore = 0, MaxRecords = 512 };
 enum { StackBytes = 1 << 20, SizeIsReservation = 0x10000 };
 
-int64_t osNanoseconds(void) {
-  int64_t ticks, rate;
-  QueryPerformanceCounter(&ticks);
-  QueryPerformanceFrequency(&rate);
-  return ticks / rate * Billion + ticks % rate * Billion / rate;
-}
-
 /// Counts within the caller's processor group, where new threads start.
 int32_t osCoreCount(void) {
   ProcessorRecord records[MaxRecords];

@@ -74,26 +74,28 @@ static int32_t sessionThreads(const lapidary_session *session) {
 }
 
 static int32_t launch(lapidary_host *host, int64_t index, void *const *buffers,
-                      int64_t flops, int64_t bytes) {
+                      int64_t effort, int64_t flops, int64_t bytes) {
+  (void)flops;
   Run *run = (Run *)host;
   lapidary_session *session = run->session;
   const Backend *backend = session->backend;
   const lapidary_step *step = &session->model->steps[index];
   Job job = {backend->variant->kernels[step->kernel], buffers, session->sizes};
   if (pollRun(host) == LAPIDARY_OK &&
-      !pool.runJob(backend->crew, &job, flops, bytes))
+      !pool.runJob(backend->crew, &job, effort, bytes))
     run->status = fail(run->error, LAPIDARY_ERROR_DATA, "%s", step->failure);
   return run->status;
 }
 
 static int32_t launchTimed(lapidary_host *host, int64_t index,
-                           void *const *buffers, int64_t flops, int64_t bytes) {
-  StepProfile *profile = &((Run *)host)->session->profile[index];
+                           void *const *buffers, int64_t effort, int64_t flops,
+                           int64_t bytes) {
+  Profile *profile = ((Run *)host)->session->profile;
   int64_t start = osNanoseconds();
-  int32_t status = launch(host, index, buffers, flops, bytes);
-  profile->nanoseconds += osNanoseconds() - start;
-  profile->flops += flops;
-  profile->bytes += bytes;
+  int32_t status = launch(host, index, buffers, effort, flops, bytes);
+  noteLaunch(profile, index, start, osNanoseconds() - start);
+  profile->steps[index].flops += flops;
+  profile->steps[index].bytes += bytes;
   return status;
 }
 

@@ -13,12 +13,12 @@ from runtime.samples import DIVIDE, HELPER_PRONE, ODD_NAMES, TEXTUAL, perceptron
 # What the linker defines, and what the runtime and generated code call.
 COMMON = {
     *("_GLOBAL_OFFSET_TABLE_", "__tls_get_addr"),
-    *("free", "getpid", "madvise", "posix_memalign", "syscall"),
+    *("clock_gettime", "free", "getpid", "madvise", "posix_memalign", "syscall"),
     *("snprintf", "strcmp", "strcspn", "strlen", "strncmp", "strspn", "vsnprintf"),
     *("bcmp", "memcpy", "memmove", "memset"),
 }
 X86 = {
-    *("clock_gettime", "close", "open", "read"),
+    *("close", "open", "read"),
     *("pthread_create", "pthread_join", "pthread_sigmask", "sigfillset"),
     *("sched_getaffinity", "pthread_setaffinity_np", "sched_yield"),
     *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cosh", "sinh", "tan"),

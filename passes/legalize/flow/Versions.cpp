@@ -1,5 +1,6 @@
 #include "passes/legalize/flow/Versions.h"
 
+#include "dialects/nn/Labels.h"
 #include "passes/legalize/Graph.h"
 #include "passes/legalize/flow/Branch.h"
 
@@ -147,6 +148,8 @@ Data buildVersions(Node &n, ArrayRef<Datum> inputs, ArrayRef<NamedSize> names,
   }
   unsigned firstNew = graph.symbols.size();
   Data results = joinSides(n, holds, fast, general);
+  if (auto branch = dyn_cast<nn::IfOp>(graph.getScope().getBlock().back()))
+    branch->setAttr(nn::versionsAttrName, n.getUnitAttr());
   nameSizes(n, results, fast.results, firstNew);
   return results;
 }

@@ -1,0 +1,25 @@
+// Attributes that change no result. They tell the commands what an op is for.
+
+#ifndef LAPIDARY_DIALECTS_NN_LABELS_H
+#define LAPIDARY_DIALECTS_NN_LABELS_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace lapidary::nn {
+
+/// Of a map, a routine or its launch: its part in a node's work, in words.
+constexpr llvm::StringLiteral roleAttrName = "nn.role";
+
+/// Likewise: which band it computes, from 0, and how many there are.
+constexpr llvm::StringLiteral bandAttrName = "nn.band";
+
+/// Of an `nn.if`: its sides are the fast and the general version of the model.
+constexpr llvm::StringLiteral versionsAttrName = "nn.versions";
+
+/// Of a function: expressions of sizes that are 0 in a usual run, though
+/// nothing requires it.
+constexpr llvm::StringLiteral usualZerosAttrName = "nn.usual_zeros";
+
+} // namespace lapidary::nn
+
+#endif // LAPIDARY_DIALECTS_NN_LABELS_H

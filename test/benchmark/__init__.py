@@ -1,0 +1,1 @@
+"""`lapidary bench`, and the profile behind it."""

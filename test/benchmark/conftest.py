@@ -1,0 +1,3 @@
+from runtime.conftest import machine
+
+__all__ = ["machine"]
