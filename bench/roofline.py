@@ -1,7 +1,7 @@
 """The least time in which this machine could run a model: what it can do, over what is asked."""
 
 import math
-import tempfile
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,12 +45,10 @@ def cpu_info(key: str) -> str:
 
 
 def measure_peaks(threads: int) -> Peaks:
-    source = Path(__file__).with_name("machine.c")
-    flags = "-std=c11", "-O2", "-march=native", "-ffp-contract=fast", "-pthread"
-    with tempfile.TemporaryDirectory() as scratch:
-        program = Path(scratch) / "machine"
-        toolchain.run(toolchain.c_compiler(), *flags, source, "-o", program)
-        return Peaks(*map(float, toolchain.run(program, str(threads)).split()))
+    """The float32 peak, and the speed of reading more than any cache holds."""
+    report = toolchain.run(toolchain.lapidary(), "bench", "--limits", "--threads", str(threads))
+    rates = dict(re.findall(r"^  (.+): ([\d.]+) G", report, re.MULTILINE))
+    return Peaks(1e9 * float(rates["float32"]), 1e9 * float(rates["reading 1024 MiB"]))
 
 
 def streamed_weight_bytes(graph: onnx.GraphProto) -> int:

@@ -1,60 +1,17 @@
 #include "compiler/Diagnostics.h"
 #include "compiler/commands/Commands.h"
-#include "compiler/commands/LoadedModel.h"
+#include "compiler/commands/bench/Profile.h"
+#include "compiler/commands/bench/Timing.h"
+#include "compiler/commands/seed/Seeding.h"
 #include "compiler/package/Ports.h"
+#include "support/OutputFiles.h"
 
 #include "llvm/Support/FormatVariadic.h"
-
-#include <chrono>
+#include "llvm/Support/Threading.h"
 
 using namespace lapidary;
+using namespace lapidary::bench;
 using namespace llvm;
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
-/// Long enough to fault in the weights and to start the threads.
-static constexpr auto warmUpTime = 100ms;
-static constexpr auto measuringTime = 1s;
-static constexpr int32_t fewestRuns = 5;
-static constexpr int32_t mostRuns = 100000;
-
-static std::string formatTime(int64_t nanoseconds) {
-  if (nanoseconds < 1000000)
-    return formatv("{0:f2} us", static_cast<double>(nanoseconds) / 1e3);
-  return formatv("{0:f2} ms", static_cast<double>(nanoseconds) / 1e6);
-}
-
-static double ratio(int64_t amount, int64_t whole) {
-  return whole == 0 ? 0
-                    : static_cast<double>(amount) / static_cast<double>(whole);
-}
-
-static int64_t percentile(std::vector<int64_t> &samples, size_t percent) {
-  auto place = std::next(
-      samples.begin(), static_cast<ptrdiff_t>(samples.size() * percent / 100));
-  std::ranges::nth_element(samples, place);
-  return *place;
-}
-
-/// Warms `session` up, and tells `record` the nanoseconds of each run after
-/// that. There are `runs` of them, or if that is 0, what `measuringTime` holds.
-static Error measure(Session &session, int32_t runs,
-                     function_ref<void(int64_t)> record) {
-  for (auto end = Clock::now() + warmUpTime; Clock::now() < end;)
-    if (Error error = session.run())
-      return error;
-
-  auto end = Clock::now() + measuringTime;
-  for (int32_t done = 0; done < (runs != 0 ? runs : mostRuns); ++done) {
-    auto start = Clock::now();
-    if (runs == 0 && done >= fewestRuns && start >= end)
-      break;
-    if (Error error = session.run())
-      return error;
-    record(std::chrono::nanoseconds(Clock::now() - start).count());
-  }
-  return Error::success();
-}
 
 static std::string describe(const PortValue &value, const Port &port) {
   if (!value.isPresent)
@@ -66,7 +23,25 @@ static std::string describe(const PortValue &value, const Port &port) {
                  iterator_range(value.tensors.back().shape));
 }
 
-static Error reportLatency(const LoadedModel &model, int32_t runs) {
+/// Many inputs that are alike, such as a decoder's cache, share a line.
+static void printInputs(const LoadedModel &model) {
+  constexpr size_t mostListed = 3;
+  std::map<std::string, std::vector<size_t>> alike;
+  for (const auto &[index, value] : model.inputs)
+    alike[describe(value, model.inputPorts()[index])].push_back(index);
+  for (const auto &[index, value] : model.inputs) {
+    const Port &port = model.inputPorts()[index];
+    std::string type = describe(value, port), name = printable(port.name);
+    if (alike[type].size() <= mostListed)
+      outs() << formatv("input '{0}': {1}\n", name, type);
+    else if (alike[type].front() == index)
+      outs() << formatv("input '{0}' and {1} more: {2}\n", name,
+                        alike[type].size() - 1, type);
+  }
+}
+
+static Error reportLatency(const LoadedModel &model, const seed::Sizes &chosen,
+                           int32_t runs) {
   Expected<Session> session = model.createSession();
   if (!session)
     return session.takeError();
@@ -75,11 +50,10 @@ static Error reportLatency(const LoadedModel &model, int32_t runs) {
           measure(*session, runs, [&](int64_t time) { times.push_back(time); }))
     return error;
 
-  for (const auto &[index, value] : model.inputs) {
-    const Port &port = model.inputPorts()[index];
-    outs() << formatv("input '{0}': {1}\n", printable(port.name),
-                      describe(value, port));
-  }
+  printInputs(model);
+  if (!chosen.empty())
+    outs() << "sizes: " << printable(seed::formatSizes(chosen))
+           << " (chosen; --dim and --shape set others)\n";
   outs() << session->describe()
          << formatv("latency: {0} (median of {1} runs; fastest {2}, 90th "
                     "percentile {3})\n",
@@ -89,63 +63,83 @@ static Error reportLatency(const LoadedModel &model, int32_t runs) {
   return Error::success();
 }
 
-static void printProfile(ArrayRef<StepProfile> steps) {
-  StepProfile total{"total"};
-  for (const StepProfile &step : steps) {
-    total.nanoseconds += step.nanoseconds;
-    total.flops += step.flops;
-    total.bytes += step.bytes;
+static Error reportProfile(const LoadedModel &model, const Arguments &arguments,
+                           int32_t runs) {
+  bool hasTables = arguments.has(OPT_Profile) || arguments.has(OPT_Steps);
+  if (!hasTables && !arguments.has(OPT_Trace))
+    return Error::success();
+  Expected<Profile> profile = Profile::measure(model, runs);
+  if (!profile)
+    return profile.takeError();
+  if (hasTables) {
+    profile->findLimits(model.library->signature.weightBytes);
+    printSummary(*profile, outs());
   }
-  auto printRow = [&](const StepProfile &step) {
-    outs() << formatv("{0,10} {1,7:P1} {2,8:f1} {3,7:f1}  {4}\n",
-                      formatTime(step.nanoseconds),
-                      ratio(step.nanoseconds, total.nanoseconds),
-                      ratio(step.flops, step.nanoseconds),
-                      ratio(step.bytes, step.nanoseconds),
-                      printable(step.nodes));
-  };
-  outs() << "\n      time   share  GFLOP/s    GB/s  nodes\n";
-  for_each(steps, printRow);
-  printRow(total);
+  if (arguments.has(OPT_Steps))
+    printSteps(*profile, outs());
+  if (hasTables && profile->machine)
+    profile->machine->print(outs() << "\n");
+  if (profile->launches.size() == LAPIDARY_MAX_LAUNCHES)
+    outs() << formatv("\nonly the first {0} launches of a run are counted and "
+                      "traced\n",
+                      profile->launches.size());
+  if (!arguments.has(OPT_Trace))
+    return Error::success();
+  return replaceFile(arguments.text(OPT_Trace), formatTrace(*profile, model));
 }
 
-/// Reading the clock at each step costs time, so the profile has a session of
-/// its own. Each step is shown at its median.
-static Error reportProfile(const LoadedModel &model, int32_t runs) {
-  Expected<Session> session = model.createSession("profile=1");
-  if (!session)
-    return session.takeError();
-  std::vector<StepProfile> steps = session->profile();
-  std::vector<std::vector<int64_t>> times(steps.size());
-  auto record = [&](int64_t) {
-    steps = session->profile();
-    for (auto [step, samples] : zip_equal(steps, times))
-      samples.push_back(step.nanoseconds);
-  };
-  if (Error error = measure(*session, runs, record))
+static Error reportLimits(const Arguments &arguments) {
+  if (!arguments.words().empty())
+    return createStringError("--limits takes no model; --profile shows the "
+                             "limits that bear on one");
+  if (Error error = arguments.forbid({OPT_Target, OPT_Profile, OPT_Steps,
+                                      OPT_Trace, OPT_Runs, OPT_Session},
+                                     "a model, and not for --limits"))
     return error;
-  for (auto [step, samples] : zip_equal(steps, times))
-    step.nanoseconds = percentile(samples, 50);
-  // Those of the other version or branch have not run.
-  erase_if(steps, [](const StepProfile &step) {
-    return step.nanoseconds == 0 && step.bytes == 0;
-  });
-  printProfile(steps);
+  Expected<int32_t> threads = arguments.count(OPT_Threads);
+  if (!threads)
+    return threads.takeError();
+  if (*threads == 0)
+    *threads = static_cast<int32_t>(
+        heavyweight_hardware_concurrency().compute_thread_count());
+  // No level is encoded beyond this machine's.
+  auto cpus =
+      x86::selectCpus(arguments.text(OPT_Cpu, "native"), /*emulate=*/true);
+  if (!cpus)
+    return cpus.takeError();
+  std::vector<Variant> variants;
+  for (const x86::Cpu &cpu : *cpus)
+    variants.push_back({cpu.encoding, cpu.hasVnni});
+  Machine machine(variants.back().level, variants, *threads);
+  for (Arithmetic arithmetic : {Arithmetic::Float32, Arithmetic::Float64,
+                                Arithmetic::Int8, Arithmetic::Int32})
+    machine.getPeak(arithmetic);
+  for (int64_t bytes = Machine::mostBytes; bytes >= 16 << 10; bytes /= 4)
+    machine.getBandwidth(bytes);
+  machine.print(outs());
   return Error::success();
 }
 
-static Error bench(const Arguments &arguments) {
+static Error runBench(const Arguments &arguments) {
+  if (arguments.has(OPT_Limits))
+    return reportLimits(arguments);
   Expected<int32_t> runs = arguments.count(OPT_Runs);
   if (!runs)
     return runs.takeError();
+  if (arguments.has(OPT_Trace) &&
+      is_contained({"", "-"}, arguments.text(OPT_Trace)))
+    return Arguments::invalid(OPT_Trace, arguments.text(OPT_Trace),
+                              "a file's path");
   Expected<LoadedModel> model = loadModel(arguments);
   if (!model)
     return model.takeError();
-  model->seedInputs();
-  if (Error error = reportLatency(*model, *runs))
+  // Ones leave nothing masked, and take a decoder's branch that has a cache.
+  Expected<seed::Sizes> chosen = seed::seedInputs(*model, seed::Filling::Ones);
+  if (!chosen)
+    return chosen.takeError();
+  if (Error error = reportLatency(*model, *chosen, *runs))
     return error;
-  return arguments.has(OPT_Profile) ? reportProfile(*model, *runs)
-                                    : Error::success();
+  return reportProfile(*model, arguments, *runs);
 }
 
 const Command lapidary::benchCommand = {
@@ -154,10 +148,10 @@ const Command lapidary::benchCommand = {
     .usage = "lapidary bench MODEL [options]",
     .summary = "Measure a model's latency, and where the time goes",
     .examples = R"(  lapidary bench resnet50.onnx --threads 1 --profile
-  lapidary bench minilm.onnx --inputs sentence
+  lapidary bench minilm.onnx --inputs sentence --trace minilm.json
   lapidary bench resnet50.onnx --target cuda --session device=1
 
-An input that is not given gets seeded values, and 1 for each dynamic size.
+An input that is not given gets seeded values, and the least sizes that work.
 )",
-    .run = bench,
+    .run = runBench,
 };

@@ -22,10 +22,19 @@ lapidary_library(LapidaryCommands
     ProtoReader.cpp
     ProtoWriter.cpp
     RunCommand.cpp
-    SeededValues.cpp
     Session.cpp
     ValueFiles.cpp
     VerifyCommand.cpp
+    bench/Machine.cpp
+    bench/Profile.cpp
+    bench/Tables.cpp
+    bench/Timing.cpp
+    bench/Trace.cpp
+    bench/X86Loops.cpp
+    seed/SeededValues.cpp
+    seed/Seeding.cpp
+    seed/SizeRules.cpp
+    seed/SizeSolver.cpp
     verify/Builds.cpp
     verify/Diagnosis.cpp
     verify/Difference.cpp

@@ -1,8 +1,8 @@
 #include "compiler/commands/LoadedModel.h"
 #include "compiler/commands/Compilation.h"
 #include "compiler/commands/ExternLibrary.h"
-#include "compiler/commands/SeededValues.h"
 #include "compiler/commands/ValueFiles.h"
+#include "compiler/commands/seed/SizeRules.h"
 #include "compiler/package/Ports.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -18,12 +18,6 @@ Error LoadedModel::requireInputs() const {
                   "the folder of inputs, or pass --input {0}=FILE",
                   port.name, formatType(port), index));
   return Error::success();
-}
-
-void LoadedModel::seedInputs() {
-  for (auto [index, port] : enumerate(inputPorts()))
-    if (isRequired(port) && !inputs.contains(index))
-      inputs.emplace(index, makeSeededInput(index, inputPorts(), inputs));
 }
 
 Expected<LoadedModel> lapidary::loadModel(const Arguments &arguments) {
@@ -45,8 +39,11 @@ Expected<LoadedModel> lapidary::loadModel(const Arguments &arguments) {
   if (*threads != 0)
     model.sessionOptions = formatv("threads={0};", *threads);
   model.sessionOptions += arguments.joined(OPT_Session, ";") + ";";
-  if (Error error =
-          ModelLibrary::load(model.options, errs()).moveInto(model.library))
+  CompileOptions options = model.options;
+  options.inspect = [&](ModuleOp module) {
+    model.sizeRules = std::make_shared<seed::SizeRules>(module);
+  };
+  if (Error error = ModelLibrary::load(options, errs()).moveInto(model.library))
     return error;
   if (Error error = files->match(model.inputPorts()).moveInto(model.inputs))
     return error;

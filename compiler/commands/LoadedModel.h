@@ -6,6 +6,10 @@
 
 namespace lapidary {
 
+namespace seed {
+class SizeRules;
+} // namespace seed
+
 /// The model of a command line, with all that the line says of how to run it.
 struct LoadedModel {
   llvm::ArrayRef<Port> inputPorts() const { return library->signature.inputs; }
@@ -15,8 +19,6 @@ struct LoadedModel {
 
   /// Fails for an input that has no value, no default, and may not be absent.
   llvm::Error requireInputs() const;
-  /// Gives seeded values to the inputs that have neither value nor default.
-  void seedInputs();
 
   llvm::Expected<Session>
   createSession(llvm::StringRef moreOptions = "") const {
@@ -26,6 +28,7 @@ struct LoadedModel {
 
   CompileOptions options;
   std::unique_ptr<ModelLibrary> library;
+  std::shared_ptr<const seed::SizeRules> sizeRules;
   PortValues inputs;
   std::string sessionOptions;
 };

@@ -18,6 +18,8 @@ lapidary::loadBuiltLibrary(const std::string &path) {
 
 Error ModelLibrary::link(CompiledModel compiled) {
   signature = compiled.signature;
+  steps = compiled.steps;
+  variants = compiled.variants;
   std::string getter = compiled.name + "_model";
   Expected<ScratchDirectory> scratch = ScratchDirectory::create();
   if (!scratch)

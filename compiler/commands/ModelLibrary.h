@@ -27,6 +27,8 @@ public:
 
   const lapidary_model *handle = nullptr;
   Signature signature;
+  std::vector<Step> steps;
+  std::vector<Variant> variants;
 
 private:
   llvm::Error link(CompiledModel compiled);

@@ -78,7 +78,10 @@ let Group = CommandGroup in {
     defm Outputs : Valued<"outputs", "DIR", "Write DIR/output_N.pb">;
 
   let Visibility = [ForBench] in {
-    def Profile : Switch<"profile", "Show each kernel's time, GFLOP/s and GB/s">;
+    def Profile : Switch<"profile", "Show the costliest operators and kernels">;
+    def Steps : Switch<"steps", "As --profile, and list every step too">;
+    defm Trace : Valued<"trace", "FILE", "Write a run's timeline as JSON, for Perfetto">;
+    def Limits : Switch<"limits", "Measure this machine's limits, and no model">;
     defm Runs : Valued<"runs", "N", "Time N runs; by default, about a second's worth">;
   }
 

@@ -116,9 +116,15 @@ std::string Session::describe() const {
   if (API(lapidary_describe_device)(handle.get(), &device) == LAPIDARY_OK)
     return formatv("device {0}: {1}\n",
                    API(lapidary_session_device)(handle.get()), device);
-  return formatv("code: x86-64-v{0}\nthreads: {1}\n",
-                 API(lapidary_session_cpu_level)(handle.get()),
-                 API(lapidary_session_threads)(handle.get()));
+  return formatv("code: x86-64-v{0}\nthreads: {1}\n", cpuLevel(), threads());
+}
+
+int Session::cpuLevel() const {
+  return API(lapidary_session_cpu_level)(handle.get());
+}
+
+int32_t Session::threads() const {
+  return API(lapidary_session_threads)(handle.get());
 }
 
 Error Session::run() { return check(runFunction(handle.get())); }
@@ -160,8 +166,18 @@ std::vector<StepProfile> Session::profile() const {
   std::vector<StepProfile> steps(API(lapidary_step_count)(library.handle));
   auto *getStepProfile = API(lapidary_get_step_profile);
   for (auto [index, step] : enumerate(steps))
-    cantFail(check(getStepProfile(handle.get(), static_cast<int32_t>(index),
-                                  &step.nodes, &step.nanoseconds, &step.flops,
-                                  &step.bytes)));
+    cantFail(
+        check(getStepProfile(handle.get(), static_cast<int32_t>(index), nullptr,
+                             &step.nanoseconds, &step.flops, &step.bytes)));
   return steps;
+}
+
+std::vector<Launch> Session::launches() const {
+  int64_t count = 0;
+  const int64_t *rows = nullptr;
+  cantFail(check(API(lapidary_get_launches)(handle.get(), &count, &rows)));
+  std::vector<Launch> launches;
+  for (const int64_t *row = rows; count > 0; --count, row += 3)
+    launches.push_back({row[0], row[1], row[2]});
+  return launches;
 }

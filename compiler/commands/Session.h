@@ -8,10 +8,14 @@ namespace lapidary {
 
 /// What one kernel took in a run.
 struct StepProfile {
-  const char *nodes = nullptr;
   int64_t nanoseconds = 0;
   int64_t flops = 0;
   int64_t bytes = 0;
+};
+
+/// One time that a step ran. It starts so long after its run.
+struct Launch {
+  int64_t step, start, nanoseconds;
 };
 
 /// A session on a loaded model, driven through the C API as an app drives it.
@@ -24,7 +28,11 @@ public:
 
   /// Lines that say what the session runs on.
   std::string describe() const;
+  int cpuLevel() const;
+  int32_t threads() const;
 
+  /// The session borrows `value`.
+  llvm::Error setInput(int32_t index, const PortValue &value);
   llvm::Error run();
 
   /// Its numbers are views of the session's memory, valid until the next run.
@@ -32,12 +40,12 @@ public:
 
   /// The steps of the latest run, if the session was created to profile.
   std::vector<StepProfile> profile() const;
+  std::vector<Launch> launches() const;
 
 private:
   explicit Session(const ModelLibrary &library);
 
   llvm::Error check(int32_t status) const;
-  llvm::Error setInput(int32_t index, const PortValue &value);
 
   const ModelLibrary &library;
   std::unique_ptr<lapidary_session, decltype(&lapidary_session_destroy)> handle;

@@ -1,5 +1,6 @@
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/ValueFiles.h"
+#include "compiler/commands/seed/Seeding.h"
 #include "compiler/commands/verify/Report.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -105,7 +106,9 @@ static Expected<bool> compareAndReport(const Arguments &arguments) {
   if (!model)
     return model.takeError();
   if (request->expected.empty())
-    model->seedInputs();
+    if (Error error =
+            seed::seedInputs(*model, seed::Filling::Random).takeError())
+      return error;
   if (Error error = model->requireInputs())
     return error;
 

@@ -1,4 +1,4 @@
-#include "compiler/commands/SeededValues.h"
+#include "compiler/commands/seed/SeededValues.h"
 #include "compiler/package/Ports.h"
 
 #include "llvm/ADT/APFloat.h"
@@ -6,20 +6,13 @@
 
 #include <random>
 
-using namespace lapidary;
 using namespace llvm;
 
-static int64_t sizeOf(const Dimension &dimension, ArrayRef<Port> ports,
-                      const PortValues &known) {
-  if (dimension.size >= 0)
-    return dimension.size;
-  for (const auto &[index, value] : known)
-    if (dimension.slot >= 0 && !value.tensors.empty())
-      for (auto [other, size] :
-           zip(ports[index].shape, value.tensors.back().shape))
-        if (other.name == dimension.name)
-          return size;
-  return 1;
+namespace lapidary::seed {
+
+bool takesFilling(const Port &port) {
+  return is_contained({LAPIDARY_INT32, LAPIDARY_INT64, LAPIDARY_BOOL},
+                      port.dtype);
 }
 
 static uint64_t drawBits(std::mt19937 &random, const fltSemantics *semantics) {
@@ -34,7 +27,7 @@ static uint64_t drawBits(std::mt19937 &random, const fltSemantics *semantics) {
 }
 
 static HostTensor drawTensor(std::mt19937 &random, const Dtype &dtype,
-                             std::vector<int64_t> shape) {
+                             std::vector<int64_t> shape, Filling filling) {
   HostTensor tensor{dtype.code, std::move(shape)};
   if (dtype.code == LAPIDARY_STRING) {
     for (int64_t i = 0; i < tensor.count(); ++i)
@@ -44,24 +37,25 @@ static HostTensor drawTensor(std::mt19937 &random, const Dtype &dtype,
   size_t width = dtype.alignment, bytes = dtype.bytesOf(tensor.count());
   tensor.bytes = mlir::HeapAsmResourceBlob::allocate(bytes, width);
   for (size_t offset = 0; offset < bytes; offset += width) {
-    uint64_t bits =
-        drawBits(random, dtype.isReal() ? dtype.semantics() : nullptr);
+    uint64_t bits = filling == Filling::Ones ? 1 : 0;
+    if (filling == Filling::Random)
+      bits = drawBits(random, dtype.isReal() ? dtype.semantics() : nullptr);
     std::memcpy(&tensor.bytes.getMutableData()[offset], &bits, width);
   }
   return tensor;
 }
 
-PortValue lapidary::makeSeededInput(size_t index, ArrayRef<Port> ports,
-                                    const PortValues &known) {
-  const Port &port = ports[index];
-  std::vector<int64_t> shape(port.hasRank ? 0 : 1, 1);
-  for (const Dimension &dimension : port.shape)
-    shape.push_back(sizeOf(dimension, ports, known));
+PortValue makeSeededInput(size_t index, const Port &port,
+                          const std::vector<int64_t> &shape, Filling filling) {
   std::mt19937 random(index);
   PortValue value;
   if (hasKeys(port))
-    value.tensors.push_back(
-        drawTensor(random, *findDtype(port.keyDtype), {shape.back()}));
-  value.tensors.push_back(drawTensor(random, dtypeOf(port), shape));
+    value.tensors.push_back(drawTensor(random, *findDtype(port.keyDtype),
+                                       {shape.back()}, Filling::Random));
+  value.tensors.push_back(
+      drawTensor(random, dtypeOf(port), shape,
+                 takesFilling(port) ? filling : Filling::Random));
   return value;
 }
+
+} // namespace lapidary::seed

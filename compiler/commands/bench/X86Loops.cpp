@@ -1,0 +1,102 @@
+#include "compiler/commands/bench/X86Loops.h"
+
+#include <array>
+
+namespace lapidary::bench {
+
+/// Enough independent sums to hide the latency of two units.
+constexpr int64_t chains = 12, steps = 1 << 20;
+
+#define VECTORS                                                                \
+  "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",      \
+      "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"
+
+/// A function that runs `code` for each chain `\r` in each step. All registers
+/// start as 0, since a subnormal number would be slow.
+#define CHAINS(start, code, end)                                               \
+  [] {                                                                         \
+    int64_t left = steps;                                                      \
+    asm volatile(start "\n.p2align 6\n1:\n"                                    \
+                       ".irp r,0,1,2,3,4,5,6,7,8,9,10,11\n" code               \
+                       "\n.endr\ndec %0\njnz 1b\n" end                         \
+                 : "+r"(left)                                                  \
+                 :                                                             \
+                 : VECTORS, "cc");                                             \
+  }
+#define SSE(multiply, add)                                                     \
+  CHAINS(".irp r,0,1,2,3,4,5,6,7,8,9,10,11,14\n"                               \
+         "pxor %%xmm\\r, %%xmm\\r\n.endr",                                     \
+         "movaps %%xmm14, %%xmm15\n" multiply " %%xmm14, %%xmm15\n" add        \
+         " %%xmm15, %%xmm\\r",                                                 \
+         "")
+#define FUSED(instruction, v)                                                  \
+  CHAINS("vzeroall", instruction " %%" v "14, %%" v "15, %%" v "\\r",          \
+         "vzeroupper")
+#define UNFUSED(multiply, v)                                                   \
+  CHAINS("vzeroall",                                                           \
+         multiply " %%" v "14, %%" v "14, %%" v "15\n"                         \
+                  "vpaddd %%" v "15, %%" v "\\r, %%" v "\\r",                  \
+         "vzeroupper")
+
+namespace {
+
+struct Instructions {
+  /// How many products a vector of 128 bits takes.
+  int64_t products;
+  /// For the levels 2, 3 and 4.
+  std::array<void (*)(), 3> loops;
+};
+
+} // namespace
+
+static Instructions getInstructions(Arithmetic arithmetic, bool hasVnni) {
+  if (arithmetic == Arithmetic::Float32)
+    return {4,
+            {SSE("mulps", "addps"), FUSED("vfmadd231ps", "ymm"),
+             FUSED("vfmadd231ps", "zmm")}};
+  if (arithmetic == Arithmetic::Float64)
+    return {2,
+            {SSE("mulpd", "addpd"), FUSED("vfmadd231pd", "ymm"),
+             FUSED("vfmadd231pd", "zmm")}};
+  if (arithmetic == Arithmetic::Int32)
+    return {4,
+            {SSE("pmulld", "paddd"), UNFUSED("vpmulld", "ymm"),
+             UNFUSED("vpmulld", "zmm")}};
+  if (hasVnni)
+    return {
+        16,
+        {nullptr, FUSED("%{vex%} vpdpbusd", "ymm"), FUSED("vpdpbusd", "zmm")}};
+  return {8,
+          {SSE("pmaddwd", "paddd"), UNFUSED("vpmaddwd", "ymm"),
+           UNFUSED("vpmaddwd", "zmm")}};
+}
+
+double multiplyAndAdd(const x86::Cpu &cpu, Arithmetic arithmetic) {
+  Instructions instructions = getInstructions(arithmetic, cpu.hasVnni);
+  instructions.loops[cpu.level - 2]();
+  int64_t products = instructions.products * cpu.getVectorBits() / 128;
+  return static_cast<double>(2 * products * chains * steps);
+}
+
+/// A `readStreams` with the vectors `v`, which lie at `offsets` in a step.
+#define READ(move, v, offsets, end)                                            \
+  [](const char *data, int64_t length) {                                       \
+    int64_t left = length;                                                     \
+    asm volatile(".p2align 6\n1:\n.irp at," offsets "\n" move                  \
+                 " \\at(%0), %%" v "0\n" move " \\at(%0,%2), %%" v "1\n" move  \
+                 " \\at(%0,%2,2), %%" v "2\n" move " \\at(%0,%3), %%" v "3\n"  \
+                 ".endr\nadd %4, %0\nsub %4, %1\njnz 1b\n" end                 \
+                 : "+&r"(data), "+&r"(left)                                    \
+                 : "r"(length), "r"(3 * length), "i"(streamStep)               \
+                 : VECTORS, "cc", "memory");                                   \
+  }
+
+void readStreams(const x86::Cpu &cpu, const char *data, int64_t length) {
+  constexpr std::array<void (*)(const char *, int64_t), 3> loops = {
+      READ("movaps", "xmm", "0,16,32,48,64,80,96,112", ""),
+      READ("vmovaps", "ymm", "0,32,64,96", "vzeroupper"),
+      READ("vmovaps", "zmm", "0,64", "vzeroupper")};
+  loops[cpu.level - 2](data, length);
+}
+
+} // namespace lapidary::bench
