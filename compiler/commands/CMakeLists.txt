@@ -36,12 +36,15 @@ lapidary_library(LapidaryCommands
     seed/SizeRules.cpp
     seed/SizeSolver.cpp
     verify/Builds.cpp
+    verify/Descent.cpp
     verify/Diagnosis.cpp
     verify/Difference.cpp
     verify/Elements.cpp
     verify/Evidence.cpp
     verify/ModelGraph.cpp
+    verify/Openings.cpp
     verify/Operators.cpp
+    verify/Repetition.cpp
     verify/Report.cpp
     verify/Search.cpp
   LINKS LapidaryCompile LapidaryImport LapidaryPackage

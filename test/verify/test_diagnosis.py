@@ -178,7 +178,10 @@ def test_control_flow_is_computed_in_float64_too():
     }"""
     report = verify(text, [np.float16([1])], [], "--against", "float64")
     assert report["outputs"][0]["first"]["expected"] == "3001"
-    assert summary(report) == ("rounding", ["loop"], "--rounding wide")
+    assert summary(report) == ("rounding", ["loop", "t"], "--rounding wide")
+    # The sum stays at 2048, which is over 1% short of 2069.
+    assert report["cause"]["within"] == [{"name": "loop", "op": "Loop", "iteration": 2067}]
+    assert "up to iteration 2066 of node 'loop' (Loop)" in report["cause"]["message"]
 
 
 @pytest.mark.parametrize("against", ["cuda", "float64"])

@@ -34,12 +34,16 @@ Build Builds::float64() const {
 }
 
 /// The outputs of one run, copied out of the session.
-static Expected<std::vector<PortValue>> runOnce(const ModelLibrary &library,
-                                                const PortValues &inputs,
-                                                const std::string &options) {
+static Expected<std::vector<PortValue>>
+runOnce(const ModelLibrary &library, const PortValues &inputs,
+        const std::string &options, const PortValue *lastInput = nullptr) {
   Expected<Session> session = Session::create(library, inputs, options);
   if (!session)
     return session.takeError();
+  if (auto count = static_cast<int32_t>(library.signature.inputs.size());
+      lastInput)
+    if (Error error = session->setInput(count - 1, *lastInput))
+      return error;
   if (Error error = session->run())
     return error;
   std::vector<PortValue> outputs;
@@ -63,8 +67,8 @@ Expected<std::vector<PortValue>> Builds::runSubject() const {
   return runOnce(*model.library, model.inputs, model.sessionOptions);
 }
 
-Expected<std::vector<PortValue>> Builds::run(const Build &build,
-                                             const Probe *probe) const {
+Expected<std::unique_ptr<ModelLibrary>> Builds::load(const Build &build,
+                                                     const Probe *probe) const {
   CompileOptions options = build.options;
   options.dumpDirectory.clear();
   options.edit = [&](mlir::ModuleOp module) {
@@ -81,26 +85,50 @@ Expected<std::vector<PortValue>> Builds::run(const Build &build,
       return make_error<InputError>(build.name + " does not compile: " +
                                     StringRef(diagnostics).split('\n').first);
     });
+  return library;
+}
+
+std::string Builds::getSessionOptions(const Build &build) const {
+  const CompileOptions &options = build.options;
   bool isAlike = options.cuda.has_value() == model.options.cuda.has_value() &&
                  options.cpu == model.options.cpu;
-  return runOnce(**library, model.inputs,
-                 isAlike ? model.sessionOptions
-                         : keepCommonOptions(model.sessionOptions));
+  return isAlike ? model.sessionOptions
+                 : keepCommonOptions(model.sessionOptions);
 }
 
 Expected<std::vector<PortValue>> Builds::run(const Build &build) const {
-  return run(build, nullptr);
+  auto library = load(build, nullptr);
+  if (!library)
+    return library.takeError();
+  return runOnce(**library, model.inputs, getSessionOptions(build));
 }
 
-Expected<Observations> Builds::observe(const Build &build,
-                                       const Probe &probe) const {
-  Expected<std::vector<PortValue>> values = run(build, &probe);
+Expected<Observations>
+Builds::observe(const Build &build, const Probe &probe,
+                const ModelLibrary &library,
+                std::optional<int64_t> iterations) const {
+  PortValue count;
+  if (iterations)
+    count.tensors.emplace_back(LAPIDARY_INT64).bytes =
+        mlir::UnmanagedAsmResourceBlob::allocateInferAlign(
+            ArrayRef(*iterations));
+  Expected<std::vector<PortValue>> values =
+      runOnce(library, model.inputs, getSessionOptions(build),
+              iterations ? &count : nullptr);
   if (!values)
     return values.takeError();
   Observations observations;
   for (auto [id, value] : zip_equal(probe.observed, *values))
     observations[id] = std::move(value);
   return observations;
+}
+
+Expected<Observations> Builds::observe(const Build &build,
+                                       const Probe &probe) const {
+  auto library = load(build, &probe);
+  if (!library)
+    return library.takeError();
+  return observe(build, probe, **library, std::nullopt);
 }
 
 } // namespace lapidary::verify

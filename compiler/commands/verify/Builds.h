@@ -32,9 +32,15 @@ public:
   llvm::Expected<Observations> observe(const Build &build,
                                        const Probe &probe) const;
 
+  /// `observe` in two steps. `iterations` is for a `CountIterations`.
+  llvm::Expected<std::unique_ptr<ModelLibrary>> load(const Build &build,
+                                                     const Probe *probe) const;
+  llvm::Expected<Observations> observe(const Build &build, const Probe &probe,
+                                       const ModelLibrary &library,
+                                       std::optional<int64_t> iterations) const;
+
 private:
-  llvm::Expected<std::vector<PortValue>> run(const Build &build,
-                                             const Probe *probe) const;
+  std::string getSessionOptions(const Build &build) const;
 
   const LoadedModel &model;
 };

@@ -32,7 +32,8 @@ private:
             collectEvidence(*this, ids)};
   }
   Finding describeNonFinite(ValueId id, bool isNan, const Side &side) const;
-  std::string findRemedy() const;
+  Finding place(Finding finding, ValueId id) const;
+  std::string findRemedy(bool hasHalves) const;
 };
 
 } // namespace
@@ -46,7 +47,10 @@ Survey Investigation::surveyOperands(ValueId id, const Side &side) const {
 }
 
 static std::string nameOf(const ModelGraph::Node &node) {
-  return formatv("node '{0}' ({1})", node.name, NodeDetail(node.detail).op);
+  std::string name =
+      formatv("node '{0}' ({1})", node.name, NodeDetail(node.detail).op);
+  std::optional<int64_t> last = node.provenance.lastIteration;
+  return last ? formatv("iteration {0} of {1}", *last, name) : name;
 }
 
 Finding Investigation::describeNonFinite(ValueId id, bool isNan,
@@ -69,6 +73,15 @@ Finding Investigation::describeNonFinite(ValueId id, bool isNan,
                         " then gives the first NaN",
                     {id, nan});
   return describe(Cause::Overflow, message, id);
+}
+
+/// Adds where the node that gives `id` runs.
+Finding Investigation::place(Finding finding, ValueId id) const {
+  const ModelGraph::Node &node = graph.producer(id);
+  finding.within = node.provenance.frames;
+  if (lastIteration)
+    finding.within.push_back({node.name, node.detail, lastIteration});
+  return finding;
 }
 
 /// Explains the error of a real result by its type's range or precision, if
@@ -154,7 +167,7 @@ std::optional<Finding> Investigation::judge(ValueId id,
   if (node.hasSubgraphs)
     return describe(Cause::Unknown,
                     "it arises within the subgraph of " + name +
-                        "; verify that as a model of its own",
+                        (hindrance.empty() ? "" : ", but " + hindrance),
                     id);
   std::string detail = error.worst
                            ? formatv("gives {0} where its operands make {1}",
@@ -209,36 +222,36 @@ Finding Investigation::explainMagnification(ValueId id) const {
 
 /// For an output that is the same in float64, but is not the one expected.
 Finding Investigation::explainAgreement() {
-  Difference error = compareAs(target, symptom.actual, symptom.expected);
+  Difference error = compareOutputs(symptom.actual, symptom.expected);
   if (error.nans + error.infinities == 0)
     return {Cause::Expectation,
             "the model gives the same in float64. Check that the expected "
             "outputs are this model's, for these inputs; their maker may also "
             "have rounded at other places"};
-  observe(ancestry);
-  ValueId id = walkBack(target, [&](ValueId operand) {
+  auto isSuspect = [&](ValueId operand) {
     Survey numbers = subject.seen.contains(operand)
                          ? survey(subject.seen.at(operand))
                          : Survey();
     return error.nans != 0 ? numbers.hasNan : numbers.hasInfinity;
-  });
+  };
+  auto find = [&] {
+    observe(ancestry);
+    return walkBack(target, isSuspect);
+  };
+  ValueId id = descend(find, isSuspect);
   if (graph.values[id].node)
-    return describeNonFinite(id, error.nans != 0, subject);
+    return place(describeNonFinite(id, error.nans != 0, subject), id);
   return {error.nans != 0 ? Cause::Nan : Cause::Overflow,
           graph.values[id].origin + " holds " +
               (error.nans != 0 ? "NaN" : "infinity")};
 }
 
-std::string Investigation::findRemedy() const {
+std::string Investigation::findRemedy(bool hasHalves) const {
   const CompileOptions &options = subject.build.options;
   auto cures = [&](bool CompileOptions::*flag, bool value) {
     Build build = subject.build;
     return std::exchange(build.options.*flag, value) != value && isCure(build);
   };
-  bool hasHalves = any_of(ancestry, [&](ValueId id) {
-    return is_contained({LAPIDARY_FLOAT16, LAPIDARY_BFLOAT16},
-                        graph.values[id].format.precision);
-  });
   if (hasHalves && cures(&CompileOptions::wideRounding, !options.wideRounding))
     return options.wideRounding ? "--rounding strict" : "--rounding wide";
   return cures(&CompileOptions::optimize, false) ? "--no-optimize" : "";
@@ -247,9 +260,13 @@ std::string Investigation::findRemedy() const {
 Finding Investigation::run() {
   bool hasWitness = chooseWitness();
   if (!hasWitness &&
-      compareAs(target, symptom.actual, getOutput(witness.build)).agrees())
+      compareOutputs(symptom.actual, getOutput(witness.build)).agrees())
     return explainAgreement();
 
+  bool hasHalves = any_of(ancestry, [&](ValueId id) {
+    return is_contained({LAPIDARY_FLOAT16, LAPIDARY_BFLOAT16},
+                        graph.values[id].format.precision);
+  });
   ValueId id = locate();
   std::optional<Finding> finding = judge(id, subject);
   if (!finding && !witness.build.inFloat64)
@@ -259,8 +276,8 @@ Finding Investigation::run() {
   if (!hasWitness)
     finding->message +=
         ". The float64 build does not give the expected output either";
-  finding->remedy = findRemedy();
-  return *finding;
+  finding->remedy = findRemedy(hasHalves);
+  return place(*finding, id);
 }
 
 Finding diagnose(const Builds &builds, const ModelGraph &graph,

@@ -28,6 +28,8 @@ struct Finding {
   std::vector<NodeEvidence> nodes;
   /// An option with which the output was seen to agree.
   std::string remedy;
+  /// The runs of subgraphs in which it arises, the outermost first.
+  std::vector<Frame> within;
 };
 
 /// Finds the node at which the difference arises, and why.

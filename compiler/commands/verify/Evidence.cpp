@@ -45,7 +45,8 @@ std::vector<NodeEvidence> collectEvidence(const Search &search,
   std::optional<Place> place;
   for (ValueId id : reverse(ids)) {
     const ModelGraph::Node &node = search.graph.producer(id);
-    NodeEvidence evidence{node.name, node.detail, {}, show(id, place)};
+    NodeEvidence evidence{
+        node.name, node.detail, {}, show(id, place), node.provenance};
     place = evidence.result.place;
     for (ValueId operand : node.operands)
       evidence.operands.push_back(show(operand, place));

@@ -18,6 +18,7 @@ struct NodeEvidence {
   std::string name, detail;
   std::vector<Evidence> operands;
   Evidence result;
+  Provenance provenance;
 };
 
 /// Shows the nodes that compute `ids`, at the element where the last is worst.

@@ -18,14 +18,6 @@ using onnx::OnnxDialect;
 /// A constant with more elements is a weight, which is the same in every build.
 static constexpr int64_t maxObservedConstant = 4096;
 
-/// By their `ValueId`s.
-static SmallVector<Value> listValues(Block &body) {
-  SmallVector<Value> values(body.getArguments());
-  for (Operation &op : body)
-    llvm::append_range(values, op.getResults());
-  return values;
-}
-
 static int32_t getDtype(Type type) {
   type = onnx::getInnermostType(type);
   auto map = dyn_cast<onnx::MapType>(type);
@@ -44,13 +36,16 @@ static int32_t getCoarser(int32_t a, int32_t b) {
 }
 
 static ModelGraph::Node describeNode(Operation *op,
+                                     const Provenances &provenances,
                                      const DenseMap<Value, ValueId> &ids) {
   auto loc = cast<NameLoc>(op->getLoc());
   ModelGraph::Node node{.name = loc.getName().str(),
                         .detail =
                             cast<NameLoc>(loc.getChildLoc()).getName().str(),
                         .op = op->getName().stripDialect().str(),
-                        .hasSubgraphs = op->getNumRegions() != 0};
+                        .hasSubgraphs = op->getNumRegions() != 0,
+                        .firstResult = ids.at(op->getResult(0)),
+                        .provenance = provenances.lookup(op)};
   SetVector<Value> captured;
   getUsedValuesDefinedAbove(op->getRegions(), captured);
   for (Value operand : op->getOperands())
@@ -61,7 +56,7 @@ static ModelGraph::Node describeNode(Operation *op,
   return node;
 }
 
-static ModelGraph describeGraph(Block &body) {
+static ModelGraph describeGraph(Block &body, const Provenances &provenances) {
   ModelGraph graph;
   DenseMap<Value, ValueId> ids;
   for (Value value : listValues(body)) {
@@ -79,9 +74,11 @@ static ModelGraph describeGraph(Block &body) {
       entry.isObservable = constant.getValue().size() <= maxObservedConstant;
     } else if (!isa<onnx::NoneOp>(op)) {
       if (value == op->getResult(0))
-        graph.nodes.push_back(describeNode(op, ids));
+        graph.nodes.push_back(describeNode(op, provenances, ids));
       entry.node = graph.nodes.size() - 1;
       entry.origin = "node '" + graph.nodes.back().name + "'";
+      if (auto last = graph.nodes.back().provenance.lastIteration)
+        entry.origin.insert(0, llvm::formatv("iteration {0} of ", *last));
       int32_t &precision = entry.format.precision;
       // What is computed from an integer alone starts afresh.
       for (ValueId id : graph.nodes.back().operands)
@@ -99,14 +96,16 @@ static ModelGraph describeGraph(Block &body) {
   return graph;
 }
 
-llvm::Expected<ModelGraph> ModelGraph::read(const ImportOptions &options) {
+llvm::Expected<ModelGraph> ModelGraph::read(const ImportOptions &options,
+                                            ArrayRef<Opening> openings) {
   MLIRContext context(MLIRContext::Threading::DISABLED);
   // The compile has given these warnings already.
   ScopedDiagnosticHandler silence(&context, [](Diagnostic &) {});
   auto module = importModel(context, options, hasLowering);
   if (!module)
     return module.takeError();
-  return describeGraph(getMain(**module).front());
+  return describeGraph(getMain(**module).front(),
+                       applyOpenings(**module, openings));
 }
 
 std::vector<ValueId> ModelGraph::ancestry(ValueId target) const {
@@ -156,6 +155,7 @@ static void replaceWithConstant(OpBuilder &builder, Value value,
 }
 
 void Probe::apply(ModuleOp module) const {
+  applyOpenings(module, openings);
   func::FuncOp main = getMain(module);
   Block &body = main.front();
   SmallVector<Value> values = listValues(body), results;

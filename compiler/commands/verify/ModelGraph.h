@@ -2,13 +2,11 @@
 #define LAPIDARY_COMPILER_COMMANDS_VERIFY_MODELGRAPH_H
 
 #include "compiler/commands/verify/Difference.h"
+#include "compiler/commands/verify/Openings.h"
 #include "compiler/import/Importer.h"
 
 namespace lapidary::verify {
 
-/// The number of a value in the main graph of an imported model. Operands have
-/// lower ones than results, and each import gives the same.
-using ValueId = size_t;
 using Observations = std::map<ValueId, PortValue>;
 
 /// What is left of an imported model without its context and its weights.
@@ -31,9 +29,12 @@ struct ModelGraph {
     /// What its subgraphs read comes last.
     std::vector<ValueId> operands;
     bool hasSubgraphs = false;
+    ValueId firstResult = 0;
+    Provenance provenance;
   };
 
-  static llvm::Expected<ModelGraph> read(const ImportOptions &options);
+  static llvm::Expected<ModelGraph> read(const ImportOptions &options,
+                                         llvm::ArrayRef<Opening> openings = {});
 
   const Node &producer(ValueId id) const { return nodes[*values[id].node]; }
 
@@ -49,6 +50,8 @@ struct ModelGraph {
 struct Probe {
   void apply(mlir::ModuleOp module) const;
 
+  /// These come first, and decide what the numbers of values mean.
+  std::vector<Opening> openings;
   /// These become the only outputs. Those of 16 bits come as float32, so that
   /// to look at one does not round it.
   std::vector<ValueId> observed;

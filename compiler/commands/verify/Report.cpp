@@ -4,6 +4,7 @@
 #include "compiler/Locations.h"
 #include "compiler/package/Ports.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -62,9 +63,23 @@ static void printDifference(const Difference &d, raw_ostream &os) {
     os << "    worst " << formatPlace(*d.worst, ", expected ") << "\n";
 }
 
+/// "in iteration 3 of node 'steps' (Loop)", the innermost first.
+static std::string formatFrames(ArrayRef<Frame> frames) {
+  SmallVector<std::string> places;
+  for (const Frame &frame : reverse(frames))
+    places.push_back(formatv(
+        "in {0} of node '{1}' ({2})",
+        frame.iteration ? "iteration " + std::to_string(*frame.iteration)
+                        : frame.branch.str(),
+        frame.name, NodeDetail(frame.detail).op));
+  return printable(join(places, ", "));
+}
+
 static void printFinding(const Finding &finding, raw_ostream &os) {
   os << "cause: " << getName(finding.cause).title << "\n  "
      << printable(finding.message) << "\n";
+  if (!finding.within.empty())
+    os << "  " << formatFrames(finding.within) << "\n";
   auto print = [&](const Twine &label, const Evidence &evidence) {
     os << "    " << label << ", " << evidence.type
        << (evidence.place ? " " + formatPlace(*evidence.place, " | ") : "")
@@ -73,8 +88,13 @@ static void printFinding(const Finding &finding, raw_ostream &os) {
   if (!finding.nodes.empty())
     os << "values, in this build | in " << finding.witness << "\n";
   for (const NodeEvidence &node : finding.nodes) {
-    os << formatv("  node '{0}' ({1})\n", printable(node.name),
+    os << formatv("  node '{0}' ({1})", printable(node.name),
                   printable(node.detail));
+    if (std::optional<int64_t> last = node.provenance.lastIteration)
+      os << ", up to iteration " << *last;
+    if (!node.provenance.frames.empty())
+      os << ", " << formatFrames(node.provenance.frames);
+    os << "\n";
     for (const Evidence &operand : node.operands)
       print("from " + printable(operand.origin), operand);
     print("result", node.result);
@@ -137,6 +157,20 @@ static json::Value toJson(const Evidence &evidence) {
                       {"element", toJson(evidence.place)}};
 }
 
+static json::Value toJson(ArrayRef<Frame> frames) {
+  json::Array list;
+  for (const Frame &frame : frames) {
+    json::Object entry{{"name", toJsonString(frame.name)},
+                       {"op", toJsonString(NodeDetail(frame.detail).op)}};
+    if (frame.iteration)
+      entry["iteration"] = *frame.iteration;
+    else
+      entry["branch"] = frame.branch;
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
 static json::Value toJson(const Finding &finding) {
   json::Array nodes;
   for (const NodeEvidence &node : finding.nodes) {
@@ -146,6 +180,7 @@ static json::Value toJson(const Finding &finding) {
     nodes.push_back(
         json::Object{{"name", toJsonString(node.name)},
                      {"op", toJsonString(NodeDetail(node.detail).op)},
+                     {"within", toJson(ArrayRef(node.provenance.frames))},
                      {"operands", std::move(operands)},
                      {"result", toJson(node.result)}});
   }
@@ -155,6 +190,7 @@ static json::Value toJson(const Finding &finding) {
   return json::Object{{"kind", getName(finding.cause).key},
                       {"message", toJsonString(finding.message)},
                       {"witness", orNull(finding.witness)},
+                      {"within", toJson(ArrayRef(finding.within))},
                       {"nodes", std::move(nodes)},
                       {"remedy", orNull(finding.remedy)}};
 }

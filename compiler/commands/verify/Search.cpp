@@ -6,20 +6,14 @@ using namespace llvm;
 
 namespace lapidary::verify {
 
-template <typename T> static T need(Expected<T> value) {
-  if (!value)
-    throw Obstacle{toString(value.takeError())};
-  return std::move(*value);
+/// An absolute tolerance suits the output alone, and an integer's none.
+Tolerance Search::getInnerTolerance(ValueId id) const {
+  return {isReal(id) ? symptom.tolerance.relative : std::nullopt};
 }
 
-/// An absolute tolerance suits the output alone, and an integer's none.
 Difference Search::compareAs(ValueId id, const PortValue &actual,
                              const PortValue &expected) const {
-  Format format = graph.values[id].format;
-  Tolerance tolerance = symptom.tolerance;
-  if (id != target)
-    tolerance = {isReal(id) ? tolerance.relative : std::nullopt};
-  return compare(actual, expected, format, tolerance);
+  return compare(actual, expected, graph.values[id].format, getTolerance(id));
 }
 
 PortValue Search::getOutput(const Build &build) const {
@@ -29,13 +23,12 @@ PortValue Search::getOutput(const Build &build) const {
 bool Search::isCure(const Build &build) const {
   auto outputs = expectedToOptional(builds.run(build));
   return outputs &&
-         compareAs(target, (*outputs)[symptom.output], symptom.expected)
-             .agrees();
+         compareOutputs((*outputs)[symptom.output], symptom.expected).agrees();
 }
 
 void Search::observe(const std::vector<ValueId> &ids) {
   for (Side *side : {&subject, &witness})
-    side->seen = need(builds.observe(side->build, {ids}));
+    side->seen = need(builds.observe(side->build, {openings, ids}));
 }
 
 bool Search::chooseWitness() {
@@ -120,8 +113,10 @@ ValueId Search::bisect() {
   }
   std::optional<ValueId> id = findDifferent(unsound);
   if (!id)
-    throw Obstacle{"it arises only while the model's other outputs are "
-                   "computed too, or not in every run"};
+    throw Obstacle{openings.empty()
+                       ? "it arises only while the model's other outputs are "
+                         "computed too, or not in every run"
+                       : "it is gone once the nodes run outside the subgraph"};
   PortValue actual = std::move(subject.seen.at(*id)),
             expected = std::move(witness.seen.at(*id));
   observe(graph.ancestry(*id));
@@ -131,16 +126,19 @@ ValueId Search::bisect() {
 }
 
 ValueId Search::locate() {
-  observe(ancestry);
-  ValueId id = differs(target) ? findOrigin() : bisect();
-  if (!graph.values[id].node)
-    throw Obstacle{graph.values[id].origin + " differs between the builds"};
-  return id;
+  auto find = [&] {
+    observe(ancestry);
+    ValueId id = differs(target) ? findOrigin() : bisect();
+    if (!graph.values[id].node)
+      throw Obstacle{graph.values[id].origin + " differs between the builds"};
+    return id;
+  };
+  return descend(find, [&](ValueId id) { return differs(id); });
 }
 
 PortValue Search::runAlone(ValueId id, const Side &side,
                            const Build &build) const {
-  Probe probe{{id}};
+  Probe probe{openings, {id}};
   for (ValueId operand : graph.producer(id).operands)
     if (side.seen.contains(operand))
       probe.given[operand] = &side.seen.at(operand);
