@@ -15,11 +15,15 @@ dependencies:
       - onnxruntime
       - openvino
       # Pinned: these decide which ops the exported graphs hold.
+      - lightgbm==4.7.*
       - onnx==1.24.*
+      - onnxmltools==1.16.*
       - onnxscript==0.7.*
       - silero-vad==6.3
       - skl2onnx==1.20.*
       - timm==1.0.*
       - transformers==5.27.*
       - ultralytics-opencv-headless==8.4.*
+      - xgboost-cpu==3.2.*
+      - nanobind-backend
       - pytest

@@ -39,7 +39,7 @@ def Onnx_Dialect : Dialect {
   let extraClassDeclaration = [{
     /// Of a graph input or output: its name in the model.
     static constexpr ::llvm::StringLiteral nameAttrName = "onnx.name";
-    /// Of a graph input: each dimension's symbol, or "" where it has none. For
+    /// Of an input or an output: each dimension's symbol, or "" for none. For
     /// a sequence or an optional, those of the tensors within.
     static constexpr ::llvm::StringLiteral dimsAttrName = "onnx.dims";
     /// Of a graph input: the value that it has unless the caller sets it.

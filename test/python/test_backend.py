@@ -24,10 +24,14 @@ SAMPLED = (
 )
 
 
+# The runner cannot compare a scalar in a sequence, not even with itself.
+[UNCOMPARABLE] = suite.named("test_loop16_seq_none")
+
+
 def list_cases():
     """The kind `real` would download its models."""
     cases = [*load_model_tests(kind="node"), *load_model_tests(kind="simple")]
-    names = {case.name for case in cases} - {case.name for case in suite.EXCEPTIONS}
+    names = {case.name for case in cases} - {case.name for case in {*suite.EXCEPTIONS, UNCOMPARABLE}}
     for index, name in enumerate(sorted(names)):
         is_sampled = index % 40 == 0 or re.match(SAMPLED, name)
         yield pytest.param(name, marks=[] if is_sampled else [pytest.mark.sweep])
@@ -45,6 +49,15 @@ def test_the_standards_runner_passes(name, runners_tests):
         runners_tests(f"{name}_cpu").debug()
     except unittest.SkipTest as reason:
         pytest.fail(f"the runner skipped it: {reason}")
+
+
+def test_the_case_that_the_runner_cannot_compare():
+    [case] = (case for case in load_model_tests(kind="node") if case.name == UNCOMPARABLE.name)
+    [(inputs, expected)] = case.data_sets
+    with pytest.raises(TypeError, match="Unable to compare"):
+        onnx.backend.test.BackendTest.assert_similar_outputs(expected, expected, 0, 0)
+    [actual] = backend.run_model(case.model, inputs)
+    assert [y.tolist() for y in actual] == [np.asarray(y).tolist() for y in expected[0]]
 
 
 def test_inputs_and_outputs_go_by_place_or_by_name():
