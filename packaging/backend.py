@@ -43,7 +43,7 @@ async def install_environment(cache: Path) -> None:
     *from_conda, from_pip = description["dependencies"]
     records = await rattler.solve(
         [channel for channel in description["channels"] if channel != "nodefaults"],
-        needed(from_conda),
+        [rattler.MatchSpec(text, strict=False) for text in needed(from_conda)],
         gateway=rattler.Gateway(cache_dir=cache / "index"),
         virtual_packages=rattler.VirtualPackage.detect(cache_dir=cache / "machine"),
     )
