@@ -44,7 +44,8 @@ list(REMOVE_ITEM archives ${whole})
 target_link_libraries(lapidary-static PRIVATE
   "$<LINK_LIBRARY:WHOLE_ARCHIVE,${whole}>" ${archives} ${LLVM_LIBRARY_DIR}/libz.a dl pthread rt)
 target_link_options(lapidary-static PRIVATE ${portable} -static-libstdc++ @${release}/bundled.rsp
-  LINKER:--gc-sections,--icf=all,-O2,--disable-new-dtags,--no-gnu-unique,--version-script=${exports})
+  LINKER:--build-id,--gc-sections,--icf=all,-O2
+  LINKER:--disable-new-dtags,--no-gnu-unique,--version-script=${exports})
 
 add_executable(lapidary-launcher EXCLUDE_FROM_ALL packaging/Launcher.cpp)
 set_target_properties(lapidary-launcher PROPERTIES

@@ -48,7 +48,8 @@ void Call::setTensor(const Port &port, nb::handle tensor) {
 static bool isReady(const Port &port, nb::handle value) {
   bool isScalar = port.fixedShape && port.fixedShape->empty();
   return port.kind == LAPIDARY_TENSOR && !port.isPacked && isArray(value) &&
-         PyArray_DESCR(asArray(value)) == asDtype(port.numpyType) &&
+         PyArray_EquivTypes(PyArray_DESCR(asArray(value)),
+                            asDtype(port.numpyType)) &&
          PyArray_ISCARRAY_RO(asArray(value)) &&
          !(isScalar && PyArray_NDIM(asArray(value)) > 0);
 }

@@ -1,6 +1,7 @@
 """Element types, OrtValue, DLPack and IOBinding, on the host."""
 
 import gc
+import itertools
 
 import numpy as np
 import pytest
@@ -38,6 +39,9 @@ def test_every_element_type_goes_in_and_out():
     for x, same, y in zip(feed.values(), results[::2], results[1::2], strict=True):
         assert (same.dtype, same.tobytes()) == (x.dtype, x.tobytes())
         assert y.tolist() == x.astype(y.dtype).tolist()
+    for code, other in itertools.permutations(CODES, 2):
+        with pytest.raises(errors.InvalidArgument, match=f"'x{code}'"):
+            session.run(None, feed | {f"x{code}": feed[f"x{other}"]})
     names = [TensorProto.DataType.Name(code).lower() for code in CODES]
     assert [port.type for port in session.get_inputs()] == [f"tensor({name})" for name in names]
 
