@@ -82,6 +82,15 @@ def test_the_wheel_is_small_and_manylinux(packages, tmp_path):
     assert int(verdict.partition("_")[0]) <= 28, report
 
 
+def test_the_wheels_compiler_has_the_digest_that_keys_the_cache(packages):
+    with (
+        zipfile.ZipFile(packages[".whl"]) as wheel,
+        wheel.open("lapidary_onnx/bin/lapidary") as file,
+    ):
+        # The type of the note, NT_GNU_BUILD_ID, and its owner.
+        assert b"\3\0\0\0GNU\0" in file.read(4096 - 32)
+
+
 def test_the_wheel_searches_only_itself_for_libraries(packages):
     with scratch_directory() as folder, zipfile.ZipFile(packages[".whl"]) as wheel:
         wheel.extractall(folder)

@@ -112,7 +112,7 @@ def test_a_program_loads_only_what_it_needs_and_starts_without_it(tmp_path, cubl
 
 
 def test_thread_pool(tmp_path):
-    names = "float_state lock linux/cores linux/memory linux/sleep linux/threads"
+    names = "float_state lock linux/clock linux/cores linux/memory linux/sleep linux/threads"
     names += " x86/counter x86/pool x86/workers"
     sources = [ROOT / "runtime" / f"{name}.c" for name in names.split()]
     execute(link(tmp_path, f"-I{ROOT}", PROGRAMS / "pool.c", *sources))
