@@ -127,7 +127,7 @@ def test_a_run_keeps_no_reference():
     [y, twice] = session.run(None, {"x": x})
     with pytest.raises(errors.InvalidArgument):
         session.run(None, {"x": x, "bias": X})
-    assert (sys.getrefcount(x), sys.getrefcount(y), sys.getrefcount(twice)) == (before, 2, 2)
+    assert (sys.getrefcount(x), sys.getrefcount(y), sys.getrefcount(twice)) == (before,) * 3
 
 
 def test_an_input_is_not_copied(tmp_path):
