@@ -31,8 +31,8 @@ SAMPLED = (
 def list_cases():
     """The kind `real` would download its models."""
     cases = [*load_model_tests(kind="node"), *load_model_tests(kind="simple")]
-    names = {case.name for case in cases} - {case.name for case in {*suite.EXCEPTIONS, UNCOMPARABLE}}
-    for index, name in enumerate(sorted(names)):
+    left_out = {case.name for case in [*suite.EXCEPTIONS, UNCOMPARABLE]}
+    for index, name in enumerate(sorted({case.name for case in cases} - left_out)):
         is_sampled = index % 40 == 0 or re.match(SAMPLED, name)
         yield pytest.param(name, marks=[] if is_sampled else [pytest.mark.sweep])
 
