@@ -51,7 +51,7 @@ static bool isReady(const Port &port, nb::handle value) {
          PyArray_EquivTypes(PyArray_DESCR(asArray(value)),
                             asDtype(port.numpyType)) &&
          PyArray_ISCARRAY_RO(asArray(value)) &&
-         !(isScalar && PyArray_NDIM(asArray(value)) > 0);
+         (!isScalar || PyArray_NDIM(asArray(value)) == 0);
 }
 
 void Call::setInput(const Port &port, nb::handle value) {
