@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 from . import _providers
+from ._library import require_file
 from ._options import SessionOptions, check_options
 from ._progress import Progress
 from ._providers import ProviderOptions, Providers
-from .errors import CompileError, Fail, InvalidArgument, NoSuchFile
+from .errors import CompileError, Fail, InvalidArgument
 
 StrPath = str | os.PathLike[str]
 # A file, or a serialized ModelProto.
@@ -33,10 +34,7 @@ def as_model(path_or_bytes: StrPath | bytes) -> Model:
         return path_or_bytes
     if not isinstance(path_or_bytes, str | os.PathLike):
         raise TypeError(f"a model is a path or bytes, not a {type(path_or_bytes).__name__}")
-    path = Path(path_or_bytes).absolute()
-    if not path.is_file():
-        raise NoSuchFile(f"there is no file {str(path)!r}")
-    return path
+    return require_file(Path(path_or_bytes).absolute())
 
 
 def _read_events(pipe: IO[bytes]) -> Iterator[tuple[str, str]]:

@@ -35,10 +35,14 @@ def _spell_anew(path: Path) -> bytes:
     return os.fsencode(f"{path.absolute().parent}/{detours}{path.name}")
 
 
-def open_library(path: Path) -> Library:
+def require_file(path: Path) -> Path:
     if not path.is_file():
         raise NoSuchFile(f"there is no file {str(path)!r}")
-    name = _spell_anew(path)
+    return path
+
+
+def open_library(path: Path) -> Library:
+    name = _spell_anew(require_file(path))
     try:
         _check_whole(path)
         return Library(name)

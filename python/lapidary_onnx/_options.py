@@ -68,7 +68,7 @@ def choose_seed() -> int:
     return secrets.randbits(_SEED_BITS) if _defaults.seed is None else _defaults.seed
 
 
-def refuse(name: str, advice: str) -> NoReturn:
+def refuse(name: str, advice: str = "to ignore it could change results") -> NoReturn:
     raise errors.NotImplemented(f"{name} is not supported; {advice}")
 
 
@@ -142,7 +142,7 @@ class SessionOptions:
 
     def add_session_config_entry(self, key: str, value: str, /) -> None:
         if not key.startswith(_IGNORED_PREFIXES) and _IGNORED_VALUES.get(key) != value:
-            refuse(f"the session config entry {key!r}", "to ignore it could change results")
+            refuse(f"the session config entry {key!r}")
         self._entries[key] = value
 
     def get_session_config_entry(self, key: str, /) -> str:
@@ -207,7 +207,7 @@ class RunOptions:
 
     def add_run_config_entry(self, key: str, value: str, /) -> None:
         if not key.startswith("memory.") and key not in _IGNORED_RUN_KEYS:
-            refuse(f"the run config entry {key!r}", "to ignore it could change results")
+            refuse(f"the run config entry {key!r}")
         self._entries[key] = value
 
     def get_run_config_entry(self, key: str, /) -> str:

@@ -52,7 +52,7 @@ class Provider:
     def __post_init__(self) -> None:
         for key in self.options:
             if key not in _USED[self.name] and not key.startswith(_IGNORED[self.name]):
-                refuse(f"the option {key!r} of {self.name}", "to ignore it could change results")
+                refuse(f"the option {key!r} of {self.name}")
 
     def _number(self, key: str) -> int | None:
         if key not in self.options:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from ._library import require_file
 from ._native import Library, Runner
 from ._options import choose_seed
 from ._providers import Provider
-from .errors import Fail, InvalidArgument, NoSuchFile
+from .errors import Fail, InvalidArgument
 
 
 class _SessionOptions(Iterator[bytes]):
@@ -34,9 +35,7 @@ def start_runner(
     library: Library, provider: Provider, threads: int, weights: Path | None = None
 ) -> Runner:
     settings = provider.to_session_options() | ({"threads": threads} if threads > 0 else {})
-    if weights and not weights.is_file():
-        raise NoSuchFile(f"there is no file {str(weights)!r}")
-    options = _SessionOptions(settings, weights.open("rb") if weights else None)
+    options = _SessionOptions(settings, require_file(weights).open("rb") if weights else None)
     try:
         return Runner(library, options, provider.get_stream())
     except Fail as error:

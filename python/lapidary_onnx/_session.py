@@ -38,7 +38,7 @@ class InferenceSession:
     ) -> None:
         for keyword, value in kwargs.items():
             if keyword not in _IGNORED_KEYWORDS and value:
-                refuse(f"the argument {keyword!r}", "to ignore it could change results")
+                refuse(f"the argument {keyword!r}")
         # These three have ONNX Runtime's names, which Optimum and others read.
         model = as_model(path_or_bytes)
         self._model_path = str(model) if isinstance(model, Path) else None

@@ -73,9 +73,6 @@ class OrtValue:
             raise InvalidArgument("the OrtValue holds no tensor")
         return self._value
 
-    def _on_host(self) -> Any:
-        return self.numpy() if self.is_tensor() else self._value
-
     def numpy(self) -> Array:
         """Shares the memory of a tensor on the host, and copies that of one on a GPU."""
         return _tensors.to_host(self._tensor)

@@ -65,15 +65,12 @@ lapidary_session *Runner::createSession() {
   unlocked(
       [&] { status = library.session_create(library.model, text, &session); });
   library.check(status);
-  if (library.session_device(session) < 0)
+  device = library.session_device(session);
+  if (device < 0)
     stream.reset();
   if (stream) // NOLINTNEXTLINE(performance-no-int-to-ptr)
     library.set_stream(session, reinterpret_cast<void *>(*stream));
   return session;
-}
-
-int32_t Runner::getDevice() {
-  return library.session_device(Lease(*this, nullptr).get());
 }
 
 static std::vector<const Port *> selectOutputs(const Ports &outputs,

@@ -35,7 +35,7 @@ public:
   ~Runner();
 
   /// The number of the GPU, or -1.
-  int32_t getDevice();
+  int32_t getDevice() const { return device; }
 
   /// Returns the outputs in `names`, or all if that is None or empty.
   nb::list run(nb::handle names, nb::handle feed, Cancellation *cancellation,
@@ -48,6 +48,7 @@ private:
   const Library &library;
   nb::object options;
   std::optional<uintptr_t> stream;
+  int32_t device = -1;
   std::vector<lapidary_session *> idle;
 };
 

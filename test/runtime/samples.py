@@ -44,6 +44,18 @@ ODD_NAMES += ["session", "status", "NULL", "%n{0}", "\N{RIGHT-TO-LEFT OVERRIDE}"
 ODD_NAMES += ["A.B", "%%RUN%%", '"""', "{$ERROR}", "\N{LINE SEPARATOR}", "x" * 300]
 
 
+# What `with_metadata` gives a model, but for its properties.
+METADATA_FIELDS = {
+    "producer_name": "maker",
+    "producer_version": "1.2",
+    "graph_name": "main",
+    "domain": "org.example",
+    "description": "h\N{LATIN SMALL LETTER E WITH ACUTE}llo\0!",
+    "graph_description": "of the graph",
+    "version": -(2**40),
+}
+
+
 def with_metadata(text):
     """Gives a model every field, a repeated key, zero bytes, and a byte that is no UTF-8."""
     model = parse(text)

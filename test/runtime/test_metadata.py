@@ -9,7 +9,7 @@ import pytest
 
 from harness import Library, lapidary, parse, save
 from runtime.apps import PROGRAMS, compile_library, execute, link, make_older
-from runtime.samples import CACHE, DIVIDE, with_metadata
+from runtime.samples import CACHE, DIVIDE, METADATA_FIELDS, with_metadata
 from runtime.sessions import ARGUMENT, assert_fails
 
 
@@ -103,13 +103,7 @@ def test_check_shows_it(tmp_path):
     ]
     pairs = {"labels": "cat\ndog", "raw\0key": "a\0\ufffdz", "": "", "table": "x" * 2500}
     assert json.loads(lapidary("check", path, "--json").stdout)["metadata"] == {
-        "producer_name": "maker",
-        "producer_version": "1.2",
-        "graph_name": "main",
-        "domain": "org.example",
-        "description": model.doc_string,
-        "graph_description": "of the graph",
-        "version": -(2**40),
+        **METADATA_FIELDS,
         "properties": [{"key": key, "value": value} for key, value in pairs.items()],
     }
     path = save(DIVIDE, tmp_path)

@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from harness import lapidary, make_model, parse, save
-from runtime.samples import DIVIDE, ODD_NAMES, with_metadata
+from runtime.samples import DIVIDE, METADATA_FIELDS, ODD_NAMES, with_metadata
 from runtime.sessions import CANCELLED
 
 CONTAINERS = """<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 3]>
@@ -66,13 +66,7 @@ def test_it_takes_and_gives_what_onnxruntime_does(load):
 def test_metadata(load):
     model = with_metadata(DIVIDE)
     assert vars(load(model).Session().get_modelmeta()) == {
-        "producer_name": "maker",
-        "producer_version": "1.2",
-        "graph_name": "main",
-        "domain": "org.example",
-        "description": model.doc_string,
-        "graph_description": "of the graph",
-        "version": -(2**40),
+        **METADATA_FIELDS,
         "custom_metadata_map": {"labels": "cat\ndog", "raw\0key": "a\0\udcffz", "": ""},
     }
 

@@ -63,7 +63,8 @@ void Profile::findLimits(int64_t libraryWeights) {
 /// `times` has each step's in each run.
 static void tabulate(Profile &profile, ArrayRef<Step> steps,
                      MutableArrayRef<std::vector<int64_t>> times) {
-  std::vector<int64_t> launches(steps.size());
+  std::vector<int64_t> &launches = profile.launchCounts;
+  launches.resize(steps.size());
   for (const Launch &launch : profile.launches)
     ++launches[launch.step];
   MapVector<int64_t, Row> kernels;

@@ -37,6 +37,8 @@ struct Profile {
 
   /// The fastest run.
   std::vector<Launch> launches;
+  /// How many of those each step has.
+  std::vector<int64_t> launchCounts;
   std::vector<StepProfile> work;
   int64_t nanoseconds = INT64_MAX;
 };

@@ -39,15 +39,12 @@ static void writeSlice(json::OStream &json, StringRef name, StringRef category,
 
 static void writeLaunches(json::OStream &json, const Profile &profile,
                           ArrayRef<Step> steps) {
-  std::vector<int64_t> counts(steps.size());
-  for (const Launch &launch : profile.launches)
-    ++counts[launch.step];
   for (const Launch &launch : profile.launches) {
     const Step &step = steps[launch.step];
     json::Object arguments{{"step", launch.step},
                            {"name", toJsonString(step.name)}};
     // Of a step in a loop, only the sums are known.
-    if (counts[launch.step] == 1) {
+    if (profile.launchCounts[launch.step] == 1) {
       arguments["flops"] = profile.work[launch.step].flops;
       arguments["bytes"] = profile.work[launch.step].bytes;
     }
