@@ -31,7 +31,7 @@ add_subdirectory(runtime)
 add_subdirectory(compiler)
 add_subdirectory(python)
 add_subdirectory(test/fuzz)
-add_subdirectory(test/standin)
+add_subdirectory(test/support/standin)
 
 include(cmake/Install.cmake)
 include(cmake/Release.cmake)

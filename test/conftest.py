@@ -6,13 +6,11 @@ from pathlib import Path
 
 import pytest
 
-import harness
-import targets
-from pack.recorder import RECORDER
-from pack.records import Records
-from stress import guarded
+from support import guarded, harness, targets
+from support.pack.recorder import RECORDER
+from support.pack.records import Records
 
-pytest_plugins = ["tally"]
+pytest_plugins = ["support.tally"]
 sys.path.append(str(harness.PYTHON_PACKAGES))
 
 GPUS = pytest.StashKey[list[targets.Gpu]]()

@@ -7,8 +7,8 @@ import os
 import sys
 from pathlib import Path
 
-from conformance.suite import CASES
-from harness import ROOT
+from e2e.conformance.suite import CASES
+from support.harness import ROOT
 
 MOST_BYTES = 6000
 LIMITS = f"-max_len={MOST_BYTES}", "-timeout=20", "-rss_limit_mb=4096", "-max_total_time=600"

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from harness import ROOT
-from runtime.apps import execute
+from e2e.runtime.apps import execute
+from support.harness import ROOT
 
 OPTIONS = (
     'threads=2; cpu=x86-64-v3;seed=7;profile=1;weights="a;b";device=0;memory_limit=2G;graphs=0'

@@ -1,3 +1,0 @@
-from runtime.conftest import machine
-
-__all__ = ["machine"]

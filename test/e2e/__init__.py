@@ -1,0 +1,1 @@
+"""Tests that drive the commands and the C API, as a user does."""

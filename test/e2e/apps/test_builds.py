@@ -1,0 +1,153 @@
+"""lapidary_add_model and --depfile rebuild when they must, and only then."""
+
+import shutil
+import time
+from contextlib import nullcontext
+
+import onnx
+import pytest
+
+from e2e.apps.networks import PROGRAMS, check_evaluation
+from e2e.examples import cmake, configure
+from e2e.runtime.apps import execute
+from e2e.runtime.samples import perceptron
+from support.harness import LAPIDARY, lapidary, save
+
+PROJECT = f"""
+cmake_minimum_required(VERSION 3.20)
+project(App C)
+add_subdirectory(tools)
+add_subdirectory(models)
+add_executable(app "{PROGRAMS}/evaluate.c")
+target_link_libraries(app PRIVATE net)
+"""
+
+
+def save_with_data(model, path, location):
+    data = path.parent / location
+    data.unlink(missing_ok=True)
+    copy = onnx.ModelProto.FromString(model.SerializeToString())
+    onnx.save(copy, path, save_as_external_data=True, location=location)
+    return data
+
+
+def touch(path):
+    time.sleep(0.02)
+    path.touch()
+
+
+def make_project(folder, arguments):
+    (folder / "models").mkdir(parents=True)
+    (folder / "tools").mkdir()
+    (folder / "tools/CMakeLists.txt").write_text("find_package(Lapidary 0.1 REQUIRED)")
+    (folder / "CMakeLists.txt").write_text(PROJECT)
+    (folder / "models/CMakeLists.txt").write_text(f"lapidary_add_model(net {arguments})")
+    return folder / "models/net.onnx"
+
+
+# In CMake's Makefiles, no dependency of any kind with a % in its path may be deleted.
+@pytest.mark.parametrize(("generator", "name"), [("Ninja", "a%2F b"), ("Unix Makefiles", "a b")])
+def test_a_model_is_rebuilt_when_it_changes(prefix, tmp_path, generator, name):
+    source, build = tmp_path / name, tmp_path / "the 100% build"
+    path = make_project(source, "MODEL net.onnx OPTIONS --cpu ${CPU}")
+    data = save_with_data(perceptron(), path, "first data.bin")
+    configure(source, build, prefix, "-DCPU=x86-64-v2", generator=generator)
+
+    def compiles():
+        return cmake("--build", build, "--parallel", "4").count("Compiling ONNX model")
+
+    def is_compiled_once():
+        return [compiles(), compiles()] == [1, 0]
+
+    assert is_compiled_once()
+    for file in (path, data, prefix / "bin/lapidary"):
+        touch(file)
+        assert is_compiled_once(), file
+    touch(source / "models/CMakeLists.txt")
+    assert compiles() == 0
+    cmake(build, "-DCPU=native")
+    assert is_compiled_once()
+
+    other = perceptron((32, 48, 4))
+    save_with_data(other, path, "second.bin")
+    data.unlink()
+    assert is_compiled_once()
+    check_evaluation(other, tmp_path, lambda *files: execute(build / "app", "", *files))
+
+
+def test_a_shared_model_finds_its_weights(prefix, tmp_path):
+    path = make_project(tmp_path, "MODEL net.onnx WEIGHTS external BINDINGS python,csharp cpp")
+    onnx.save(perceptron(), path)
+    configure(tmp_path, tmp_path / "build", prefix)
+    cmake("--build", tmp_path / "build")
+    assert "no work to do" in cmake("--build", tmp_path / "build")
+    check_evaluation(
+        perceptron(), tmp_path, lambda *files: execute(tmp_path / "build/app", "", *files)
+    )
+
+
+def test_a_rust_module_is_an_output_beside_a_static_library(prefix, tmp_path):
+    onnx.save(perceptron(), make_project(tmp_path, "MODEL net.onnx BINDINGS rust"))
+    configure(tmp_path, tmp_path / "build", prefix)
+    cmake("--build", tmp_path / "build", "--target", "models/lapidary/net/net.rs")
+    assert (tmp_path / "build/models/lapidary/net/libnet.a").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [("net.onnx", "give MODEL"), ("MODEL net.onnx OPTIONS --emit shared", "--emit changes")],
+)
+def test_wrong_arguments_are_named(prefix, tmp_path, arguments, message):
+    make_project(tmp_path, arguments)
+    with pytest.raises(AssertionError, match=message):
+        configure(tmp_path, tmp_path / "build", prefix)
+
+
+@pytest.mark.parametrize(
+    ("system", "processor", "is_served"),
+    [
+        ("Linux", "aarch64", False),
+        ("Linux", "i686", False),
+        ("FreeBSD", "amd64", False),
+        ("Linux", "AMD64", True),
+        ("Linux", "", True),
+    ],
+)
+def test_a_project_for_another_machine(prefix, tmp_path, system, processor, is_served):
+    make_project(tmp_path, "MODEL net.onnx")
+    options = f"-DCMAKE_SYSTEM_NAME={system}", f"-DCMAKE_SYSTEM_PROCESSOR={processor}"
+    with nullcontext() if is_served else pytest.raises(AssertionError, match="64-bit x86 code"):
+        configure(tmp_path, tmp_path / "build", prefix, *options)
+
+
+RULES = {
+    "make": ("Makefile", "out/libnet.a:\n\t{command}\n-include net.d\n"),
+    "ninja": (
+        "build.ninja",
+        "rule onnx\n  command = {command}\n  depfile = net.d\nbuild out/libnet.a: onnx\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("tool", RULES)
+@pytest.mark.parametrize("location", ["a b#c$(d).bin", "epoch=3:50%.bin"])
+def test_a_depfile_with_odd_names(tmp_path, tool, location):
+    data = save_with_data(perceptron(), tmp_path / "net.onnx", location)
+    file, text = RULES[tool]
+    command = f"'{LAPIDARY}' compile net.onnx -o out --depfile net.d --cpu native"
+    (tmp_path / file).write_text(text.format(command=command))
+
+    def compiles():
+        return "compile net.onnx" in execute(shutil.which(tool), "-C", tmp_path)
+
+    assert [compiles(), compiles()] == [True, False]
+    touch(data)
+    assert [compiles(), compiles()] == [True, False]
+
+
+@pytest.mark.parametrize("location", ["w;touch x", "w\nall:"])
+def test_a_name_that_a_depfile_would_run_is_refused(tmp_path, location):
+    save_with_data(perceptron(), save(perceptron(), tmp_path), location)
+    options = ["-o", tmp_path / "out", "--depfile", tmp_path / "net.d"]
+    assert "cannot name" in lapidary("compile", tmp_path / "model.onnx", *options, status=2).stderr
+    assert not (tmp_path / "out").exists() and not (tmp_path / "net.d").exists()

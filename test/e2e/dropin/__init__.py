@@ -1,0 +1,1 @@
+"""Programs that were written for ONNX Runtime, on the Python API."""

@@ -1,0 +1,1 @@
+"""The compiled library, its C API and its bindings."""

@@ -1,1 +1,0 @@
-"""The compiled library, its C API and bindings, and the command line."""

@@ -1,0 +1,64 @@
+#include "test/support/standin/ptx/ThreadBlock.h"
+
+namespace standin::ptx {
+namespace {
+
+unsigned countWarps(const Launch &launch) {
+  auto [width, height, depth] = launch.block;
+  return (width * height * depth + warpSize - 1) / warpSize;
+}
+
+} // namespace
+
+ThreadBlock::ThreadBlock(const Program &program, const Launch &launch,
+                         const GlobalMemory &memory)
+    : program(program), launch(launch), memory(memory),
+      shared(layOutShared(), countWarps(launch)) {
+  warps.reserve(countWarps(launch));
+  for (unsigned index = 0; index < countWarps(launch); ++index)
+    warps.emplace_back(*this, index);
+}
+
+Segment ThreadBlock::layOutShared() {
+  Segment segment = program.shared;
+  dynamicSharedAddress =
+      segment.add(launch.dynamicSharedBytes, program.dynamicSharedAlignment)
+          .address;
+  return segment;
+}
+
+Region ThreadBlock::findAllocation(uint64_t address) {
+  for (const Region &region : knownAllocations)
+    if (address - region.address < region.bytes.size())
+      return region;
+  return knownAllocations.emplace_back(memory.find(address));
+}
+
+void ThreadBlock::run(std::array<uint32_t, 3> blockId) {
+  id = blockId;
+  shared.beginBlock();
+  for (bool isStart = true;; isStart = false) {
+    const Op *barrier = nullptr;
+    for (Warp &warp : warps) {
+      if (isStart)
+        warp.start();
+      const Op *reached = warp.run();
+      if (warp.getIndex() == 0)
+        barrier = reached;
+      if (reached == barrier)
+        continue;
+      if (reached && barrier)
+        warp.fail(*reached,
+                  {0, Fault::Undefined, "warp 0 waits at another barrier"});
+      (reached ? warps[0] : warp)
+          .fail(reached ? *reached : *barrier,
+                {0, Fault::Undefined,
+                 "the thread exited without reaching this barrier"});
+    }
+    if (!barrier)
+      return;
+    shared.synchronizeBlock();
+  }
+}
+
+} // namespace standin::ptx
