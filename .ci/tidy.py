@@ -21,7 +21,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 
-WINDOWS = ROOT / "runtime" / "windows"
+WINDOWS = ROOT / "runtime" / "os" / "windows"
 BATCH_SIZE = 8
 
 # The flags that decide how a file is parsed, and those of them whose value is the next word.

@@ -17,7 +17,7 @@ set(flags
 set(linux_flags -fPIC -fvisibility=hidden -U_FORTIFY_SOURCE)
 set(windows_flags
   --no-default-config --target=x86_64-windows-gnu -fno-auto-import -fdeclspec -fno-emulated-tls
-  -mno-incremental-linker-compatible -nostdlibinc -isystem ${CMAKE_CURRENT_SOURCE_DIR}/windows/include)
+  -mno-incremental-linker-compatible -nostdlibinc -isystem ${CMAKE_CURRENT_SOURCE_DIR}/os/windows/include)
 
 # Models with the same runtime share one copy of it in a program. The digest keeps apart the
 # runtimes of two builds that have the same version number.
@@ -55,8 +55,9 @@ endfunction()
 
 # The options are those of PrefixSymbols.cmake.
 function(add_runtime os)
-  file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c cuda/*.c ops/*.c x86/*.c ${os}/*.c)
-  list(REMOVE_ITEM sources windows/dll.c)
+  file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+    *.c api/*.c arch/x86/*.c core/*.c cpu/*.c cuda/*.c ops/*.c os/*.c os/${os}/*.c)
+  list(REMOVE_ITEM sources os/windows/dll.c)
   compile_runtime(${os} ${sources})
   set(archive ${os}-runtime.a)
   add_custom_command(OUTPUT ${archive}
@@ -95,7 +96,7 @@ add_runtime(windows)
 set(stubs)
 set(versioned "^  ([a-z_0-9]+)")
 foreach(library libm.so.6 libpthread.so.0 libdl.so.2 libc.so.6 ld-linux-x86-64.so.2)
-  set(script ${CMAKE_CURRENT_SOURCE_DIR}/linux/stubs/${library}.map)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/os/linux/stubs/${library}.map)
   set(stub linux/${library})
   list_functions(${versioned} ${script})
   list(JOIN functions "(void) {}\nvoid " functions)
@@ -117,13 +118,13 @@ function(add_import_library name)
     DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/windows/${name}.def)
 endfunction()
 
-list_functions("^CALL\\([^,]+, ([A-Za-z]+)" windows/kernel32.def)
+list_functions("^CALL\\([^,]+, ([A-Za-z]+)" os/windows/kernel32.def)
 add_import_library(kernel32 ${functions})
-list_functions(${versioned} linux/stubs/libm.so.6.map)
+list_functions(${versioned} os/linux/stubs/libm.so.6.map)
 set(math ${functions})
-list_functions("^[a-z_ *]+[ *]([a-z_]+)\\(" windows/include/stdlib.h windows/include/string.h)
+list_functions("^[a-z_ *]+[ *]([a-z_]+)\\(" os/windows/include/stdlib.h os/windows/include/string.h)
 add_import_library(ucrtbase ${math} ${functions})
-compile_runtime(windows windows/dll.c)
+compile_runtime(windows os/windows/dll.c)
 add_system(windows ${objects} windows/kernel32.lib windows/ucrtbase.lib)
 
 set(files linux-runtime.a linux-system.a windows-runtime.a windows-system.a)

@@ -6,7 +6,7 @@
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/state.h"
 #include "runtime/error.h"
-#include "runtime/os.h"
+#include "runtime/os/os.h"
 
 #include <stdio.h>
 
@@ -170,7 +170,7 @@ static int32_t sessionThreads(const lapidary_session *session) {
 const Target cudaTarget = {
     .dispatch =
         {
-#include "runtime/shared_entries.def"
+#include "runtime/core/shared_entries.def"
             .sessionLevel = sessionLevel,
             .sessionThreads = sessionThreads,
             .sessionDevice = sessionDevice,

@@ -3,7 +3,7 @@
 #include "runtime/cuda/calls.h"
 #include "runtime/cuda/state.h"
 #include "runtime/error.h"
-#include "runtime/os.h"
+#include "runtime/os/os.h"
 
 const char *findHostCopy(const lapidary_session *session, const char *address) {
   const lapidary_model *model = session->model;

@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_RUNTIME_CUDA_CALLS_H
 #define LAPIDARY_RUNTIME_CUDA_CALLS_H
 
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
 
 /// Returns where the host has what the device has at `address`, or NULL.
 const char *findHostCopy(const lapidary_session *session, const char *address);

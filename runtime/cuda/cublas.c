@@ -1,7 +1,7 @@
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/imports.h"
 #include "runtime/error.h"
-#include "runtime/os.h"
+#include "runtime/os/os.h"
 
 Cublas cublas;
 

@@ -1,7 +1,7 @@
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/imports.h"
 #include "runtime/error.h"
-#include "runtime/os.h"
+#include "runtime/os/os.h"
 
 /// The first to take PTX 7.8, which the kernels are written in.
 enum { OldestVersion = 11080 };

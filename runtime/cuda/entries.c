@@ -1,8 +1,8 @@
 #include "runtime/cuda/entries.h"
+#include "runtime/core/model.h"
+#include "runtime/core/results.h"
 #include "runtime/cuda/state.h"
 #include "runtime/error.h"
-#include "runtime/model.h"
-#include "runtime/results.h"
 
 int32_t sessionDevice(const lapidary_session *session) {
   return session->backend->gpu.ordinal;

@@ -3,7 +3,7 @@
 #ifndef LAPIDARY_RUNTIME_CUDA_EXECUTE_H
 #define LAPIDARY_RUNTIME_CUDA_EXECUTE_H
 
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
 
 int32_t execute(Run *run);
 int32_t finishLaunches(lapidary_session *session, Error *error);

@@ -5,8 +5,8 @@
 #ifndef LAPIDARY_RUNTIME_CUDA_GPU_H
 #define LAPIDARY_RUNTIME_CUDA_GPU_H
 
+#include "runtime/arch/float_state.h"
 #include "runtime/cuda/driver.h"
-#include "runtime/float_state.h"
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/cuda/graphs.h"
-#include "runtime/os.h"
-#include "runtime/session.h"
+#include "runtime/core/session.h"
+#include "runtime/os/os.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 #include "runtime/cuda/imports.h"
-#include "runtime/os.h"
+#include "runtime/os/os.h"
 
 #include <string.h>
 

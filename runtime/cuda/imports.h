@@ -3,7 +3,7 @@
 #ifndef LAPIDARY_RUNTIME_CUDA_IMPORTS_H
 #define LAPIDARY_RUNTIME_CUDA_IMPORTS_H
 
-#include "runtime/lock.h"
+#include "runtime/os/lock.h"
 
 #include <stddef.h>
 

@@ -4,7 +4,7 @@
 #ifndef LAPIDARY_RUNTIME_CUDA_MEMORY_H
 #define LAPIDARY_RUNTIME_CUDA_MEMORY_H
 
-#include "runtime/buffer.h"
+#include "runtime/core/buffer.h"
 
 /// Keeps within the session's `memory_limit`.
 extern const Allocator deviceAllocator;

@@ -1,7 +1,7 @@
 #include "runtime/cuda/problem.h"
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
+#include "runtime/core/tensor.h"
 #include "runtime/cuda/cublas.h"
-#include "runtime/tensor.h"
 
 /// cuBLASLt's kernels take the batch from a dimension of the grid that ends
 /// here.

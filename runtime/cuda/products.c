@@ -1,6 +1,6 @@
 #include "runtime/cuda/products.h"
 #include "runtime/error.h"
-#include "runtime/os.h"
+#include "runtime/os/os.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #ifndef LAPIDARY_RUNTIME_CUDA_PRODUCTS_H
 #define LAPIDARY_RUNTIME_CUDA_PRODUCTS_H
 
-#include "runtime/buffer.h"
+#include "runtime/core/buffer.h"
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/problem.h"
 

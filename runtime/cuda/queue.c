@@ -1,7 +1,7 @@
 #include "runtime/cuda/queue.h"
 #include "runtime/cuda/state.h"
 #include "runtime/error.h"
-#include "runtime/os.h"
+#include "runtime/os/os.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "runtime/cuda/resident.h"
+#include "runtime/core/session.h"
 #include "runtime/cuda/imports.h"
 #include "runtime/error.h"
-#include "runtime/os.h"
-#include "runtime/session.h"
+#include "runtime/os/os.h"
 
 /// Guarded by the loading lock.
 static Resident *residents;

@@ -3,7 +3,7 @@
 #ifndef LAPIDARY_RUNTIME_CUDA_STATE_H
 #define LAPIDARY_RUNTIME_CUDA_STATE_H
 
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/cuda/graphs.h"
 #include "runtime/cuda/products.h"

@@ -1,6 +1,6 @@
 #include "runtime/ops/call.h"
+#include "runtime/core/tensor.h"
 #include "runtime/error.h"
-#include "runtime/tensor.h"
 
 #include <string.h>
 

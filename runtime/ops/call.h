@@ -4,7 +4,7 @@
 #ifndef LAPIDARY_RUNTIME_OPS_CALL_H
 #define LAPIDARY_RUNTIME_OPS_CALL_H
 
-#include "runtime/session.h"
+#include "runtime/core/session.h"
 
 /// What a function is given. The operands are in the host's memory.
 typedef struct {

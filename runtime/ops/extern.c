@@ -1,12 +1,12 @@
 // Calling the application's function for a node that --extern-op binds, and the
 // lapidary_call_* functions that it calls back.
 
+#include "runtime/core/model.h"
+#include "runtime/core/tensor.h"
+#include "runtime/core/texts.h"
 #include "runtime/error.h"
-#include "runtime/model.h"
 #include "runtime/ops/call.h"
 #include "runtime/ops/payloads.h"
-#include "runtime/tensor.h"
-#include "runtime/texts.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef LAPIDARY_RUNTIME_OPS_UNICODE_H
 #define LAPIDARY_RUNTIME_OPS_UNICODE_H
 
-#include "runtime/string_table.h"
+#include "runtime/core/string_table.h"
 
 /// Returns the first character of `text`, which is not empty, and sets its
 /// `length`. A byte that starts none is read as the replacement character.

@@ -2,7 +2,7 @@
 
 #define _GNU_SOURCE
 
-#include "runtime/options.h"
+#include "runtime/core/options.h"
 
 #include <assert.h>
 #include <stdlib.h>

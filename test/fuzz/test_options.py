@@ -14,7 +14,7 @@ OPTIONS = (
 def test_any_text(tmp_path):
     sources = (
         Path(__file__).with_name("options.c"),
-        ROOT / "runtime/options.c",
+        ROOT / "runtime/core/options.c",
         ROOT / "runtime/error.c",
     )
     flags = "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all", "-O1", f"-I{ROOT}"

@@ -49,7 +49,7 @@ def disguise_release(library):
 def make_older(library):
     """Makes a static library one of a release that lacked the functions for metadata."""
     disguise_release(library)
-    execute("llvm-ar", "d", library, "lapidary-api_metadata.o")
+    execute("llvm-ar", "d", library, "lapidary-api-metadata.o")
     assert "lapidary_get_metadata" not in execute("llvm-nm", library)
 
 

@@ -33,7 +33,7 @@ LAYOUTS = {
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    sources = PROGRAMS / "cores.c", ROOT / "runtime/linux/cores.c"
+    sources = PROGRAMS / "cores.c", ROOT / "runtime/os/linux/cores.c"
     flags = f"-I{ROOT}", "-U_FORTIFY_SOURCE", "-Wl,--wrap=open,--wrap=sched_getaffinity"
     return link(tmp_path_factory.mktemp("cores"), *flags, *sources)
 

@@ -7,7 +7,7 @@ from e2e.runtime.apps import LIBRARIES, execute
 from support.harness import ROOT
 
 SANITIZERS = ["address,undefined", "thread"]
-PARTS = ["", "cuda", "linux", "ops", "x86"]
+PARTS = ["", "api", "arch/x86", "core", "cpu", "cuda", "ops", "os", "os/linux"]
 
 
 class SanitizedRuntime:
@@ -16,7 +16,7 @@ class SanitizedRuntime:
         self.flags += [f"-I{ROOT}", f"-I{ROOT}/runtime/include"]
         self.objects = []
         for part in PARTS:
-            objects = folder / (part or "core")
+            objects = folder / f"objects-{part.replace('/', '-')}"
             objects.mkdir()
             sources = sorted((ROOT / "runtime" / part).glob("*.c"))
             subprocess.run(["clang", *self.flags, "-c", *sources], cwd=objects, check=True)

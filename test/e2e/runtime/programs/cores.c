@@ -3,7 +3,7 @@
 
 #define _GNU_SOURCE
 
-#include "runtime/os.h"
+#include "runtime/os/os.h"
 
 #include <sched.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 
 #define _GNU_SOURCE
 
-#include "runtime/x86/pool.h"
+#include "runtime/cpu/pool.h"
 
 #include <assert.h>
 #include <signal.h>

@@ -1,0 +1,56 @@
+#include "runtime/arch/levels.h"
+#include "runtime/core/options.h"
+
+#include <cpuid.h>
+
+/// Feature bits: CPUID's leaves 1, 7 and 0x80000001, and the register files
+/// that the system saves (XCR0).
+typedef struct {
+  uint32_t basic, structured, extended, saved;
+} Features;
+
+enum { SavesAvx = 0x06, SavesAvx512 = 0xe0 };
+
+/// What each level from 2 on adds, by the x86-64 psABI.
+static const Features additions[HighestCpuLevel - 1] = {
+    {.basic = bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT |
+              bit_CMPXCHG16B,
+     .extended = bit_LAHF_LM},
+    {.basic = bit_AVX | bit_FMA | bit_F16C | bit_MOVBE,
+     .structured = bit_AVX2 | bit_BMI | bit_BMI2,
+     .extended = bit_LZCNT,
+     .saved = SavesAvx},
+    {.structured = bit_AVX512F | bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ |
+                   bit_AVX512VL,
+     .saved = SavesAvx512},
+};
+
+static Features readFeatures(void) {
+  Features features = {0};
+  uint32_t unused;
+  __get_cpuid(1, &unused, &unused, &features.basic, &unused);
+  __get_cpuid_count(7, 0, &unused, &features.structured, &unused, &unused);
+  __get_cpuid(0x80000001, &unused, &unused, &features.extended, &unused);
+  if (features.basic & bit_OSXSAVE)
+    __asm__ volatile("xgetbv" : "=a"(features.saved) : "c"(0) : "edx");
+  return features;
+}
+
+static bool includes(Features have, Features need) {
+  return !((need.basic & ~have.basic) | (need.structured & ~have.structured) |
+           (need.extended & ~have.extended) | (need.saved & ~have.saved));
+}
+
+int32_t cpuLevel(void) {
+  Features features = readFeatures();
+  int32_t level = 1;
+  while (level < HighestCpuLevel && includes(features, additions[level - 1]))
+    ++level;
+  return level;
+}
+
+bool cpuHasVnni(int32_t level) {
+  uint32_t eax = 0, ecx = 0, unused;
+  __get_cpuid_count(7, level == 4 ? 0 : 1, &eax, &unused, &ecx, &unused);
+  return level == 4 ? ecx & bit_AVX512VNNI : eax & bit_AVXVNNI;
+}

@@ -1,0 +1,144 @@
+// The state of a session, and the entry points that work on it.
+
+#ifndef LAPIDARY_RUNTIME_CORE_SESSION_H
+#define LAPIDARY_RUNTIME_CORE_SESSION_H
+
+#include "runtime/core/buffer.h"
+#include "runtime/core/profile.h"
+#include "runtime/core/string_table.h"
+#include "runtime/descriptor.h"
+#include "runtime/dispatch.h"
+
+/// A part of an input.
+typedef struct {
+  bool isSet;
+  /// Where the caller has the elements.
+  Space space;
+  int64_t *shape;
+  int64_t bytes;
+  /// What `inputBuffer` hands out, or the session's copy of what it was given.
+  Buffer owned;
+  /// How much of `owned` holds texts; -1 if the part has its default.
+  int64_t textBytes;
+  /// What each run makes anew: the numbers of those texts, or what stands in
+  /// for an absent value.
+  Buffer derived;
+} Input;
+
+/// An output's memory. There is more than one only where the caller has made an
+/// input of an earlier result.
+typedef struct OutputStore {
+  Buffer buffer;
+  struct OutputStore *next;
+} OutputStore;
+
+/// A part of an output.
+typedef struct {
+  /// The result of the latest run in each space; NULL where it is not.
+  void *data[SpaceCount];
+  int64_t *shape;
+  int64_t bytes;
+  /// Where the caller wants the result; a `data` of NULL is anywhere in
+  /// `space`.
+  Space space;
+  Buffer destination;
+  OutputStore stores[SpaceCount];
+  /// For strings, their pointers and lengths.
+  Buffer texts;
+} Output;
+
+struct lapidary_session {
+  /// First in every release.
+  const Dispatch *dispatch;
+  const lapidary_model *model;
+  /// In the host's memory: the library's, or a mapped file's.
+  const char *weights;
+  struct Backend *backend;
+  /// Whether the latest run succeeded.
+  bool hasResults;
+  /// The one field that other threads write.
+  _Atomic bool isCancelled;
+  Input *inputs;
+  /// Each input's elements, as the caller gave them.
+  const void **inputData;
+  Output *outputs;
+  Buffer *arenas;
+  /// Zero in a new session. The program may keep its own from run to run.
+  int64_t *sizes;
+  int64_t seed;
+  StringTable strings;
+  /// An array of buffers, for the functions on the host.
+  Buffer scratch;
+  int64_t scratchCount;
+  /// NULL unless the session is profiled.
+  Profile *profile;
+};
+
+// session.c
+
+int32_t createSession(const lapidary_model *model, const char *optionText,
+                      lapidary_session **result, Error *error);
+int32_t failToAllocateSession(Error *error);
+void destroySession(lapidary_session *session);
+
+/// Frees the arenas, and the outputs' memory that holds no input.
+void releaseBuffers(lapidary_session *session);
+
+// inputs.c
+
+int32_t setInputIn(Space space, lapidary_session *session, int32_t index,
+                   int32_t dtype, const int64_t *shape, int32_t rank,
+                   const void *data, int64_t bytes, Error *error);
+int32_t setInput(lapidary_session *session, int32_t index, int32_t dtype,
+                 const int64_t *shape, int32_t rank, const void *data,
+                 int64_t bytes, Error *error);
+int32_t inputBuffer(lapidary_session *session, int32_t index, int32_t dtype,
+                    const int64_t *shape, int32_t rank, void **data,
+                    Error *error);
+int32_t setStringInput(lapidary_session *session, int32_t index,
+                       const int64_t *shape, int32_t rank,
+                       const char *const *texts, const int64_t *lengths,
+                       Error *error);
+int32_t setInputKeys(lapidary_session *session, int32_t index, int32_t dtype,
+                     int64_t count, const void *keys, int64_t bytes,
+                     Error *error);
+int32_t resetInput(lapidary_session *session, int32_t index, Error *error);
+
+/// Sets the part `index` to elements that have been checked.
+void bindPart(lapidary_session *session, int64_t index, const int64_t *shape,
+              Space space, const void *data);
+
+/// As `extend`, for host memory of the input `part`, which a failure names.
+int32_t extendInput(const lapidary_part *part, Buffer *buffer, int64_t bytes,
+                    int64_t keep, Error *error);
+
+// preparation.c
+
+/// Checks that the inputs are all set and agree with each other, fills in the
+/// sizes that their shapes decide, and gives every part its elements.
+int32_t prepareInputs(lapidary_session *session, Error *error);
+
+// outputs.c
+
+int32_t setOutputIn(Space space, lapidary_session *session, int32_t index,
+                    void *data, int64_t bytes, Error *error);
+int32_t setOutput(lapidary_session *session, int32_t index, void *data,
+                  int64_t bytes, Error *error);
+
+bool overlapsInput(const lapidary_session *session, const void *data,
+                   int64_t bytes);
+
+/// Finds memory for an output of this run that overlaps no input.
+int32_t placeOutput(lapidary_session *session, int64_t index,
+                    const int64_t *shape, Error *error);
+
+/// Copies the outputs that could not be computed where the caller wants them.
+int32_t deliverOutputs(lapidary_session *session, Error *error);
+
+// run.c
+
+int32_t runSession(lapidary_session *session, Error *error);
+int32_t setCancelled(lapidary_session *session, int32_t isCancelled,
+                     Error *error);
+
+#endif // LAPIDARY_RUNTIME_CORE_SESSION_H

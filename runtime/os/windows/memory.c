@@ -1,0 +1,9 @@
+#include "runtime/os/os.h"
+
+#include <stdlib.h>
+
+void *osAllocate(size_t bytes) {
+  return _aligned_malloc(bytes ? bytes : 1, CacheLineBytes);
+}
+
+void osFree(void *memory) { _aligned_free(memory); }

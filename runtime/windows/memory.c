@@ -1,9 +1,0 @@
-#include "runtime/os.h"
-
-#include <stdlib.h>
-
-void *osAllocate(size_t bytes) {
-  return _aligned_malloc(bytes ? bytes : 1, CacheLineBytes);
-}
-
-void osFree(void *memory) { _aligned_free(memory); }
