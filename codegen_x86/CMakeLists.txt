@@ -1,19 +1,19 @@
 lapidary_library(LapidaryX86
   SOURCES
     Cpu.cpp
-    Emitter.cpp
-    HostProgram.cpp
-    Jit.cpp
-    Kernels.cpp
-    Loads.cpp
-    ObjectEmitter.cpp
-    ProductSchedule.cpp
-    Quads.cpp
-    Reductions.cpp
-    RepeatedTerm.cpp
-    RoutineSchedule.cpp
-    RowSchedule.cpp
-    Tile.cpp
-    WindowSchedule.cpp
+    ../codegen/cpu/Emitter.cpp
+    ../codegen/host/HostProgram.cpp
+    ../codegen/cpu/Jit.cpp
+    ../codegen/cpu/Kernels.cpp
+    ../codegen/cpu/Loads.cpp
+    ../codegen/cpu/ObjectEmitter.cpp
+    ../codegen/cpu/ProductSchedule.cpp
+    ../codegen/cpu/Quads.cpp
+    ../codegen/cpu/Reductions.cpp
+    ../codegen/cpu/RepeatedTerm.cpp
+    ../codegen/cpu/RoutineSchedule.cpp
+    ../codegen/cpu/RowSchedule.cpp
+    ../codegen/cpu/Tile.cpp
+    ../codegen/cpu/WindowSchedule.cpp
   LINKS LapidaryCodegen
   PRECOMPILED_BY LapidaryCodegen)

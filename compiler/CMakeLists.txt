@@ -3,14 +3,14 @@ add_subdirectory(import)
 lapidary_library(LapidaryCompile
   SOURCES
     Compile.cpp
-    CpuCode.cpp
+    ../codegen/cpu/CpuBackend.cpp
     Description.cpp
     Diagnostics.cpp
-    GpuCode.cpp
+    ../codegen_cuda/Backend.cpp
     HostCode.cpp
     Pipeline.cpp
     PortParts.cpp
-    StageDump.cpp
+    ../codegen/StageDump.cpp
     Steps.cpp
   LINKS LapidaryCuda LapidaryImport LapidaryLegalize LapidaryPasses LapidaryX86)
 get_target_property(runtime_prefix LapidaryRuntime SYMBOL_PREFIX)

@@ -1,6 +1,6 @@
 #include "codegen/Lowering.h"
-#include "codegen_x86/HostProgram.h"
-#include "codegen_x86/ObjectEmitter.h"
+#include "codegen/cpu/ObjectEmitter.h"
+#include "codegen/host/HostProgram.h"
 #include "compiler/Locations.h"
 #include "compiler/MachineCode.h"
 

@@ -4,10 +4,10 @@
 #ifndef LAPIDARY_COMPILER_MACHINECODE_H
 #define LAPIDARY_COMPILER_MACHINECODE_H
 
+#include "codegen/StageDump.h"
 #include "codegen_x86/Cpu.h"
 #include "compiler/Compile.h"
 #include "compiler/Description.h"
-#include "compiler/StageDump.h"
 #include "dialects/exec/ExecOps.h"
 
 namespace lapidary {

@@ -112,7 +112,7 @@ lapidary_library(LapidaryLegalize
 
 lapidary_library(LapidaryPasses
   SOURCES
-    ConvertExecToCode.cpp
+    ../compiler/BackendPasses.cpp
     optimize/ApplyWinograd.cpp
     optimize/Chain.cpp
     optimize/Contiguous.cpp

@@ -30,7 +30,7 @@ lapidary_library(LapidaryCommands
     bench/Tables.cpp
     bench/Timing.cpp
     bench/Trace.cpp
-    bench/X86Loops.cpp
+    ../../codegen_x86/Probe.cpp
     seed/SeededValues.cpp
     seed/Seeding.cpp
     seed/SizeRules.cpp

@@ -1,5 +1,5 @@
 #include "compiler/package/Descriptor.h"
-#include "codegen_x86/ObjectEmitter.h"
+#include "codegen/cpu/ObjectEmitter.h"
 #include "compiler/package/RuntimeFiles.h"
 #include "runtime/descriptor.h"
 

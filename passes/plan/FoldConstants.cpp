@@ -1,5 +1,5 @@
 #include "codegen/Lowering.h"
-#include "codegen_x86/Jit.h"
+#include "codegen/cpu/Jit.h"
 #include "dialects/exec/Estimates.h"
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Formula.h"

@@ -1,6 +1,6 @@
 #include "compiler/commands/bench/Machine.h"
 
-#include "compiler/commands/bench/X86Loops.h"
+#include "codegen_x86/Probe.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Threading.h"

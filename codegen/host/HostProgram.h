@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_CODEGEN_X86_HOSTPROGRAM_H
-#define LAPIDARY_CODEGEN_X86_HOSTPROGRAM_H
+#ifndef LAPIDARY_CODEGEN_HOST_HOSTPROGRAM_H
+#define LAPIDARY_CODEGEN_HOST_HOSTPROGRAM_H
 
 #include "dialects/exec/ExecOps.h"
 
@@ -27,4 +27,4 @@ void emitKernelTable(StringRef symbol, ArrayRef<std::string> names,
 
 } // namespace lapidary::x86
 
-#endif // LAPIDARY_CODEGEN_X86_HOSTPROGRAM_H
+#endif // LAPIDARY_CODEGEN_HOST_HOSTPROGRAM_H

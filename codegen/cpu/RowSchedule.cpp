@@ -1,5 +1,5 @@
-#include "codegen_x86/RepeatedTerm.h"
-#include "codegen_x86/Schedules.h"
+#include "codegen/cpu/RepeatedTerm.h"
+#include "codegen/cpu/Schedules.h"
 #include "dialects/nn/Formula.h"
 
 namespace lapidary::x86 {

@@ -1,4 +1,4 @@
-#include "codegen_x86/HostProgram.h"
+#include "codegen/host/HostProgram.h"
 
 #include "codegen/CodeBuilder.h"
 #include "dialects/exec/Estimates.h"

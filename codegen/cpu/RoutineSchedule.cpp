@@ -1,5 +1,5 @@
 #include "codegen/Statements.h"
-#include "codegen_x86/Schedules.h"
+#include "codegen/cpu/Schedules.h"
 #include "dialects/nn/Demand.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -1,6 +1,6 @@
-#include "codegen_x86/RepeatedTerm.h"
+#include "codegen/cpu/RepeatedTerm.h"
 
-#include "codegen_x86/Reductions.h"
+#include "codegen/cpu/Reductions.h"
 #include "dialects/nn/Formula.h"
 
 namespace lapidary::x86 {

@@ -1,4 +1,4 @@
-#include "codegen_x86/Schedules.h"
+#include "codegen/cpu/Schedules.h"
 #include "dialects/nn/Formula.h"
 
 namespace lapidary::x86 {

@@ -1,7 +1,7 @@
-#ifndef LAPIDARY_CODEGEN_X86_REPEATEDTERM_H
-#define LAPIDARY_CODEGEN_X86_REPEATEDTERM_H
+#ifndef LAPIDARY_CODEGEN_CPU_REPEATEDTERM_H
+#define LAPIDARY_CODEGEN_CPU_REPEATEDTERM_H
 
-#include "codegen_x86/Emitter.h"
+#include "codegen/cpu/Emitter.h"
 
 namespace lapidary::x86 {
 
@@ -21,4 +21,4 @@ struct RepeatedTerm {
 
 } // namespace lapidary::x86
 
-#endif // LAPIDARY_CODEGEN_X86_REPEATEDTERM_H
+#endif // LAPIDARY_CODEGEN_CPU_REPEATEDTERM_H

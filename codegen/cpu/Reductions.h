@@ -1,7 +1,7 @@
-#ifndef LAPIDARY_CODEGEN_X86_REDUCTIONS_H
-#define LAPIDARY_CODEGEN_X86_REDUCTIONS_H
+#ifndef LAPIDARY_CODEGEN_CPU_REDUCTIONS_H
+#define LAPIDARY_CODEGEN_CPU_REDUCTIONS_H
 
-#include "codegen_x86/Quads.h"
+#include "codegen/cpu/Quads.h"
 
 namespace lapidary::x86 {
 
@@ -43,4 +43,4 @@ Value reduceInLanes(Emitter &e, nn::ReduceOp reduce, Point &point,
 
 } // namespace lapidary::x86
 
-#endif // LAPIDARY_CODEGEN_X86_REDUCTIONS_H
+#endif // LAPIDARY_CODEGEN_CPU_REDUCTIONS_H

@@ -1,8 +1,8 @@
 // Loops that do one thing as fast as a core can. They are in assembly, so that
 // their speed does not depend on how the compiler was built.
 
-#ifndef LAPIDARY_COMPILER_COMMANDS_BENCH_X86LOOPS_H
-#define LAPIDARY_COMPILER_COMMANDS_BENCH_X86LOOPS_H
+#ifndef LAPIDARY_CODEGEN_X86_PROBE_H
+#define LAPIDARY_CODEGEN_X86_PROBE_H
 
 #include "codegen_x86/Cpu.h"
 #include "compiler/CompiledModel.h"
@@ -23,4 +23,4 @@ void readStreams(const x86::Cpu &cpu, const char *data, int64_t length);
 
 } // namespace lapidary::bench
 
-#endif // LAPIDARY_COMPILER_COMMANDS_BENCH_X86LOOPS_H
+#endif // LAPIDARY_CODEGEN_X86_PROBE_H

@@ -1,4 +1,4 @@
-#include "compiler/StageDump.h"
+#include "codegen/StageDump.h"
 #include "support/OutputFiles.h"
 
 #include "llvm/Support/FileSystem.h"

@@ -1,8 +1,8 @@
 // The back ends as passes, so that their code can be read and tested.
 
 #include "codegen/Lowering.h"
+#include "codegen/cpu/Kernels.h"
 #include "codegen_cuda/Kernels.h"
-#include "codegen_x86/Kernels.h"
 #include "passes/Passes.h"
 
 namespace lapidary {

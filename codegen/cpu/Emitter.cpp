@@ -1,6 +1,6 @@
 // Tasks and stores. Loads are in Loads.cpp, and reductions in Reductions.cpp.
 
-#include "codegen_x86/Emitter.h"
+#include "codegen/cpu/Emitter.h"
 #include "dialects/nn/Formula.h"
 
 namespace lapidary::x86 {

@@ -1,4 +1,4 @@
-#include "codegen_x86/ObjectEmitter.h"
+#include "codegen/cpu/ObjectEmitter.h"
 
 #include "codegen/Lowering.h"
 

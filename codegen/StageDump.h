@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_COMPILER_STAGEDUMP_H
-#define LAPIDARY_COMPILER_STAGEDUMP_H
+#ifndef LAPIDARY_CODEGEN_STAGEDUMP_H
+#define LAPIDARY_CODEGEN_STAGEDUMP_H
 
 #include "mlir/IR/Operation.h"
 #include "llvm/Support/Error.h"
@@ -28,4 +28,4 @@ private:
 
 } // namespace lapidary
 
-#endif // LAPIDARY_COMPILER_STAGEDUMP_H
+#endif // LAPIDARY_CODEGEN_STAGEDUMP_H

@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_CODEGEN_X86_KERNELS_H
-#define LAPIDARY_CODEGEN_X86_KERNELS_H
+#ifndef LAPIDARY_CODEGEN_CPU_KERNELS_H
+#define LAPIDARY_CODEGEN_CPU_KERNELS_H
 
 #include "codegen_x86/Cpu.h"
 #include "dialects/exec/ExecOps.h"
@@ -14,4 +14,4 @@ void emitKernel(exec::KernelOp kernel, const Cpu &cpu, StringRef name,
 
 } // namespace lapidary::x86
 
-#endif // LAPIDARY_CODEGEN_X86_KERNELS_H
+#endif // LAPIDARY_CODEGEN_CPU_KERNELS_H

@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_CODEGEN_X86_JIT_H
-#define LAPIDARY_CODEGEN_X86_JIT_H
+#ifndef LAPIDARY_CODEGEN_CPU_JIT_H
+#define LAPIDARY_CODEGEN_CPU_JIT_H
 
 #include "dialects/exec/ExecOps.h"
 
@@ -16,4 +16,4 @@ compileInProcess(ArrayRef<exec::KernelOp> kernels);
 
 } // namespace lapidary::x86
 
-#endif // LAPIDARY_CODEGEN_X86_JIT_H
+#endif // LAPIDARY_CODEGEN_CPU_JIT_H

@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_CODEGEN_X86_EMITTER_H
-#define LAPIDARY_CODEGEN_X86_EMITTER_H
+#ifndef LAPIDARY_CODEGEN_CPU_EMITTER_H
+#define LAPIDARY_CODEGEN_CPU_EMITTER_H
 
 #include "codegen/FormulaEmitter.h"
 #include "codegen_x86/Cpu.h"
@@ -70,4 +70,4 @@ std::optional<Expr> getVectorStride(nn::LoadOp load, unsigned column,
 
 } // namespace lapidary::x86
 
-#endif // LAPIDARY_CODEGEN_X86_EMITTER_H
+#endif // LAPIDARY_CODEGEN_CPU_EMITTER_H

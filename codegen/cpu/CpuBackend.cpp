@@ -1,10 +1,10 @@
 #include "compiler/MachineCode.h"
 
 #include "codegen/Lowering.h"
-#include "codegen_x86/HostProgram.h"
-#include "codegen_x86/Kernels.h"
-#include "codegen_x86/ObjectEmitter.h"
-#include "codegen_x86/Quads.h"
+#include "codegen/cpu/Kernels.h"
+#include "codegen/cpu/ObjectEmitter.h"
+#include "codegen/cpu/Quads.h"
+#include "codegen/host/HostProgram.h"
 
 #include "llvm/Support/Parallel.h"
 

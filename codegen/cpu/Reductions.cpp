@@ -1,4 +1,4 @@
-#include "codegen_x86/Reductions.h"
+#include "codegen/cpu/Reductions.h"
 
 #include "codegen/LongSum.h"
 #include "dialects/nn/Demand.h"

@@ -1,9 +1,9 @@
 // Products of bytes, four to a lane: see `nn::ByteProduct`.
 
-#ifndef LAPIDARY_CODEGEN_X86_QUADS_H
-#define LAPIDARY_CODEGEN_X86_QUADS_H
+#ifndef LAPIDARY_CODEGEN_CPU_QUADS_H
+#define LAPIDARY_CODEGEN_CPU_QUADS_H
 
-#include "codegen_x86/Emitter.h"
+#include "codegen/cpu/Emitter.h"
 #include "dialects/nn/ByteProduct.h"
 
 namespace lapidary::x86 {
@@ -18,4 +18,4 @@ Value accumulateQuad(Emitter &e, nn::ByteProduct product, Point &point,
 
 } // namespace lapidary::x86
 
-#endif // LAPIDARY_CODEGEN_X86_QUADS_H
+#endif // LAPIDARY_CODEGEN_CPU_QUADS_H

@@ -2,10 +2,10 @@
 // are visited. Each looks only at the kernel's extents and strides, and at the
 // CPU.
 
-#ifndef LAPIDARY_CODEGEN_X86_SCHEDULES_H
-#define LAPIDARY_CODEGEN_X86_SCHEDULES_H
+#ifndef LAPIDARY_CODEGEN_CPU_SCHEDULES_H
+#define LAPIDARY_CODEGEN_CPU_SCHEDULES_H
 
-#include "codegen_x86/Reductions.h"
+#include "codegen/cpu/Reductions.h"
 
 namespace lapidary::x86 {
 
@@ -48,4 +48,4 @@ void emitTile(Emitter &e, nn::ReduceOp reduce, int64_t rows,
 
 } // namespace lapidary::x86
 
-#endif // LAPIDARY_CODEGEN_X86_SCHEDULES_H
+#endif // LAPIDARY_CODEGEN_CPU_SCHEDULES_H

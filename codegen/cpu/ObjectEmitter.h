@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_CODEGEN_X86_OBJECTEMITTER_H
-#define LAPIDARY_CODEGEN_X86_OBJECTEMITTER_H
+#ifndef LAPIDARY_CODEGEN_CPU_OBJECTEMITTER_H
+#define LAPIDARY_CODEGEN_CPU_OBJECTEMITTER_H
 
 #include "codegen_x86/Cpu.h"
 #include "codegen_x86/System.h"
@@ -24,4 +24,4 @@ Object emitBaselineObject(llvm::Module &module, System system);
 
 } // namespace lapidary::x86
 
-#endif // LAPIDARY_CODEGEN_X86_OBJECTEMITTER_H
+#endif // LAPIDARY_CODEGEN_CPU_OBJECTEMITTER_H

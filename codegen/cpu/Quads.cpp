@@ -1,4 +1,4 @@
-#include "codegen_x86/Quads.h"
+#include "codegen/cpu/Quads.h"
 
 #include "dialects/nn/Formula.h"
 

@@ -1,6 +1,6 @@
 // Register tiles and their epilogues, which the schedules share.
 
-#include "codegen_x86/Schedules.h"
+#include "codegen/cpu/Schedules.h"
 
 namespace lapidary::x86 {
 

@@ -1,8 +1,8 @@
-#include "codegen_x86/Jit.h"
+#include "codegen/cpu/Jit.h"
 
 #include "codegen/Lowering.h"
-#include "codegen_x86/Kernels.h"
-#include "codegen_x86/ObjectEmitter.h"
+#include "codegen/cpu/Kernels.h"
+#include "codegen/cpu/ObjectEmitter.h"
 
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 

@@ -1,7 +1,7 @@
 // How `Emitter` loads: one element for all lanes, a whole vector, or an
 // element for each lane, as the offset's stride across the lanes allows.
 
-#include "codegen_x86/Emitter.h"
+#include "codegen/cpu/Emitter.h"
 #include "dialects/nn/Formula.h"
 
 namespace lapidary::x86 {

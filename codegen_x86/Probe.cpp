@@ -1,4 +1,4 @@
-#include "compiler/commands/bench/X86Loops.h"
+#include "codegen_x86/Probe.h"
 
 #include <array>
 

@@ -1,7 +1,7 @@
-#include "codegen_x86/Kernels.h"
+#include "codegen/cpu/Kernels.h"
 
 #include "codegen/Lowering.h"
-#include "codegen_x86/Schedules.h"
+#include "codegen/cpu/Schedules.h"
 
 namespace lapidary::x86 {
 
