@@ -4,7 +4,6 @@
 #ifndef LAPIDARY_RUNTIME_DESCRIPTOR_H
 #define LAPIDARY_RUNTIME_DESCRIPTOR_H
 
-#include "runtime/cuda/program.h"
 #include "runtime/include/lapidary.h"
 #include "runtime/program.h"
 
@@ -87,18 +86,6 @@ typedef struct {
   const lapidary_kernel *kernels;
 } lapidary_variant;
 
-/// The kernels of a CUDA model.
-typedef struct {
-  int64_t imageCount;
-  /// PTX and then cubins, each in rising order of architecture.
-  const lapidary_cuda_image *images;
-  int64_t kernelCount;
-  const lapidary_cuda_kernel *kernels;
-  const lapidary_cuda_step *steps;
-  int64_t requiresCublas;
-  int64_t allowsTf32;
-} lapidary_cuda_code;
-
 /// What a model knows of the file that has its weights.
 typedef struct {
   const struct WeightsLoader *loader;
@@ -149,7 +136,7 @@ struct lapidary_model {
   /// From the worst to the best.
   const lapidary_variant *variants;
   /// A CUDA model has this, and no variants.
-  const lapidary_cuda_code *cuda;
+  const struct lapidary_cuda_code *cuda;
   const lapidary_metadata *metadata;
 };
 

@@ -208,7 +208,7 @@ Constant *DescriptorBuilder::describe(const CompiledModel &model,
   auto [inputCount, inputs] = describeParts(signature.inputs);
   auto [outputCount, outputs] = describeParts(signature.outputs);
   return record<lapidary_model>(
-      symbol(runtime::symbol(model.device ? "cudaTarget" : "x86Target")),
+      symbol(runtime::symbol(model.device ? "cudaTarget" : "cpuTarget")),
       symbol(model.programSymbol),
       weights.digest ? null() : symbol(weights.name),
       weights.digest ? describeFile(weights) : null(), signature.weightBytes,

@@ -1,14 +1,10 @@
 // What differs between targets. The rest of the runtime reaches a back end,
-// x86/ or cuda/, only through its `Target`, so models of both share that rest.
+// cpu/ or cuda/, only through its `Target`, so models of both share that rest.
 
 #ifndef LAPIDARY_RUNTIME_CORE_BACKEND_H
 #define LAPIDARY_RUNTIME_CORE_BACKEND_H
 
-#include "runtime/core/metadata.h"
-#include "runtime/core/model.h"
 #include "runtime/core/options.h"
-#include "runtime/core/results.h"
-#include "runtime/core/sequences.h"
 #include "runtime/core/session.h"
 
 /// The back end's part of a session.
@@ -49,8 +45,6 @@ typedef struct {
                         const void *from, int64_t bytes, Error *error);
 } Target;
 
-extern const Target x86Target, cudaTarget;
-
 static inline const Target *targetOf(const lapidary_session *session) {
   return (const Target *)session->dispatch;
 }
@@ -60,12 +54,5 @@ static inline bool suitsKernels(const Target *target, Space space,
                                 const void *data) {
   return space == target->space && (uintptr_t)data % target->alignment == 0;
 }
-
-/// Fails the run if its session has been cancelled.
-int32_t pollRun(lapidary_host *host);
-
-/// For the back end: makes `call`, whose `operands` are in the host's memory.
-int32_t callOnHost(lapidary_session *session, const lapidary_host_call *call,
-                   const lapidary_operand *operands, Error *error);
 
 #endif // LAPIDARY_RUNTIME_CORE_BACKEND_H

@@ -1,33 +1,9 @@
-// Setting a session's inputs. Each is checked alone when it is set, and against
-// the others when a run starts, since shapes change one input at a time.
-
+#include "runtime/core/inputs.h"
 #include "runtime/core/model.h"
 #include "runtime/core/session.h"
 #include "runtime/core/tensor.h"
 #include "runtime/core/texts.h"
 #include "runtime/error.h"
-
-void bindPart(lapidary_session *session, int64_t index, const int64_t *shape,
-              Space space, const void *data) {
-  const lapidary_part *part = &session->model->inputs[index];
-  Input *input = &session->inputs[index];
-  for (int64_t axis = 0; axis < part->rank; ++axis)
-    input->shape[axis] = shape[axis];
-  input->bytes = tensorBytes(part->dtype, shape, part->rank);
-  input->isSet = true;
-  input->space = space;
-  session->inputData[index] = data;
-}
-
-int32_t extendInput(const lapidary_part *part, Buffer *buffer, int64_t bytes,
-                    int64_t keep, Error *error) {
-  int32_t status = extend(NULL, &hostAllocator, buffer, bytes, keep, error);
-  if (status == LAPIDARY_OK)
-    return status;
-  return failWithin(error, status,
-                    "cannot allocate the %" PRId64 " bytes of input '%s'",
-                    bytes, part->name);
-}
 
 /// The part with the elements of a port's tensor, or with a map's values.
 static int64_t valuesPart(const lapidary_port *port) {

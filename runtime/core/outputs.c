@@ -1,6 +1,4 @@
-// Where a session's outputs go. Kernels assume that an output overlaps no
-// input, yet a caller may feed a result back, or ask for one in place.
-
+#include "runtime/core/outputs.h"
 #include "runtime/core/backend.h"
 #include "runtime/core/results.h"
 #include "runtime/core/tensor.h"
@@ -32,14 +30,6 @@ int32_t setOutputIn(Space space, lapidary_session *session, int32_t index,
 int32_t setOutput(lapidary_session *session, int32_t index, void *data,
                   int64_t bytes, Error *error) {
   return setOutputIn(Host, session, index, data, bytes, error);
-}
-
-bool overlapsInput(const lapidary_session *session, const void *data,
-                   int64_t bytes) {
-  for (int64_t i = 0; i < session->model->inputCount; ++i)
-    if (overlap(data, bytes, session->inputData[i], session->inputs[i].bytes))
-      return true;
-  return false;
 }
 
 /// Returns the first store that holds no input, and adds one if all do.

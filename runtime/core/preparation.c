@@ -1,5 +1,4 @@
-// From the inputs that the caller has set to what the host program reads.
-
+#include "runtime/core/preparation.h"
 #include "runtime/core/model.h"
 #include "runtime/core/session.h"
 #include "runtime/core/tensor.h"

@@ -9,7 +9,7 @@ typedef struct {
   int64_t nanoseconds, flops, bytes;
 } StepProfile;
 
-typedef struct {
+typedef struct Profile {
   /// When the run started, by `osNanoseconds`.
   int64_t start;
   int64_t launchCount;

@@ -1,8 +1,40 @@
 #include "runtime/core/results.h"
-#include "runtime/core/sequences.h"
 #include "runtime/core/tensor.h"
 #include "runtime/core/texts.h"
 #include "runtime/error.h"
+
+typedef lapidary_sequence_row Row;
+
+typedef struct {
+  const Row *first, *end;
+} Rows;
+
+/// The rows of an output in the latest run.
+static Rows resultRows(const lapidary_session *session,
+                       const lapidary_port *port) {
+  const Output *rows = &session->outputs[port->part + 1];
+  const Row *first = rows->data[Host];
+  return (Rows){first, first + rows->shape[0]};
+}
+
+static void packInPlace(uint8_t *data, int64_t count, int64_t bits) {
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t at = i * bits / 8, shift = i * bits % 8;
+    int value = (data[i] & ((1 << bits) - 1)) << shift;
+    data[at] = (shift > 0 ? data[at] : 0) | value;
+    if (shift + bits > 8)
+      data[at + 1] = value >> 8;
+  }
+}
+
+/// Packs each tensor of an output of 6, 4 or 2 bits, where it starts.
+static void packSequence(lapidary_session *session, const lapidary_port *port) {
+  uint8_t *data = session->outputs[port->part].data[Host];
+  Rows rows = resultRows(session, port);
+  for (const Row *row = rows.first; row != rows.end; ++row)
+    packInPlace(data + row->offset, countElements(row->shape, row->rank),
+                dtypeBits(port->type->dtype));
+}
 
 static bool hasValue(const lapidary_session *session,
                      const lapidary_port *port) {
@@ -27,7 +59,7 @@ static int32_t spellPart(lapidary_session *session, const lapidary_port *port,
     return LAPIDARY_OK;
   }
   Rows rows = resultRows(session, port);
-  for (const lapidary_sequence_row *row = rows.first; row != rows.end; ++row)
+  for (const Row *row = rows.first; row != rows.end; ++row)
     spellOut(&session->strings, numbers + row->offset,
              countElements(row->shape, row->rank),
              data + row->offset * SpelledBytes);
@@ -69,8 +101,10 @@ static int32_t checkHasRun(const lapidary_session *session,
               port->type->name);
 }
 
-int32_t findResult(Aspect aspect, const lapidary_session *session,
-                   int32_t index, const lapidary_port **port, Error *error) {
+/// Finds an output that has `aspect`, and a value from the latest run.
+static int32_t findResult(Aspect aspect, const lapidary_session *session,
+                          int32_t index, const lapidary_port **port,
+                          Error *error) {
   *port = portWith(aspect, session->model, Outputs, index, error);
   int32_t status = checkHasRun(session, *port, error);
   if (status != LAPIDARY_OK || hasValue(session, *port))
@@ -80,13 +114,30 @@ int32_t findResult(Aspect aspect, const lapidary_session *session,
               (*port)->type->name);
 }
 
-const void *resultData(const lapidary_session *session, int64_t index,
-                       int64_t offset) {
+/// The elements of the part `index` as the caller reads them, from the element
+/// `offset` on, where a tensor starts.
+static const void *resultData(const lapidary_session *session, int64_t index,
+                              int64_t offset) {
   const Output *output = &session->outputs[index];
   int64_t dtype = session->model->outputs[index].dtype;
   if (dtype == LAPIDARY_STRING)
     return (const char *)output->texts.data + offset * SpelledBytes;
   return (const char *)output->data[Host] + offset * dtypeBytes(dtype);
+}
+
+/// Gives the tensor of a row that exists, and returns LAPIDARY_OK.
+static int32_t describeRow(const lapidary_session *session,
+                           const lapidary_port *port, int64_t position,
+                           const int64_t **shape, int32_t *rank,
+                           const void **data) {
+  const Row *row = resultRows(session, port).first + position;
+  if (shape)
+    *shape = row->shape;
+  if (rank)
+    *rank = (int32_t)row->rank;
+  if (data)
+    *data = resultData(session, port->part, row->offset);
+  return LAPIDARY_OK;
 }
 
 int32_t getOutputIn(Space space, lapidary_session *session, int32_t index,
@@ -164,6 +215,31 @@ int32_t getOutputKeys(lapidary_session *session, int32_t index, int64_t *count,
   if (keys)
     *keys = resultData(session, port->part, 0);
   return LAPIDARY_OK;
+}
+
+int32_t getSequenceLength(lapidary_session *session, int32_t index,
+                          int64_t *length, Error *error) {
+  const lapidary_port *port;
+  int32_t status = findResult(Tensors, session, index, &port, error);
+  if (status == LAPIDARY_OK && length)
+    *length = session->outputs[port->part + 1].shape[0];
+  return status;
+}
+
+int32_t getSequenceTensor(lapidary_session *session, int32_t index,
+                          int64_t position, const int64_t **shape,
+                          int32_t *rank, const void **data, Error *error) {
+  const lapidary_port *port;
+  int32_t status = findResult(Tensors, session, index, &port, error);
+  if (status != LAPIDARY_OK)
+    return status;
+  Rows rows = resultRows(session, port);
+  int64_t length = rows.end - rows.first;
+  if (position < 0 || position >= length)
+    return fail(error, LAPIDARY_ERROR_ARGUMENT,
+                "output '%s' has %" PRId64 " tensors, so none at %" PRId64,
+                port->type->name, length, position);
+  return describeRow(session, port, position, shape, rank, data);
 }
 
 int32_t outputPresent(lapidary_session *session, int32_t index,

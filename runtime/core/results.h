@@ -16,15 +16,6 @@ static inline bool staysOnHost(const lapidary_port *port) {
 }
 int32_t refuseToMove(const lapidary_port *port, Error *error);
 
-/// Finds an output that has `aspect`, and a value from the latest run.
-int32_t findResult(Aspect aspect, const lapidary_session *session,
-                   int32_t index, const lapidary_port **port, Error *error);
-
-/// The elements of the part `index` as the caller reads them, from the element
-/// `offset` on, where a tensor starts.
-const void *resultData(const lapidary_session *session, int64_t index,
-                       int64_t offset);
-
 int32_t getOutputIn(Space space, lapidary_session *session, int32_t index,
                     const int64_t **shape, int32_t *rank, const void **data,
                     Error *error);
@@ -37,6 +28,11 @@ int32_t getStringOutput(lapidary_session *session, int32_t index,
                         Error *error);
 int32_t getOutputKeys(lapidary_session *session, int32_t index, int64_t *count,
                       const void **keys, Error *error);
+int32_t getSequenceLength(lapidary_session *session, int32_t index,
+                          int64_t *length, Error *error);
+int32_t getSequenceTensor(lapidary_session *session, int32_t index,
+                          int64_t position, const int64_t **shape,
+                          int32_t *rank, const void **data, Error *error);
 int32_t outputPresent(lapidary_session *session, int32_t index,
                       int32_t *isPresent, Error *error);
 

@@ -1,10 +1,10 @@
-// Running a model's host program, and the services that it calls back for that
-// are the same on every target.
-
+#include "runtime/core/run.h"
 #include "runtime/core/backend.h"
+#include "runtime/core/outputs.h"
+#include "runtime/core/preparation.h"
+#include "runtime/core/profile.h"
 #include "runtime/core/results.h"
 #include "runtime/error.h"
-#include "runtime/ops/call.h"
 
 static void *provideArena(lapidary_host *host, int64_t index, int64_t bytes,
                           int64_t kept) {
@@ -60,21 +60,6 @@ int32_t pollRun(lapidary_host *host) {
         fail(run->error, LAPIDARY_ERROR_CANCELLED,
              "the session is cancelled; lapidary_resume() lets it run again");
   return run->status;
-}
-
-int32_t callOnHost(lapidary_session *session, const lapidary_host_call *call,
-                   const lapidary_operand *operands, Error *error) {
-  Call arguments = {.session = session,
-                    .inputs = operands,
-                    .outputs = operands + call->inputCount,
-                    .inputCount = call->inputCount,
-                    .outputCount = call->outputCount,
-                    .payload = {call->payload, call->payloadBytes},
-                    .error = error};
-  int32_t status = ((HostFunction *)call->function)(&arguments);
-  if (status == LAPIDARY_OK)
-    return status;
-  return failWithin(error, status, "%.200s", call->node);
 }
 
 int32_t runSession(lapidary_session *session, Error *error) {

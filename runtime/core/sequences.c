@@ -1,5 +1,5 @@
 #include "runtime/core/sequences.h"
-#include "runtime/core/results.h"
+#include "runtime/core/model.h"
 #include "runtime/core/tensor.h"
 #include "runtime/core/texts.h"
 #include "runtime/error.h"
@@ -35,16 +35,6 @@ static void unpack(uint8_t *to, const uint8_t *from, int64_t count,
     int64_t at = i * bits / 8, shift = i * bits % 8;
     int next = shift + bits > 8 ? from[at + 1] : 0;
     to[i] = (from[at] | next << 8) >> shift & ((1 << bits) - 1);
-  }
-}
-
-static void packInPlace(uint8_t *data, int64_t count, int64_t bits) {
-  for (int64_t i = 0; i < count; ++i) {
-    int64_t at = i * bits / 8, shift = i * bits % 8;
-    int value = (data[i] & ((1 << bits) - 1)) << shift;
-    data[at] = (shift > 0 ? data[at] : 0) | value;
-    if (shift + bits > 8)
-      data[at + 1] = value >> 8;
   }
 }
 
@@ -105,56 +95,4 @@ int32_t appendToSequence(lapidary_session *session, int32_t index,
   // The rows may have moved, even if the tensor could not be added.
   bindSequence(session, port, length, total);
   return status;
-}
-
-Rows resultRows(const lapidary_session *session, const lapidary_port *port) {
-  const Output *rows = &session->outputs[port->part + 1];
-  const Row *first = rows->data[Host];
-  return (Rows){first, first + rows->shape[0]};
-}
-
-int32_t describeRow(const lapidary_session *session, const lapidary_port *port,
-                    int64_t position, const int64_t **shape, int32_t *rank,
-                    const void **data) {
-  const Row *row = resultRows(session, port).first + position;
-  if (shape)
-    *shape = row->shape;
-  if (rank)
-    *rank = (int32_t)row->rank;
-  if (data)
-    *data = resultData(session, port->part, row->offset);
-  return LAPIDARY_OK;
-}
-
-void packSequence(lapidary_session *session, const lapidary_port *port) {
-  uint8_t *data = session->outputs[port->part].data[Host];
-  Rows rows = resultRows(session, port);
-  for (const Row *row = rows.first; row != rows.end; ++row)
-    packInPlace(data + row->offset, countElements(row->shape, row->rank),
-                dtypeBits(port->type->dtype));
-}
-
-int32_t getSequenceLength(lapidary_session *session, int32_t index,
-                          int64_t *length, Error *error) {
-  const lapidary_port *port;
-  int32_t status = findResult(Tensors, session, index, &port, error);
-  if (status == LAPIDARY_OK && length)
-    *length = session->outputs[port->part + 1].shape[0];
-  return status;
-}
-
-int32_t getSequenceTensor(lapidary_session *session, int32_t index,
-                          int64_t position, const int64_t **shape,
-                          int32_t *rank, const void **data, Error *error) {
-  const lapidary_port *port;
-  int32_t status = findResult(Tensors, session, index, &port, error);
-  if (status != LAPIDARY_OK)
-    return status;
-  Rows rows = resultRows(session, port);
-  int64_t length = rows.end - rows.first;
-  if (position < 0 || position >= length)
-    return fail(error, LAPIDARY_ERROR_ARGUMENT,
-                "output '%s' has %" PRId64 " tensors, so none at %" PRId64,
-                port->type->name, length, position);
-  return describeRow(session, port, position, shape, rank, data);
 }

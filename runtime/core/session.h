@@ -1,10 +1,10 @@
-// The state of a session, and the entry points that work on it.
+// The state of a session, and the few steps on it that several entry points
+// share.
 
 #ifndef LAPIDARY_RUNTIME_CORE_SESSION_H
 #define LAPIDARY_RUNTIME_CORE_SESSION_H
 
 #include "runtime/core/buffer.h"
-#include "runtime/core/profile.h"
 #include "runtime/core/string_table.h"
 #include "runtime/descriptor.h"
 #include "runtime/dispatch.h"
@@ -71,38 +71,10 @@ struct lapidary_session {
   Buffer scratch;
   int64_t scratchCount;
   /// NULL unless the session is profiled.
-  Profile *profile;
+  struct Profile *profile;
 };
 
-// session.c
-
-int32_t createSession(const lapidary_model *model, const char *optionText,
-                      lapidary_session **result, Error *error);
 int32_t failToAllocateSession(Error *error);
-void destroySession(lapidary_session *session);
-
-/// Frees the arenas, and the outputs' memory that holds no input.
-void releaseBuffers(lapidary_session *session);
-
-// inputs.c
-
-int32_t setInputIn(Space space, lapidary_session *session, int32_t index,
-                   int32_t dtype, const int64_t *shape, int32_t rank,
-                   const void *data, int64_t bytes, Error *error);
-int32_t setInput(lapidary_session *session, int32_t index, int32_t dtype,
-                 const int64_t *shape, int32_t rank, const void *data,
-                 int64_t bytes, Error *error);
-int32_t inputBuffer(lapidary_session *session, int32_t index, int32_t dtype,
-                    const int64_t *shape, int32_t rank, void **data,
-                    Error *error);
-int32_t setStringInput(lapidary_session *session, int32_t index,
-                       const int64_t *shape, int32_t rank,
-                       const char *const *texts, const int64_t *lengths,
-                       Error *error);
-int32_t setInputKeys(lapidary_session *session, int32_t index, int32_t dtype,
-                     int64_t count, const void *keys, int64_t bytes,
-                     Error *error);
-int32_t resetInput(lapidary_session *session, int32_t index, Error *error);
 
 /// Sets the part `index` to elements that have been checked.
 void bindPart(lapidary_session *session, int64_t index, const int64_t *shape,
@@ -112,33 +84,7 @@ void bindPart(lapidary_session *session, int64_t index, const int64_t *shape,
 int32_t extendInput(const lapidary_part *part, Buffer *buffer, int64_t bytes,
                     int64_t keep, Error *error);
 
-// preparation.c
-
-/// Checks that the inputs are all set and agree with each other, fills in the
-/// sizes that their shapes decide, and gives every part its elements.
-int32_t prepareInputs(lapidary_session *session, Error *error);
-
-// outputs.c
-
-int32_t setOutputIn(Space space, lapidary_session *session, int32_t index,
-                    void *data, int64_t bytes, Error *error);
-int32_t setOutput(lapidary_session *session, int32_t index, void *data,
-                  int64_t bytes, Error *error);
-
 bool overlapsInput(const lapidary_session *session, const void *data,
                    int64_t bytes);
-
-/// Finds memory for an output of this run that overlaps no input.
-int32_t placeOutput(lapidary_session *session, int64_t index,
-                    const int64_t *shape, Error *error);
-
-/// Copies the outputs that could not be computed where the caller wants them.
-int32_t deliverOutputs(lapidary_session *session, Error *error);
-
-// run.c
-
-int32_t runSession(lapidary_session *session, Error *error);
-int32_t setCancelled(lapidary_session *session, int32_t isCancelled,
-                     Error *error);
 
 #endif // LAPIDARY_RUNTIME_CORE_SESSION_H

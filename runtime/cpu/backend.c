@@ -3,6 +3,8 @@
 #include "runtime/core/backend.h"
 #include "runtime/arch/float_state.h"
 #include "runtime/arch/levels.h"
+#include "runtime/core/entries.h"
+#include "runtime/core/host_call.h"
 #include "runtime/cpu/pool.h"
 #include "runtime/error.h"
 #include "runtime/os/os.h"
@@ -140,10 +142,11 @@ static int32_t copyOutput(lapidary_session *session, Space space, void *to,
   return LAPIDARY_OK;
 }
 
-const Target x86Target = {
+/// What the descriptor of a model points to.
+const Target cpuTarget = {
     .dispatch =
         {
-#include "runtime/core/shared_entries.def"
+            SHARED_ENTRIES,
             .sessionLevel = sessionLevel,
             .sessionThreads = sessionThreads,
         },

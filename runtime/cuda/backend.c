@@ -1,9 +1,11 @@
 // Opening and closing the CUDA back end of a session.
 
+#include "runtime/core/entries.h"
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/entries.h"
 #include "runtime/cuda/execute.h"
 #include "runtime/cuda/memory.h"
+#include "runtime/cuda/queue.h"
 #include "runtime/cuda/state.h"
 #include "runtime/error.h"
 #include "runtime/os/os.h"
@@ -167,10 +169,11 @@ static int32_t sessionThreads(const lapidary_session *session) {
   return 1;
 }
 
+/// What the descriptor of a model points to.
 const Target cudaTarget = {
     .dispatch =
         {
-#include "runtime/core/shared_entries.def"
+            SHARED_ENTRIES,
             .sessionLevel = sessionLevel,
             .sessionThreads = sessionThreads,
             .sessionDevice = sessionDevice,
@@ -183,7 +186,7 @@ const Target cudaTarget = {
             .synchronize = synchronize,
         },
     .space = Device,
-    .alignment = 64,
+    .alignment = CudaAlignment,
     .allocators = {[Host] = &pinnedAllocator, [Device] = &deviceAllocator},
     .open = openBackend,
     .close = closeBackend,

@@ -1,6 +1,8 @@
 // What the host computes in the middle of a run on the GPU.
 
 #include "runtime/cuda/calls.h"
+#include "runtime/core/host_call.h"
+#include "runtime/cuda/queue.h"
 #include "runtime/cuda/state.h"
 #include "runtime/error.h"
 #include "runtime/os/os.h"

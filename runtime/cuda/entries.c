@@ -1,5 +1,7 @@
 #include "runtime/cuda/entries.h"
+#include "runtime/core/inputs.h"
 #include "runtime/core/model.h"
+#include "runtime/core/outputs.h"
 #include "runtime/core/results.h"
 #include "runtime/cuda/state.h"
 #include "runtime/error.h"

@@ -2,8 +2,12 @@
 // outputs that the host wants come down, all in the order of one stream.
 
 #include "runtime/cuda/execute.h"
+#include "runtime/core/outputs.h"
+#include "runtime/core/profile.h"
+#include "runtime/core/run.h"
 #include "runtime/cuda/calls.h"
 #include "runtime/cuda/memory.h"
+#include "runtime/cuda/queue.h"
 #include "runtime/cuda/state.h"
 #include "runtime/error.h"
 
@@ -49,7 +53,8 @@ static int32_t placeInputs(lapidary_session *session, Error *error) {
       backend->inputs[i] = NULL;
     } else if (usesDefault(session, i)) {
       backend->inputs[i] = backend->resident->weights + part->defaultOffset;
-    } else if (suitsKernels(&cudaTarget, input->space, session->inputData[i])) {
+    } else if (suitsKernels(targetOf(session), input->space,
+                            session->inputData[i])) {
       backend->inputs[i] = session->inputData[i];
     } else {
       int32_t status = stageInput(session, i, error);

@@ -1,4 +1,5 @@
 #include "runtime/cuda/memory.h"
+#include "runtime/core/lifetime.h"
 #include "runtime/cuda/state.h"
 #include "runtime/error.h"
 

@@ -1,5 +1,4 @@
 #include "runtime/cuda/problem.h"
-#include "runtime/core/backend.h"
 #include "runtime/core/tensor.h"
 #include "runtime/cuda/cublas.h"
 
@@ -58,7 +57,7 @@ static int64_t alignmentOf(const lapidary_product *product,
                            const lapidary_matrix *matrix, int64_t stride,
                            void *const *buffers) {
   int64_t bits = (intptr_t)matrixAddress(product, matrix, buffers) |
-                 stride * dtypeBytes(product->dtype) | cudaTarget.alignment;
+                 stride * dtypeBytes(product->dtype) | CudaAlignment;
   return bits & -bits;
 }
 

@@ -2,7 +2,6 @@
 // pointer-sized.
 //
 // Each address that the host program is given, or passes on, is the device's.
-// The weights, inputs, outputs and arenas are aligned to 64 bytes there.
 //
 // The `arguments` of a launch are, in order:
 //   - the step's buffers, of which the last are written;
@@ -14,6 +13,9 @@
 #define LAPIDARY_RUNTIME_CUDA_PROGRAM_H
 
 #include <stdint.h>
+
+/// That of the weights, inputs, outputs and arenas on the device, in bytes.
+enum { CudaAlignment = 64 };
 
 /// A module that holds every kernel. The kernels of all images are launched
 /// alike.
@@ -44,6 +46,18 @@ typedef struct {
   /// A kernel that must then follow it, with the same parameters; or -1.
   int64_t epilogue;
 } lapidary_cuda_step;
+
+/// The kernels of a CUDA model.
+typedef struct lapidary_cuda_code {
+  int64_t imageCount;
+  /// PTX and then cubins, each in rising order of architecture.
+  const lapidary_cuda_image *images;
+  int64_t kernelCount;
+  const lapidary_cuda_kernel *kernels;
+  const lapidary_cuda_step *steps;
+  int64_t requiresCublas;
+  int64_t allowsTf32;
+} lapidary_cuda_code;
 
 /// Matrices within one of the step's buffers. The numbers count elements. The
 /// stride of a dimension whose size is 1 may be anything.

@@ -1,5 +1,5 @@
 #include "runtime/cuda/queue.h"
-#include "runtime/cuda/state.h"
+#include "runtime/core/profile.h"
 #include "runtime/error.h"
 #include "runtime/os/os.h"
 

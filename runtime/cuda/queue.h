@@ -5,21 +5,7 @@
 #ifndef LAPIDARY_RUNTIME_CUDA_QUEUE_H
 #define LAPIDARY_RUNTIME_CUDA_QUEUE_H
 
-#include "runtime/cuda/driver.h"
-#include "runtime/descriptor.h"
-
-typedef struct {
-  /// For each launch, its step and then its arguments. Nothing else decides
-  /// what the launches do. There is room for every step once; a loop that
-  /// fills it has it flushed.
-  void **words;
-  int64_t length, capacity;
-  int64_t launchCount;
-  /// Room for the pointers to one kernel's parameters.
-  void **parameters;
-  /// If the session is profiled, one for each step and one more.
-  Event *events;
-} Queue;
+#include "runtime/cuda/state.h"
 
 /// `closeQueue` must follow, even if this fails.
 int32_t openQueue(lapidary_session *session, Error *error);

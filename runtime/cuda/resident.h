@@ -5,6 +5,7 @@
 
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/gpu.h"
+#include "runtime/cuda/program.h"
 #include "runtime/descriptor.h"
 
 typedef struct Resident {

@@ -7,9 +7,22 @@
 #include "runtime/cuda/gpu.h"
 #include "runtime/cuda/graphs.h"
 #include "runtime/cuda/products.h"
-#include "runtime/cuda/queue.h"
 #include "runtime/cuda/resident.h"
 #include "runtime/cuda/timeline.h"
+
+/// The launches that queue.h holds back.
+typedef struct {
+  /// For each launch, its step and then its arguments. Nothing else decides
+  /// what the launches do. There is room for every step once; a loop that
+  /// fills it has it flushed.
+  void **words;
+  int64_t length, capacity;
+  int64_t launchCount;
+  /// Room for the pointers to one kernel's parameters.
+  void **parameters;
+  /// If the session is profiled, one for each step and one more.
+  Event *events;
+} Queue;
 
 struct Backend {
   Gpu gpu;

@@ -4,20 +4,7 @@
 #ifndef LAPIDARY_RUNTIME_OPS_CALL_H
 #define LAPIDARY_RUNTIME_OPS_CALL_H
 
-#include "runtime/core/session.h"
-
-/// What a function is given. The operands are in the host's memory.
-typedef struct {
-  lapidary_session *session;
-  const lapidary_operand *inputs, *outputs;
-  int64_t inputCount, outputCount;
-  /// Not aligned. payloads.h has the forms.
-  Text payload;
-  /// For the cause of a failure, which the runtime puts the node's name before.
-  Error *error;
-} Call;
-
-typedef int32_t HostFunction(const Call *call);
+#include "runtime/core/host_call.h"
 
 /// (a, b) -> a and b joined. All have one shape.
 HostFunction concatStrings;
