@@ -2,7 +2,7 @@
 
 #include "compiler/import/gradients/Gradient.h"
 #include "compiler/import/gradients/Rules.h"
-#include "passes/legalize/Registry.h"
+#include "passes/legalize/core/Registry.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

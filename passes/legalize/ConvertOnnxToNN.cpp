@@ -1,11 +1,11 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/onnx/OnnxOps.h"
 #include "passes/Passes.h"
-#include "passes/legalize/Blocks.h"
-#include "passes/legalize/Graph.h"
 #include "passes/legalize/Ports.h"
+#include "passes/legalize/core/Graph.h"
 #include "passes/legalize/flow/AnyRank.h"
 #include "passes/legalize/flow/Appends.h"
+#include "passes/legalize/flow/Blocks.h"
 #include "passes/legalize/flow/Branch.h"
 
 namespace lapidary {

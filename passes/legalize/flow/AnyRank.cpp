@@ -1,6 +1,6 @@
 #include "passes/legalize/flow/AnyRank.h"
 
-#include "passes/legalize/Graph.h"
+#include "passes/legalize/core/Graph.h"
 #include "passes/legalize/flow/Branch.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -1,8 +1,8 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_FLOW_BRANCH_H
 #define LAPIDARY_PASSES_LEGALIZE_FLOW_BRANCH_H
 
-#include "passes/legalize/Blocks.h"
-#include "passes/legalize/flow/Scope.h"
+#include "passes/legalize/core/Scope.h"
+#include "passes/legalize/flow/Blocks.h"
 
 namespace lapidary {
 

@@ -4,7 +4,7 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_FLOW_JOIN_H
 #define LAPIDARY_PASSES_LEGALIZE_FLOW_JOIN_H
 
-#include "passes/legalize/flow/Scope.h"
+#include "passes/legalize/core/Scope.h"
 
 namespace lapidary {
 

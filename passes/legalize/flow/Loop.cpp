@@ -1,7 +1,7 @@
 #include "passes/legalize/flow/Loop.h"
 
-#include "passes/legalize/Graph.h"
-#include "passes/legalize/Views.h"
+#include "passes/legalize/core/Graph.h"
+#include "passes/legalize/core/Views.h"
 #include "passes/legalize/flow/Join.h"
 
 namespace lapidary {

@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_FLOW_LOOP_H
 #define LAPIDARY_PASSES_LEGALIZE_FLOW_LOOP_H
 
-#include "passes/legalize/flow/Datum.h"
+#include "passes/legalize/core/Datum.h"
 
 namespace lapidary {
 

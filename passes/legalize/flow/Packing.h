@@ -4,7 +4,7 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_FLOW_PACKING_H
 #define LAPIDARY_PASSES_LEGALIZE_FLOW_PACKING_H
 
-#include "passes/legalize/flow/Datum.h"
+#include "passes/legalize/core/Datum.h"
 
 namespace lapidary {
 

@@ -1,7 +1,7 @@
 #include "passes/legalize/flow/Versions.h"
 
 #include "dialects/nn/Labels.h"
-#include "passes/legalize/Graph.h"
+#include "passes/legalize/core/Graph.h"
 #include "passes/legalize/flow/Branch.h"
 
 #include "llvm/ADT/StringSet.h"

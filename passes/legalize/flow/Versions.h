@@ -8,7 +8,7 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_FLOW_VERSIONS_H
 #define LAPIDARY_PASSES_LEGALIZE_FLOW_VERSIONS_H
 
-#include "passes/legalize/flow/Datum.h"
+#include "passes/legalize/core/Datum.h"
 
 namespace lapidary {
 

@@ -1,0 +1,24 @@
+#ifndef LAPIDARY_PASSES_LEGALIZE_OPS_ELEMENTWISE_POWERS_H
+#define LAPIDARY_PASSES_LEGALIZE_OPS_ELEMENTWISE_POWERS_H
+
+#include "dialects/nn/Scalar.h"
+
+namespace lapidary {
+
+/// A float to the power of an attribute. The usual ones need no library call.
+inline Scalar power(Scalar x, double exponent) {
+  if (exponent == 1)
+    return x;
+  if (exponent == 2)
+    return x * x;
+  if (exponent == 0.5)
+    return sqrt(x);
+  if (exponent == 0.75)
+    return sqrt(x) * sqrt(sqrt(x));
+  Scalar wide = x.to(x.getBuilder().getF64Type());
+  return wide.apply<math::PowFOp>(wide.like(exponent)).to(x.getType());
+}
+
+} // namespace lapidary
+
+#endif // LAPIDARY_PASSES_LEGALIZE_OPS_ELEMENTWISE_POWERS_H
