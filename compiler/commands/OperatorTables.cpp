@@ -2,7 +2,7 @@
 
 #include "compiler/import/gradients/Gradient.h"
 #include "compiler/import/gradients/Rules.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/AllLowerings.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -95,7 +95,7 @@ static std::string describeOpsets(const Operator &op) {
 
 static ArrayRef<std::string> getConditions(const Operator &op) {
   const Registry::Entry *entry =
-      Registry::get().find(op.forms.back().loweredAs);
+      getAllLowerings().find(op.forms.back().loweredAs);
   return entry ? ArrayRef(entry->conditions) : ArrayRef<std::string>();
 }
 

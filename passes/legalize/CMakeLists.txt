@@ -1,21 +1,26 @@
 set(generator ${CMAKE_CURRENT_SOURCE_DIR}/ops/quantization/gguf_codebooks.py)
 set(codebooks ${LAPIDARY_ONNX_PACKAGES}/onnx/reference/ops/_gguf_codebooks.py)
-add_custom_command(OUTPUT GgufCodebooks.inc
-  COMMAND Python::Interpreter ${generator} ${codebooks} GgufCodebooks.inc
+set(table ${CMAKE_CURRENT_BINARY_DIR}/ops/quantization/GgufCodebooks.inc)
+add_custom_command(OUTPUT ${table}
+  COMMAND Python::Interpreter ${generator} ${codebooks} ${table}
   DEPENDS ${generator} ${codebooks})
 
 # The passes that know ONNX's operators.
 lapidary_library(LapidaryLegalize
   SOURCES
+    AllLowerings.cpp
     ConvertOnnxToNN.cpp
     FoldBatchNormalization.cpp
     Ports.cpp
+    core/BitPacking.cpp
     core/Checks.cpp
     core/Datum.cpp
+    core/Failure.cpp
     core/Graph.cpp
     core/Node.cpp
     core/Registry.cpp
     core/Scope.cpp
+    core/Vectors.cpp
     core/Views.cpp
     flow/AnyRank.cpp
     flow/Appends.cpp
@@ -63,10 +68,10 @@ lapidary_library(LapidaryLegalize
     ops/ml/LinearModels.cpp
     ops/ml/Lookup.cpp
     ops/ml/Ngrams.cpp
+    ops/ml/Parameters.cpp
     ops/ml/Preprocessing.cpp
     ops/ml/Scores.cpp
     ops/ml/SupportVectors.cpp
-    ops/ml/Tables.cpp
     ops/ml/Trees.cpp
     ops/movement/Gathers.cpp
     ops/movement/Generators.cpp
@@ -82,8 +87,8 @@ lapidary_library(LapidaryLegalize
     ops/products/MatrixProducts.cpp
     ops/products/QuantizedProducts.cpp
     ops/products/TransposedConvolution.cpp
-    ops/quantization/BitPacking.cpp
     ops/quantization/GgufBlocks.cpp
+    ops/quantization/PackedCodes.cpp
     ops/quantization/Quantization.cpp
     ops/random/Random.cpp
     ops/random/RandomStream.cpp
@@ -101,7 +106,7 @@ lapidary_library(LapidaryLegalize
     ops/sorting/Sorting.cpp
     ops/training/Losses.cpp
     ops/training/Optimizers.cpp
-    GgufCodebooks.inc
+    ${table}
   LINKS LapidaryExec LapidaryOnnx LapidaryShapes
   DEPENDS LapidaryPassesIncGen
   PRECOMPILE ${PROJECT_SOURCE_DIR}/dialects/onnx/OnnxOps.h)

@@ -1,7 +1,9 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/onnx/OnnxOps.h"
 #include "passes/Passes.h"
+#include "passes/legalize/AllLowerings.h"
 #include "passes/legalize/Ports.h"
+#include "passes/legalize/core/Failure.h"
 #include "passes/legalize/core/Graph.h"
 #include "passes/legalize/flow/AnyRank.h"
 #include "passes/legalize/flow/Appends.h"
@@ -36,7 +38,7 @@ static Data convertNodes(Node &n, Block &nodes, ArrayRef<Datum> inputs) {
 
 /// Gives `function` a body of `nn` ops, or throws a `Failure`.
 static void convertBody(func::FuncOp function, bool wideRounding) {
-  Graph graph(wideRounding);
+  Graph graph(getAllLowerings(), wideRounding);
   Block &nodes = function.front();
   Node n(graph, nodes.getTerminator());
   Ports inputs(n), outputs(n);

@@ -1,9 +1,9 @@
 #include "passes/legalize/Ports.h"
 
 #include "dialects/onnx/OnnxDialect.h"
+#include "passes/legalize/core/BitPacking.h"
 #include "passes/legalize/core/Graph.h"
 #include "passes/legalize/flow/Packing.h"
-#include "passes/legalize/ops/quantization/BitPacking.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

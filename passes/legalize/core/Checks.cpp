@@ -72,4 +72,10 @@ void requireElementIndices(Node &n, Tensor x, Tensor indices, int64_t axis) {
                 indices.dim(dim), x.dim(dim));
 }
 
+void requireOneRank(const Node &n, Tensor a, Tensor b) {
+  if (a.rank() != b.rank())
+    n.reject("the inputs {0} and {1} differ in rank", n.describe(a.shape()),
+             n.describe(b.shape()));
+}
+
 } // namespace lapidary

@@ -44,6 +44,9 @@ void requireElements(Node &n, const Expr &size, Tensor indices);
 /// own place on the other axes.
 void requireElementIndices(Node &n, Tensor x, Tensor indices, int64_t axis);
 
+/// Rejects two inputs that differ in rank.
+void requireOneRank(const Node &n, Tensor a, Tensor b);
+
 /// The condition, for the support page, on an input whose elements are sizes.
 inline std::string hasShortLength(StringRef name) {
   return "If only the run knows the length of `" + name.str() +

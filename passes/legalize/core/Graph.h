@@ -11,6 +11,8 @@
 
 namespace lapidary {
 
+class Registry;
+
 /// What the lowerings of one graph share.
 class Graph {
 public:
@@ -27,8 +29,9 @@ public:
     llvm::SaveAndRestore<Scope *> outer;
   };
 
-  explicit Graph(bool wideRounding)
-      : wideRounding(wideRounding), current(&scopes.emplace_back(nullptr)) {}
+  Graph(const Registry &lowerings, bool wideRounding)
+      : lowerings(lowerings), wideRounding(wideRounding),
+        current(&scopes.emplace_back(nullptr)) {}
   Graph(const Graph &) = delete;
   Graph &operator=(const Graph &) = delete;
   ~Graph();
@@ -56,6 +59,7 @@ public:
   /// Gives `function` the attributes that explain its symbols and strings.
   void annotate(Operation *function) const;
 
+  const Registry &lowerings;
   const bool wideRounding;
   Evaluator evaluator;
   /// What users call each size symbol.

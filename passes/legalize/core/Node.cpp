@@ -3,8 +3,8 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
 #include "dialects/onnx/OnnxDialect.h"
+#include "passes/legalize/core/Failure.h"
 #include "passes/legalize/core/Graph.h"
-#include "passes/legalize/flow/Blocks.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
@@ -139,6 +139,14 @@ bool Node::assume(const Expr &condition) {
   if (early)
     graph.assumptions->insert(*early);
   return early.has_value();
+}
+
+bool Node::decide(const Expr &condition) {
+  Scope &scope = graph.getScope();
+  std::optional<Expr> flag = scope.findAsFlag(condition);
+  if (flag && flag->getConstant())
+    return *flag != 0;
+  throw Undecided(flag.value_or(scope.resolve(condition)));
 }
 
 int64_t Node::decideLength(const Expr &length, StringRef name) {

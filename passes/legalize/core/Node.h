@@ -123,23 +123,8 @@ public:
   Expr addSize();
   Expr addValue();
 
-  // Control flow on the host. A condition is 0 or 1. A callback builds with
-  // this node, and may be called more than once, or not at all.
-
-  /// The results of `then` or of `otherwise`, which may differ in their sizes,
-  /// but not in rank.
-  Results branch(const Expr &condition, function_ref<Results()> then,
-                 function_ref<Results()> otherwise);
-  /// Runs `step` `count` times. It returns the next value of each carried
-  /// tensor, and then any further tensors. The results are the last carried
-  /// values, and then each further tensor of all steps, stacked along a new
-  /// first axis.
-  Results
-  repeat(const Expr &count, ArrayRef<Tensor> initial,
-         function_ref<Results(const Expr &iteration, ArrayRef<Tensor> carried)>
-             step);
-  /// Whether `condition` holds, for a lowering whose result's rank depends on
-  /// that. If only the run can tell, this node and those that follow from it
+  /// Whether `condition` is 1 or 0, for a lowering whose result's rank depends
+  /// on that. If only the run can tell, this node and those that follow from it
   /// are compiled for both answers, until their ranks agree.
   bool decide(const Expr &condition);
   /// Likewise the `length` of a list with an element for each axis, the input

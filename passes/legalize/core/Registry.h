@@ -32,6 +32,11 @@ public:
     /// Whether the op only joins the elements at one place of its operands,
     /// broadcast together.
     bool isElementwise = false;
+    /// Whether the lowering takes a tensor whose rank only the run knows as it
+    /// is, and so needs no code for each rank.
+    bool takesAnyRank = false;
+    /// Whether all operands must have the same rank.
+    bool hasOneRank = false;
     /// From which operand on they are lists or single values, and from which on
     /// they broadcast to the first one's rank. Such an operand needs no code
     /// for each rank that it may have.
@@ -40,6 +45,14 @@ public:
     Entry &condition(StringRef text);
     Entry &elementwise() {
       isElementwise = true;
+      return *this;
+    }
+    Entry &anyRank() {
+      takesAnyRank = true;
+      return *this;
+    }
+    Entry &oneRank() {
+      hasOneRank = true;
       return *this;
     }
     Entry &listsFrom(unsigned operand) {
@@ -52,7 +65,6 @@ public:
     }
   };
 
-  static const Registry &get();
   /// The entry of an op such as "onnx.Add", or null.
   const Entry *find(StringRef opName) const;
 
@@ -93,63 +105,6 @@ private:
 
   llvm::StringMap<Entry> entries;
 };
-
-// The op families, one to a file.
-void addActivations(Registry &ops);
-void addArithmetic(Registry &ops);
-void addAttention(Registry &ops);
-void addBitPacking(Registry &ops);
-void addBitwise(Registry &ops);
-void addBlockQuantized(Registry &ops);
-void addCasts(Registry &ops);
-void addContainers(Registry &ops);
-void addContribAttention(Registry &ops);
-void addControlFlow(Registry &ops);
-void addConvolution(Registry &ops);
-void addDeformableConvolution(Registry &ops);
-void addDeterminant(Registry &ops);
-void addEinsum(Registry &ops);
-void addEncoders(Registry &ops);
-void addExterns(Registry &ops);
-void addFusedNormalizations(Registry &ops);
-void addGathers(Registry &ops);
-void addGenerators(Registry &ops);
-void addGgufBlocks(Registry &ops);
-void addGroupQueryAttention(Registry &ops);
-void addLinearModels(Registry &ops);
-void addLosses(Registry &ops);
-void addMatrixProducts(Registry &ops);
-void addNonMaxSuppression(Registry &ops);
-void addNormalizations(Registry &ops);
-void addOptimizers(Registry &ops);
-void addPooling(Registry &ops);
-void addPreprocessing(Registry &ops);
-void addQuantization(Registry &ops);
-void addQuantizedContrib(Registry &ops);
-void addQuantizedLayers(Registry &ops);
-void addQuantizedProducts(Registry &ops);
-void addRandom(Registry &ops);
-void addRecurrent(Registry &ops);
-void addReductions(Registry &ops);
-void addRegionPooling(Registry &ops);
-void addReshapes(Registry &ops);
-void addResize(Registry &ops);
-void addRotary(Registry &ops);
-void addSampling(Registry &ops);
-void addScans(Registry &ops);
-void addScatters(Registry &ops);
-void addSelections(Registry &ops);
-void addSequences(Registry &ops);
-void addSignals(Registry &ops);
-void addSlices(Registry &ops);
-void addSorting(Registry &ops);
-void addStateSpaces(Registry &ops);
-void addStrings(Registry &ops);
-void addSupportVectors(Registry &ops);
-void addTransformerContrib(Registry &ops);
-void addTransposedConvolution(Registry &ops);
-void addTrees(Registry &ops);
-void addTrigonometry(Registry &ops);
 
 } // namespace lapidary
 

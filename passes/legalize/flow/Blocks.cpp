@@ -1,31 +1,17 @@
 #include "passes/legalize/flow/Blocks.h"
 
 #include "dialects/nn/Storage.h"
+#include "passes/legalize/core/Checks.h"
+#include "passes/legalize/core/Failure.h"
 #include "passes/legalize/core/Graph.h"
 #include "passes/legalize/core/Registry.h"
 #include "passes/legalize/flow/AnyRank.h"
 #include "passes/legalize/flow/Branch.h"
-#include "passes/legalize/ops/movement/Slices.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace lapidary {
-
-const Fault *Failure::findInvalid() const {
-  const Fault *found = llvm::find_if(
-      faults, [](const Fault &fault) { return fault.advice.empty(); });
-  return found == faults.end() ? nullptr : found;
-}
-
-void Failure::add(const Failure &other) {
-  DenseSet<Location> known;
-  for (const Fault &fault : faults)
-    known.insert(fault.loc);
-  for (const Fault &fault : other.faults)
-    if (!known.contains(fault.loc))
-      faults.push_back(fault);
-}
 
 /// Makes `x` hold `value`. Unless that is optional, `x` must not be empty.
 static void bind(Node &n, Value value, Datum x) {
@@ -62,8 +48,7 @@ static void settle(Node &n, Value operand) {
 
 static void settleOperands(Node &n, const Registry::Entry &entry) {
   Operation *op = n.getOp();
-  // These need no code for each rank that their input may have.
-  if (isa<onnx::IdentityOp, onnx::SequenceInsertOp>(op))
+  if (entry.takesAnyRank)
     return;
   for (auto [k, operand] : llvm::enumerate(op->getOperands())) {
     if (!isa<TensorType>(operand.getType()))
@@ -79,7 +64,7 @@ static void settleOperands(Node &n, const Registry::Entry &entry) {
       settle(n, operand);
     // Left to the lowering, this would be found for every combination of the
     // later operands' ranks.
-    if (wasOpen && isa<onnx::ConcatOp>(op))
+    if (wasOpen && entry.hasOneRank)
       requireOneRank(n, n.input(op->getOperand(0)), n.input(operand));
   }
 }
@@ -136,7 +121,7 @@ static Datum takeResult(Node &n, Value result, ArrayRef<Tensor> &given) {
 static Data applyLowering(Node &n) {
   Operation *op = n.getOp();
   const Registry::Entry *entry =
-      Registry::get().find(op->getName().getStringRef());
+      n.getGraph().lowerings.find(op->getName().getStringRef());
   if (!entry)
     throw Rejection("this operator is not supported",
                     "export it as an ONNX function, or bind it to a C function "

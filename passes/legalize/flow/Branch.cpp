@@ -226,20 +226,12 @@ Data buildBranch(Node &n, const Expr &condition, function_ref<Data()> then,
                      : keepOnly(n, yes, flag, *invalid);
 }
 
-Results Node::branch(const Expr &condition, function_ref<Results()> then,
-                     function_ref<Results()> otherwise) {
+Results branch(Node &n, const Expr &condition, function_ref<Results()> then,
+               function_ref<Results()> otherwise) {
   Data results = buildBranch(
-      *this, condition, [&] { return toData(then()); },
+      n, condition, [&] { return toData(then()); },
       [&] { return toData(otherwise()); });
-  return getPlainTensors(*this, results);
-}
-
-bool Node::decide(const Expr &condition) {
-  Scope &scope = graph.getScope();
-  std::optional<Expr> flag = scope.findAsFlag(condition);
-  if (flag && flag->getConstant())
-    return *flag != 0;
-  throw Undecided(flag.value_or(scope.resolve(condition)));
+  return getPlainTensors(n, results);
 }
 
 } // namespace lapidary

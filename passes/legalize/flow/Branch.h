@@ -1,8 +1,8 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_FLOW_BRANCH_H
 #define LAPIDARY_PASSES_LEGALIZE_FLOW_BRANCH_H
 
+#include "passes/legalize/core/Failure.h"
 #include "passes/legalize/core/Scope.h"
-#include "passes/legalize/flow/Blocks.h"
 
 namespace lapidary {
 
@@ -12,6 +12,11 @@ namespace lapidary {
 /// check that the run does not take it, and leaves the other in line.
 Data buildBranch(Node &n, const Expr &condition, function_ref<Data()> then,
                  function_ref<Data()> otherwise);
+
+/// The same within a lowering, for tensors that may differ in their sizes, but
+/// not in rank. A callback may be called more than once, or not at all.
+Results branch(Node &n, const Expr &condition, function_ref<Results()> then,
+               function_ref<Results()> otherwise);
 
 /// One side of a branch, as far as it could be built.
 struct Side {

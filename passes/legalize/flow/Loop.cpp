@@ -245,17 +245,16 @@ Data buildLoop(Node &n, const std::optional<Expr> &limit, const Expr &starts,
   }
 }
 
-Results Node::repeat(
-    const Expr &count, ArrayRef<Tensor> initial,
-    function_ref<Results(const Expr &iteration, ArrayRef<Tensor> carried)>
-        step) {
-  Data results =
-      buildLoop(*this, count, 1, toData(initial),
-                [&](const Expr &iteration, ArrayRef<Datum> carried) {
-                  return StepResults{
-                      toData(step(iteration, getPlainTensors(*this, carried)))};
-                });
-  return getPlainTensors(*this, results);
+Results
+repeat(Node &n, const Expr &count, ArrayRef<Tensor> initial,
+       function_ref<Results(const Expr &iteration, ArrayRef<Tensor> carried)>
+           step) {
+  Data results = buildLoop(n, count, 1, toData(initial),
+                           [&](const Expr &iteration, ArrayRef<Datum> carried) {
+                             return StepResults{toData(
+                                 step(iteration, getPlainTensors(n, carried)))};
+                           });
+  return getPlainTensors(n, results);
 }
 
 } // namespace lapidary

@@ -29,6 +29,14 @@ using StepBuilder =
 Data buildLoop(Node &n, const std::optional<Expr> &limit, const Expr &starts,
                ArrayRef<Datum> initial, StepBuilder buildStep);
 
+/// Runs `step` `count` times within a lowering. It returns the next value of
+/// each carried tensor, and then any further tensors. The results are as those
+/// of `buildLoop`, and `step` is likewise called more than once.
+Results
+repeat(Node &n, const Expr &count, ArrayRef<Tensor> initial,
+       function_ref<Results(const Expr &iteration, ArrayRef<Tensor> carried)>
+           step);
+
 } // namespace lapidary
 
 #endif // LAPIDARY_PASSES_LEGALIZE_FLOW_LOOP_H

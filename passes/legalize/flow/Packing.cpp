@@ -1,8 +1,8 @@
 #include "passes/legalize/flow/Packing.h"
 
 #include "passes/legalize/core/Graph.h"
+#include "passes/legalize/core/Vectors.h"
 #include "passes/legalize/core/Views.h"
-#include "passes/legalize/ops/movement/Generators.h"
 
 namespace lapidary {
 

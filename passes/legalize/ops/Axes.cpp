@@ -2,6 +2,7 @@
 
 #include "dialects/onnx/OnnxDialect.h"
 #include "passes/legalize/core/Checks.h"
+#include "passes/legalize/flow/Blocks.h"
 #include "passes/legalize/flow/Branch.h"
 
 #include <numeric>

@@ -2,8 +2,8 @@
 
 #include "dialects/onnx/ContribOps.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/attention/Heads.h"
 
 namespace lapidary {

@@ -4,8 +4,9 @@
 #include "dialects/nn/Storage.h"
 #include "dialects/onnx/ContribOps.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
+#include "passes/legalize/flow/Loop.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/attention/DotProductAttention.h"
 #include "passes/legalize/ops/attention/Heads.h"
 #include "passes/legalize/ops/elementwise/Activations.h"
@@ -144,7 +145,7 @@ static Results attendLinearly(Node &n, OpT op, Tensor query,
       results.push_back(state);
     return results;
   };
-  Results steps = n.repeat(query.dim(2), initial, step);
+  Results steps = repeat(n, query.dim(2), initial, step);
   Results results = {n.transpose(steps[1], {1, 0, 2}), steps[0]};
   if (keepsStates)
     results.push_back(n.transpose(steps[2], {1, 0, 2, 3, 4}));

@@ -6,7 +6,7 @@
 
 #include "dialects/onnx/ElementTypes.h"
 #include "passes/legalize/core/Graph.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/calls/HostCalls.h"
 #include "runtime/include/lapidary.h"
 #include "runtime/ops/payloads.h"

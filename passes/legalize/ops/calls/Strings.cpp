@@ -4,7 +4,7 @@
 
 #include "dialects/onnx/ContribOps.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/calls/HostCalls.h"
 #include "passes/legalize/ops/calls/Regex.h"
 #include "runtime/include/lapidary.h"

@@ -1,8 +1,8 @@
 // Ops that hand on a value of any type, or wrap it in an optional.
 
 #include "passes/legalize/core/Graph.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/flow/Blocks.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 namespace lapidary {
 
@@ -24,7 +24,7 @@ static Tensor lowerHasElement(Node &n, onnx::OptionalHasElementOp op) {
 }
 
 void addContainers(Registry &ops) {
-  ops.add<onnx::IdentityOp>(handOn);
+  ops.add<onnx::IdentityOp>(handOn).anyRank();
   ops.add<onnx::OptionalOp>(handOn);
   ops.add<onnx::OptionalGetElementOp>(handOn);
   ops.add<onnx::OptionalHasElementOp>(lowerHasElement);

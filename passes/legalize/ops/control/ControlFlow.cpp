@@ -2,9 +2,9 @@
 
 #include "passes/legalize/core/Checks.h"
 #include "passes/legalize/core/Graph.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/flow/Blocks.h"
 #include "passes/legalize/flow/Branch.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/control/Unrolling.h"
 
 namespace lapidary {

@@ -6,6 +6,7 @@
 #include "passes/legalize/flow/Blocks.h"
 #include "passes/legalize/flow/Loop.h"
 #include "passes/legalize/flow/Packing.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/control/SequenceCuts.h"
 
 namespace lapidary {
@@ -153,7 +154,7 @@ void addSequences(Registry &ops) {
     return n.map({}, [&](const Index &) { return n.scalar(length); });
   });
   ops.add<onnx::SequenceAtOp>(lowerAt).condition(rankLimit);
-  ops.add<onnx::SequenceInsertOp>(lowerInsert).condition(rankLimit);
+  ops.add<onnx::SequenceInsertOp>(lowerInsert).anyRank().condition(rankLimit);
   ops.add<onnx::SequenceEraseOp>(lowerErase).condition(rankLimit);
   ops.add<onnx::SequenceMapOp>(lowerMap).condition(rankLimit);
   ops.add<onnx::SplitToSequenceOp>(lowerSplitToSequence).condition(rankLimit);

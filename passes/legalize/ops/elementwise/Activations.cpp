@@ -1,7 +1,7 @@
 #include "passes/legalize/ops/elementwise/Activations.h"
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/elementwise/Exponentials.h"
 
 #include <cmath>

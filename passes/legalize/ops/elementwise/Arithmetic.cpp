@@ -1,6 +1,6 @@
 // Elementwise arithmetic, comparisons and logic.
 
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/elementwise/Exponentials.h"
 
 #include <numeric>

@@ -1,7 +1,7 @@
 #include "passes/legalize/ops/elementwise/Casts.h"
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/calls/Strings.h"
 
 #include "mlir/IR/TypeUtilities.h"

@@ -1,4 +1,4 @@
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 namespace lapidary {
 

@@ -3,8 +3,8 @@
 
 #include "dialects/onnx/ContribOps.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/elementwise/Activations.h"
 #include "passes/legalize/ops/images/Pooling.h"
 #include "passes/legalize/ops/movement/Slices.h"

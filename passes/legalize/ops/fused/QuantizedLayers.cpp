@@ -3,8 +3,8 @@
 
 #include "dialects/onnx/ContribOps.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/attention/ContribAttention.h"
 #include "passes/legalize/ops/attention/DotProductAttention.h"
 #include "passes/legalize/ops/fused/FusedNormalizations.h"

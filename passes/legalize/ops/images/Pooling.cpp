@@ -3,7 +3,7 @@
 #include "dialects/nn/Storage.h"
 #include "dialects/onnx/OldForms.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/elementwise/Powers.h"
 #include "passes/legalize/ops/reductions/Reductions.h"
 

@@ -3,8 +3,8 @@
 #include "dialects/nn/Routine.h"
 #include "dialects/nn/Storage.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/images/Sampler.h"
 
 #include <cmath>

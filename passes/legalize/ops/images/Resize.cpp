@@ -3,8 +3,8 @@
 // wherever the sizes are.
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/ops/Complex.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/images/Sampler.h"
 
 #include <cmath>

@@ -2,9 +2,9 @@
 
 #include "dialects/nn/Storage.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/Complex.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/images/Sampler.h"
 
 #include <cmath>

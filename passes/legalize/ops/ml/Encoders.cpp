@@ -2,8 +2,9 @@
 
 #include "dialects/onnx/OnnxDialect.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/core/Vectors.h"
 #include "passes/legalize/core/Views.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/calls/Strings.h"
 #include "passes/legalize/ops/ml/Lookup.h"
 #include "passes/legalize/ops/ml/Ngrams.h"

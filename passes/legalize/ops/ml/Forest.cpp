@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Routine.h"
 #include "passes/legalize/core/Checks.h"
+#include "passes/legalize/core/Vectors.h"
 
 #include <cmath>
 

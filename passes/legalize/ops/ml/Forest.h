@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_OPS_ML_FOREST_H
 #define LAPIDARY_PASSES_LEGALIZE_OPS_ML_FOREST_H
 
-#include "passes/legalize/ops/ml/Tables.h"
+#include "passes/legalize/ops/ml/Parameters.h"
 
 namespace lapidary {
 

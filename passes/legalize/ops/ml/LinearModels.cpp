@@ -1,5 +1,5 @@
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/ml/Scores.h"
 
 namespace lapidary {

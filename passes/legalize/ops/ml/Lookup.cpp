@@ -1,5 +1,6 @@
 #include "passes/legalize/ops/ml/Lookup.h"
 
+#include "passes/legalize/core/Vectors.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/sorting/Ordering.h"
 

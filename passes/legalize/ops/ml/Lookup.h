@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_OPS_ML_LOOKUP_H
 #define LAPIDARY_PASSES_LEGALIZE_OPS_ML_LOOKUP_H
 
-#include "passes/legalize/ops/ml/Tables.h"
+#include "passes/legalize/ops/ml/Parameters.h"
 
 namespace lapidary {
 

@@ -4,6 +4,7 @@
 #include "passes/legalize/ops/ml/Ngrams.h"
 
 #include "passes/legalize/core/Checks.h"
+#include "passes/legalize/core/Vectors.h"
 #include "passes/legalize/ops/ml/Lookup.h"
 #include "passes/legalize/ops/movement/Scatters.h"
 

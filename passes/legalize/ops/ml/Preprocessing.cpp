@@ -1,8 +1,9 @@
 // Ops that prepare numeric features.
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
-#include "passes/legalize/ops/ml/Tables.h"
+#include "passes/legalize/core/Vectors.h"
+#include "passes/legalize/ops/Lowerings.h"
+#include "passes/legalize/ops/ml/Parameters.h"
 #include "passes/legalize/ops/reductions/Reductions.h"
 
 namespace lapidary {

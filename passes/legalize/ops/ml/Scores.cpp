@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Routine.h"
 #include "passes/legalize/core/Checks.h"
+#include "passes/legalize/core/Vectors.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/elementwise/Activations.h"
 #include "passes/legalize/ops/reductions/Normalizations.h"

@@ -3,7 +3,7 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_OPS_ML_SCORES_H
 #define LAPIDARY_PASSES_LEGALIZE_OPS_ML_SCORES_H
 
-#include "passes/legalize/ops/ml/Tables.h"
+#include "passes/legalize/ops/ml/Parameters.h"
 
 namespace lapidary {
 

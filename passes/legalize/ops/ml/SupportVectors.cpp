@@ -3,7 +3,8 @@
 
 #include "dialects/nn/Routine.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/core/Vectors.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/elementwise/Activations.h"
 #include "passes/legalize/ops/elementwise/Powers.h"
 #include "passes/legalize/ops/ml/Scores.h"

@@ -2,7 +2,7 @@
 // Forest.
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/ml/Forest.h"
 #include "passes/legalize/ops/ml/Scores.h"
 

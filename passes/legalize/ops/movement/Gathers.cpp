@@ -3,7 +3,7 @@
 #include "passes/legalize/ops/movement/Gathers.h"
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 namespace lapidary {
 

@@ -1,21 +1,11 @@
 // Ops that make a tensor from attributes and sizes.
 
-#include "passes/legalize/ops/movement/Generators.h"
-
 #include "dialects/nn/Constants.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/core/Vectors.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 namespace lapidary {
-
-Tensor makeSizes(Node &n, ArrayRef<Expr> sizes) {
-  return n.map({std::ssize(sizes)}, [&](const Index &i) {
-    Scalar value = n.scalar(0);
-    for (auto [position, size] : llvm::enumerate(sizes))
-      value = select(n.scalar(i[0]) == position, n.scalar(size), value);
-    return value;
-  });
-}
 
 static Tensor lowerShape(Node &n, onnx::ShapeOp op) {
   Tensor x = n.input(op.getData());

@@ -1,8 +1,8 @@
 // Ops that give the same elements another shape or order.
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/ops/Axes.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 namespace lapidary {
 

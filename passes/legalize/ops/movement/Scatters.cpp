@@ -5,9 +5,9 @@
 #include "dialects/nn/Routine.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/Complex.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 namespace lapidary {
 

@@ -3,9 +3,9 @@
 #include "passes/legalize/ops/movement/Slices.h"
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/Axes.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -83,12 +83,6 @@ static Results lowerSplit(Node &n, onnx::SplitOp op) {
     start += parts.back().dim(axis);
   }
   return parts;
-}
-
-void requireOneRank(const Node &n, Tensor a, Tensor b) {
-  if (a.rank() != b.rank())
-    n.reject("the inputs {0} and {1} differ in rank", n.describe(a.shape()),
-             n.describe(b.shape()));
 }
 
 /// The size on the axis `dim` of `parts` joined along `axis`. A part that adds
@@ -290,8 +284,9 @@ void addSlices(Registry &ops) {
       .condition(hasShortLength("starts"));
   ops.add<onnx::SplitOp>(lowerSplit).listsFrom(1);
   ops.add<onnx::ConcatOp>([](Node &n, onnx::ConcatOp op) {
-    return concatenate(n, n.inputs(), op.getAxis());
-  });
+       return concatenate(n, n.inputs(), op.getAxis());
+     })
+      .oneRank();
   ops.add<onnx::PadOp>(lowerPad).listsFrom(1).condition(hasShortLength("axes"));
   ops.add<onnx::CenterCropPadOp>(lowerCenterCropPad).listsFrom(1);
   ops.add<onnx::ReverseSequenceOp>(lowerReverseSequence);

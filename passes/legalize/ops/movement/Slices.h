@@ -8,9 +8,6 @@ namespace lapidary {
 /// The result of Concat. `axis` may count from the end.
 Tensor concatenate(Node &n, SmallVector<Tensor> parts, int64_t axis);
 
-/// Rejects two parts of a concatenation that differ in rank.
-void requireOneRank(const Node &n, Tensor a, Tensor b);
-
 } // namespace lapidary
 
 #endif // LAPIDARY_PASSES_LEGALIZE_OPS_MOVEMENT_SLICES_H

@@ -4,7 +4,8 @@
 
 #include "dialects/onnx/ContribOps.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/flow/Branch.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/movement/Gathers.h"
 #include "passes/legalize/ops/products/Products.h"
 
@@ -133,8 +134,8 @@ static Tensor lowerMatMulNBits(Node &n, onnx::MsMatMulNBitsOp op) {
   Shape shape(a.shape());
   shape.back() = requireAtLeast(n, "N", op.getN(), 1);
   // Empty weights stand for a projection that is left out.
-  Results y = n.branch(
-      isEqual(n.input(op.getB()).count(), 0),
+  Results y = branch(
+      n, isEqual(n.input(op.getB()).count(), 0),
       [&] { return Results{n.zeros(shape, n.getF32Type())}; },
       [&] { return Results{multiplyBlocks(n, op, a, shape)}; });
   return addBias(n, y.front(), n.optionalInput(op.getBias()), "bias");

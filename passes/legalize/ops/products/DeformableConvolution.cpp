@@ -1,8 +1,8 @@
 // A convolution whose taps are moved by an input.
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/images/Sampler.h"
 #include "passes/legalize/ops/products/Products.h"
 

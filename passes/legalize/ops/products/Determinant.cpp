@@ -1,5 +1,5 @@
 #include "dialects/nn/Routine.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 namespace lapidary {
 

@@ -1,6 +1,6 @@
 // Einsum, as a chain of `dot`s of two operands each.
 
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"

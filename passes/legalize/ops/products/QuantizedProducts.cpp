@@ -2,8 +2,8 @@
 // operands are dequantized for them.
 
 #include "dialects/onnx/ContribOps.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/products/ExactSums.h"
 #include "passes/legalize/ops/quantization/Quantization.h"
 

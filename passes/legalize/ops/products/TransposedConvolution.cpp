@@ -4,9 +4,9 @@
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Formula.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/Complex.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/images/Window.h"
 
 #include <numeric>

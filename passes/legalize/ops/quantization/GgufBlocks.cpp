@@ -3,14 +3,14 @@
 
 #include "dialects/nn/Storage.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
-#include "passes/legalize/ops/ml/Tables.h"
+#include "passes/legalize/core/Vectors.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 
 namespace lapidary {
 
-#include "passes/legalize/GgufCodebooks.inc"
+#include "passes/legalize/ops/quantization/GgufCodebooks.inc"
 
 static constexpr int64_t iq4Codebook[] = {
     -127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
@@ -331,7 +331,8 @@ static Tensor lowerDequantizePacked(Node &n, onnx::DequantizePackedOp op) {
   Tensor blocks = n.reshape(x, {count, format.bytes});
   std::optional<Tensor> codebook;
   if (!format.codebook.empty())
-    codebook = makeTable(n, Reals(format.codebook), n.getF32Type());
+    codebook =
+        makeTable(n, SmallVector<double>(format.codebook), n.getF32Type());
   Tensor y = n.map({count, format.elements}, [&](const Index &i) {
     return format.decode({n, blocks, codebook, i[0]}, i[1]);
   });

@@ -3,7 +3,7 @@
 #include "dialects/nn/Storage.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/elementwise/Casts.h"
 
 #include "mlir/IR/TypeUtilities.h"

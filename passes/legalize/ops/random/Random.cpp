@@ -1,7 +1,7 @@
 // Ops that draw random numbers.
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/random/RandomStream.h"
 #include "passes/legalize/ops/reductions/Reductions.h"
 #include "passes/legalize/ops/reductions/Scans.h"

@@ -1,6 +1,7 @@
 #include "passes/legalize/ops/recurrent/Recurrence.h"
 
 #include "passes/legalize/core/Checks.h"
+#include "passes/legalize/flow/Loop.h"
 
 namespace lapidary {
 
@@ -117,7 +118,7 @@ Results Recurrence::runDirection(int64_t direction, Product multiplyInput,
   if (initialCell)
     initial.push_back(getInitialState(initialCell, "initial_c", direction));
   Results results =
-      n.repeat(steps, initial, [&](const Expr &step, ArrayRef<Tensor> states) {
+      repeat(n, steps, initial, [&](const Expr &step, ArrayRef<Tensor> states) {
         Expr time = mirror(step);
         Tensor input = n.view(inputs, {batchSize, width}, [&](const Index &i) {
           return inLayout(time, i[0], i[1]);

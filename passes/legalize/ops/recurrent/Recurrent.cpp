@@ -1,7 +1,7 @@
 // The cells of RNN, GRU and LSTM.
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/recurrent/Recurrence.h"
 
 namespace lapidary {

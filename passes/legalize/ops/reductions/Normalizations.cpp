@@ -4,7 +4,7 @@
 #include "passes/legalize/ops/reductions/Normalizations.h"
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/elementwise/Exponentials.h"
 #include "passes/legalize/ops/elementwise/Powers.h"
 #include "passes/legalize/ops/reductions/Reductions.h"

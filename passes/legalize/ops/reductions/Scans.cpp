@@ -2,9 +2,9 @@
 
 #include "dialects/nn/Routine.h"
 #include "dialects/nn/Storage.h"
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/Axes.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/elementwise/Exponentials.h"
 
 namespace lapidary {

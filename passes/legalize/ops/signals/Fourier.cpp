@@ -2,6 +2,8 @@
 
 #include "dialects/nn/Routine.h"
 #include "dialects/nn/Storage.h"
+#include "passes/legalize/flow/Branch.h"
+#include "passes/legalize/flow/Loop.h"
 #include "passes/legalize/ops/Doubling.h"
 
 #include <numbers>
@@ -94,7 +96,7 @@ public:
     auto step = [&](const Expr &pass, ArrayRef<Tensor> carried) {
       return Results{join(carried[0], pass)};
     };
-    return n.repeat(passes, x, step).front();
+    return repeat(n, passes, x, step).front();
   }
 
 private:
@@ -217,9 +219,9 @@ Tensor transformRows(Node &n, Tensor x, const Expr &bins, int64_t parts,
           return load(x, row, k).to(n.getF64Type());
         }))};
   };
-  Tensor y = n.branch(isEqual(doubling.reached, length), ofPowerOfTwo, [&] {
-                return Results{convolveWithChirp(n, x, inverse)};
-              }).front();
+  Tensor y = branch(n, isEqual(doubling.reached, length), ofPowerOfTwo, [&] {
+               return Results{convolveWithChirp(n, x, inverse)};
+             }).front();
   return n.map({x.dim(0), bins, parts}, [&](const Index &i) {
     return inverse ? y(i) / n.scalar(length).to(n.getF64Type()) : y(i);
   });

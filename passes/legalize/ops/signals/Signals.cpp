@@ -1,7 +1,7 @@
 // The ops of signal processing.
 
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/ops/Axes.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/signals/Fourier.h"
 
 namespace lapidary {

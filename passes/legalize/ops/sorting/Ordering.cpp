@@ -1,5 +1,6 @@
 #include "passes/legalize/ops/sorting/Ordering.h"
 
+#include "passes/legalize/flow/Loop.h"
 #include "passes/legalize/ops/Doubling.h"
 #include "passes/legalize/ops/sorting/Heap.h"
 
@@ -163,11 +164,10 @@ Tensor MergeSort::sort() {
   Tensor runs = sortBlocks();
   if (isAtMost(blocks, 1))
     return runs;
-  return n
-      .repeat(Doubling(n, blocks).steps, runs,
-              [&](const Expr &pass, ArrayRef<Tensor> carried) {
-                return Results{mergeRuns(carried[0], pass)};
-              })
+  return repeat(n, Doubling(n, blocks).steps, runs,
+                [&](const Expr &pass, ArrayRef<Tensor> carried) {
+                  return Results{mergeRuns(carried[0], pass)};
+                })
       .front();
 }
 

@@ -3,10 +3,10 @@
 #include "passes/legalize/ops/sorting/Selections.h"
 
 #include "dialects/nn/Routine.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/core/Vectors.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/Complex.h"
-#include "passes/legalize/ops/movement/Generators.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/reductions/Scans.h"
 
 namespace lapidary {

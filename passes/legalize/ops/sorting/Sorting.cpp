@@ -1,8 +1,8 @@
 // The ops that sort.
 
-#include "passes/legalize/core/Registry.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/Complex.h"
+#include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/calls/Strings.h"
 #include "passes/legalize/ops/reductions/Scans.h"
 #include "passes/legalize/ops/sorting/Ordering.h"

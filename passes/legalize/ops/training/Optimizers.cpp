@@ -2,7 +2,7 @@
 // is a tensor, `g` its gradient, and `v` and `h` what is accumulated of that.
 
 #include "passes/legalize/core/Checks.h"
-#include "passes/legalize/core/Registry.h"
+#include "passes/legalize/ops/Lowerings.h"
 
 namespace lapidary {
 namespace {

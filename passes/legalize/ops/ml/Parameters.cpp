@@ -1,4 +1,4 @@
-#include "passes/legalize/ops/ml/Tables.h"
+#include "passes/legalize/ops/ml/Parameters.h"
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Storage.h"
@@ -76,28 +76,6 @@ void requireStringsFor(const Node &n, Type element, StringRef name,
   if (wanted != (strings && !strings->empty()))
     n.reject("'{0}' is {1}, but the input holds {2}", name,
              wanted ? "missing" : "given", wanted ? "strings" : "numbers");
-}
-
-template <typename Stored, typename T>
-static Tensor storeAs(Node &n, ArrayRef<T> values, Type element) {
-  AsmResourceBlob bytes = allocateBytes(values.size() * sizeof(Stored));
-  llvm::transform(values,
-                  reinterpret_cast<Stored *>(bytes.getMutableData().data()),
-                  [](T value) { return static_cast<Stored>(value); });
-  return n.constant(DenseResourceElementsAttr::get(
-      RankedTensorType::get({std::ssize(values)}, element), "table",
-      std::move(bytes)));
-}
-
-Tensor makeTable(Node &n, ArrayRef<int64_t> values, Type element) {
-  return element && element.isInteger(32)
-             ? storeAs<int32_t>(n, values, element)
-             : storeAs<int64_t>(n, values, n.getI64Type());
-}
-
-Tensor makeTable(Node &n, ArrayRef<double> values, Type element) {
-  return element.isF32() ? storeAs<float>(n, values, element)
-                         : storeAs<double>(n, values, element);
 }
 
 Tensor readSamples(Node &n, Value input) {

@@ -1,8 +1,8 @@
 // The classical models keep their parameters in attributes. These functions
-// read such attributes, and make weights of them.
+// read and check such attributes.
 
-#ifndef LAPIDARY_PASSES_LEGALIZE_OPS_ML_TABLES_H
-#define LAPIDARY_PASSES_LEGALIZE_OPS_ML_TABLES_H
+#ifndef LAPIDARY_PASSES_LEGALIZE_OPS_ML_PARAMETERS_H
+#define LAPIDARY_PASSES_LEGALIZE_OPS_ML_PARAMETERS_H
 
 #include "passes/legalize/core/Node.h"
 
@@ -34,14 +34,10 @@ void requireBelow(const Node &n, StringRef name, ArrayRef<int64_t> values,
 void requireStringsFor(const Node &n, Type element, StringRef name,
                        std::optional<ArrayAttr> strings);
 
-/// A vector of weights. `element` has 32 or 64 bits, and is int64 by default.
-Tensor makeTable(Node &n, ArrayRef<int64_t> values, Type element = {});
-Tensor makeTable(Node &n, ArrayRef<double> values, Type element);
-
 /// The input of a model as `[samples, features]`; a vector is one sample. It is
 /// stored in its compute type, or as double if it holds integers.
 Tensor readSamples(Node &n, Value input);
 
 } // namespace lapidary
 
-#endif // LAPIDARY_PASSES_LEGALIZE_OPS_ML_TABLES_H
+#endif // LAPIDARY_PASSES_LEGALIZE_OPS_ML_PARAMETERS_H
