@@ -15,7 +15,7 @@ import numpy as np
 import tensors
 import toolchain
 import turns
-from c_session import Session
+from engines import Lapidary
 from models import Model
 from tensors import Array
 
@@ -90,12 +90,11 @@ def main() -> None:
     model = Model("perceptron", "dynamo").fetch()
     inputs = model.inputs()
     with tempfile.TemporaryDirectory() as scratch:
-        session = Session(toolchain.compile_shared(model, Path(scratch)), "threads=1")
+        session = Lapidary(toolchain.compile_shared(model, Path(scratch)), inputs, threads=1)
         library = Path(scratch) / "calls.so"
         source = Path(__file__).with_suffix(".c")
         toolchain.run(toolchain.c_compiler(), "-O2", "-shared", "-fPIC", source, "-o", library)
         loops = ctypes.CDLL(str(library))
-    session.set_inputs(inputs)
     session.run()
     outputs = session.outputs(["output"])
     expected = np.zeros_like(outputs["output"])
@@ -103,7 +102,7 @@ def main() -> None:
 
     ours, theirs = [], []
     for _ in range(ROUNDS):
-        ours.append(time_calls(loops.repeatRun, *session.run_call()))
+        ours.append(time_calls(loops.repeatRun, session.library.api.lapidary_run, session.handle))
         theirs.append(time_calls(loops.repeatPeerRun, peer.run, peer.arguments))
     if problems := tensors.mismatches(outputs, {"output": expected}):
         raise toolchain.ToolError("; ".join(problems))

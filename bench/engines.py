@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any, Protocol
 
-from c_session import Session
+from support.binding import LoadedLibrary, Session
 from tensors import Tensors
 
 
@@ -57,8 +57,11 @@ class Reference:
 
 class Lapidary(Session):
     def __init__(self, file: Path, inputs: Tensors, threads: int) -> None:
-        super().__init__(file, f"threads={threads}")
-        self.set_inputs(inputs)
+        super().__init__(LoadedLibrary(file), f"threads={threads}".encode())
+        self.set_inputs(*inputs.values())
+
+    def outputs(self, names: list[str]) -> Tensors:
+        return {name: self.output(index) for index, name in enumerate(names)}
 
 
 class OnnxRuntime:

@@ -5,24 +5,16 @@ Lapidary gets host memory, which serves to try the benchmark where there is no G
 """
 
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_char_p, c_int64, c_void_p
-from dataclasses import dataclass
+from ctypes import c_int64, c_void_p
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
-from c_session import DTYPE_CODES, Session
+from support.binding import BFLOAT16, CODES, LoadedLibrary, Session, sizes
 
 Engine = Callable[[], Sequence[torch.Tensor]]
-
-
-@dataclass
-class Step:
-    nodes: str
-    nanoseconds: int
-    flops: int
-    bytes: int
 
 
 class Lapidary(Session):
@@ -35,12 +27,12 @@ class Lapidary(Session):
         outputs: Sequence[torch.Tensor],
         options: str = "",
     ) -> None:
-        super().__init__(library, options)
+        super().__init__(LoadedLibrary(library), options.encode())
         self._tensors = inputs, outputs
         kind = "device_" if inputs[0].is_cuda else ""
         for index, tensor in enumerate(inputs):
-            code = DTYPE_CODES[str(tensor.dtype).removeprefix("torch.")]
-            shape = (c_int64 * tensor.ndim)(*tensor.shape)
+            name, shape = str(tensor.dtype).removeprefix("torch."), sizes(*tensor.shape)
+            code = CODES[BFLOAT16 if name == "bfloat16" else np.dtype(name)]
             self.call(f"set_{kind}input", index, code, shape, tensor.ndim, *self._memory(tensor))
         for index, tensor in enumerate(outputs):
             self.call(f"set_{kind}output", index, *self._memory(tensor))
@@ -53,20 +45,6 @@ class Lapidary(Session):
     def __call__(self) -> Sequence[torch.Tensor]:
         self.run()
         return self._tensors[1]
-
-    def describe_device(self) -> str:
-        description = c_char_p()
-        self.call("describe_device", byref(description))
-        return (description.value or b"").decode()
-
-    def steps(self) -> list[Step]:
-        """The latest run of a session that has "profile=1"."""
-        steps = []
-        for index in range(self._api.lapidary_step_count(self._model)):
-            nodes, numbers = c_char_p(), [c_int64() for _ in range(3)]
-            self.call("get_step_profile", index, byref(nodes), *map(byref, numbers))
-            steps.append(Step((nodes.value or b"").decode(), *(n.value for n in numbers)))
-        return steps
 
 
 def wait(device: torch.device) -> None:

@@ -78,10 +78,8 @@ class DeviceProcess:
 def run(path, series, options):
     """Returns the outputs and the description of the device, or the error."""
     try:
-        library = LoadedLibrary(path)
-        with library.session(**options) as session:
-            results = [library.run_in(session, inputs) for inputs in series]
-            return results, library.describe_device(session)
+        with LoadedLibrary(path, "m").session(**options) as session:
+            return [session.evaluate(inputs) for inputs in series], session.describe_device()
     except LapidaryError as error:
         return error
 

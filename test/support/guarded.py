@@ -73,16 +73,15 @@ def run_session(library, series, options, at_end):
     with library.session(**options) as session:
         for inputs in series:
             inputs = [fence(x, at_end) for x in inputs]
-            results.append(library.run_in(session, inputs))
+            results.append(session.evaluate(inputs))
         places = {
             index: fence(np.zeros_like(y), at_end)
             for index, y in enumerate(results[-1])
             if has_fixed_rank(library, index)
         }
         for index, y in places.items():
-            place = ctypes.c_void_p(y.ctypes.data), ctypes.c_int64(y.nbytes)
-            library.call("set_output", session, index, *place)
-        library.call("run", session)
+            session.set_output(index, y)
+        session.run()
     for index, y in places.items():
         first = results[-1][index]
         assert y.tobytes() == first.tobytes(), f"output {index} differs in the caller's memory"
@@ -91,7 +90,7 @@ def run_session(library, series, options, at_end):
 
 def serve():
     path, series, sessions = pickle.load(sys.stdin.buffer)
-    library = LoadedLibrary(path)
+    library = LoadedLibrary(path, "m")
     threading.stack_size(STACK_BYTES)
     with ThreadPoolExecutor(1) as thread:
         runs = [

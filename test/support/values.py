@@ -9,9 +9,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from support.binding import CODES
-
-STRING = np.dtype(object)
+from support.binding import CODES, STRING
 
 
 @dataclass

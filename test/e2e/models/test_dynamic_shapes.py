@@ -7,8 +7,8 @@ import models
 import samples
 import tensors
 import toolchain
-from c_session import Session, SessionError
 from engines import Reference
+from support.binding import LapidaryError, LoadedLibrary
 
 minilm = pytest.mark.parametrize("model", models.select(["minilm"]), ids=str)
 distilgpt2 = pytest.mark.parametrize("model", models.select(["distilgpt2"]), ids=str)
@@ -23,9 +23,9 @@ def sentences(batch, length):
 
 
 def run(session, inputs, names):
-    session.set_inputs(inputs)
+    session.set_inputs(*inputs.values())
     session.run()
-    return session.outputs(names)
+    return {name: session.output(index) for index, name in enumerate(names)}
 
 
 def mismatches(session, reference, inputs):
@@ -39,7 +39,7 @@ def test_one_library_serves_any_shape(model, scratch):
     reference = Reference(model.path)
     # Sizes grow, shrink and recur, which a stale arena or a stale plan would not survive.
     shapes = (1, 128), (1, 1), (3, 17), (2, 64), (5, 1), (1, 512), (8, 33), (1, 7), (1, 128)
-    with Session(library) as session:
+    with LoadedLibrary(library).session() as session:
         for shape in shapes:
             assert mismatches(session, reference, sentences(*shape)) == [], shape
         # These break the hints in the names of the dimensions, and broadcast.
@@ -70,9 +70,9 @@ def test_one_library_serves_any_shape(model, scratch):
 def test_fixed_dimensions(model, options, served, refused, scratch):
     library = toolchain.compile_shared(model.fetch(), scratch, "--cpu", "native", *options)
     reference = Reference(model.path)
-    with Session(library) as session:
+    with LoadedLibrary(library).session() as session:
         for shape in refused:
-            with pytest.raises(SessionError):
+            with pytest.raises(LapidaryError):
                 run(session, sentences(*shape), [])
         for shape in served:
             assert mismatches(session, reference, sentences(*shape)) == [], shape
@@ -110,7 +110,7 @@ def test_decoding_feeds_on_its_own_cache(model, scratch):
     library = toolchain.compile_shared(model.fetch(), scratch)
     reference = Reference(model.path)
     sample = model.inputs()
-    with Session(library) as session:
+    with LoadedLibrary(library).session() as session:
         for start in sample, short_batch(sample, batch=3, past=5):
             ours = theirs = start
             for step in range(DECODING_STEPS):
@@ -144,7 +144,7 @@ def test_a_merged_decoder_starts_with_an_empty_cache(model, batch, cache_batch, 
         name: x if x.ndim == 1 else x.repeat(cache_batch if "past" in name else batch, axis=0)
         for name, x in model.inputs().items()
     }
-    with Session(library) as session:
+    with LoadedLibrary(library).session() as session:
         for step in range(DECODING_STEPS):
             expected = reference(theirs)
             actual = run(session, ours, list(expected))

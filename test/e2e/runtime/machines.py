@@ -1,11 +1,9 @@
 """CUDA models in the test's own process, each on a stand-in that no other test has touched."""
 
 import functools
-from ctypes import POINTER, byref, c_int32, c_int64, c_void_p
 
 import numpy as np
 
-from e2e.runtime.sessions import Session, describe_tensor
 from support.binding import LoadedLibrary
 from support.harness import compile_shared, scratch_directory
 from support.standin.machine import Standin
@@ -74,26 +72,3 @@ class Machine(Standin):
         before = list(map(read, names))
         action()
         return [read(name) - old for name, old in zip(names, before, strict=True)]
-
-
-class DeviceSession(Session):
-    def set_device_input(self, index, pointer, like):
-        self.call("set_device_input", index, *describe_tensor(like, c_void_p(pointer)))
-
-    def set_device_output(self, index, pointer=None, size=0):
-        self.call("set_device_output", index, c_void_p(pointer), c_int64(size))
-
-    def set_stream(self, stream):
-        self.call("set_stream", c_void_p(stream))
-
-    def device_output(self, index):
-        """Returns the address and the shape."""
-        shape, rank, data = POINTER(c_int64)(), c_int32(), c_void_p()
-        self.call("get_device_output", index, byref(shape), byref(rank), byref(data))
-        return data.value, shape[: rank.value]
-
-    def submit(self):
-        self.call("run")
-
-    def describe(self):
-        return self.library.describe_device(self.handle)

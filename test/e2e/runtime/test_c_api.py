@@ -8,24 +8,17 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from e2e.runtime.machines import Machine
-from e2e.runtime.sessions import (
+from e2e.runtime.sessions import FLOAT, LOOKUP, MODEL, SCALE, SHIFT, X, Y, assert_fails
+from support.binding import (
     ARGUMENT,
     DATA,
-    FLOAT,
-    LOOKUP,
     MEMORY,
-    MODEL,
     OPTION,
-    SCALE,
-    SHIFT,
     STATE,
     TENSOR,
     UNSUPPORTED,
     Session,
-    X,
-    Y,
     address,
-    assert_fails,
     sizes,
 )
 from support.harness import LEVELS, Library
@@ -112,24 +105,24 @@ def test_null_handles(library):
 def test_inputs_are_borrowed_and_stay_set(session):
     x = X.copy()
     session.set_input(0, x)
-    assert_array_equal(session.run(), Y)
+    assert_array_equal(session.compute(), Y)
     x[:] = 0
-    assert_array_equal(session.run(), np.broadcast_to(SHIFT, (2, 4)))
+    assert_array_equal(session.compute(), np.broadcast_to(SHIFT, (2, 4)))
 
 
 def test_an_optional_input_overrides_its_default_until_it_is_reset(session):
     ones = np.ones(4, np.float32)
     session.set_input(2, ones)
-    assert_array_equal(session.run(), X + SHIFT)
+    assert_array_equal(session.compute(), X + SHIFT)
     session.call("reset_input", 2)
-    assert_array_equal(session.run(), Y)
+    assert_array_equal(session.compute(), Y)
 
 
 def test_input_buffer(session):
     data = POINTER(c_float)()
     session.call("input_buffer", 0, FLOAT, sizes(2, 4), 2, byref(data))
     np.ctypeslib.as_array(data, (2, 4))[:] = -X
-    assert_array_equal(session.run(), SHIFT - X * SCALE)
+    assert_array_equal(session.compute(), SHIFT - X * SCALE)
 
     huge = (0, FLOAT, sizes(1 << 56, 4), 2, byref(data))
     assert_fails(MEMORY, "input 'x'", session.call, "input_buffer", *huge)
@@ -138,7 +131,7 @@ def test_input_buffer(session):
 def test_an_empty_input_needs_no_data(session):
     session.call("set_input", 0, FLOAT, sizes(0, 4), 2, None, c_int64(0))
     session.call("set_input", 1, FLOAT, sizes(0, 1), 2, None, c_int64(0))
-    assert session.run().shape == (0, 4)
+    assert session.compute().shape == (0, 4)
 
 
 def test_buffers_need_only_their_elements_alignment(session):
@@ -167,7 +160,7 @@ def test_buffers_need_only_their_elements_alignment(session):
 def test_a_wrong_input_changes_nothing(session, dtype, shape, data, size, status, text):
     arguments = (0, dtype, sizes(*shape), len(shape), c_void_p(data), c_int64(size))
     assert_fails(status, text, session.call, "set_input", *arguments)
-    assert_array_equal(session.run(), Y)
+    assert_array_equal(session.compute(), Y)
 
 
 def test_sizes_of_one_name_must_agree_only_as_the_nodes_need(session):
@@ -175,7 +168,7 @@ def test_sizes_of_one_name_must_agree_only_as_the_nodes_need(session):
     assert_fails(TENSOR, "do not broadcast", session.run)
     session.set_input(1, SHIFT[:1])
     session.set_input(0, X[:1])
-    assert_array_equal(session.run(), Y[:1])
+    assert_array_equal(session.compute(), Y[:1])
 
 
 def test_calls_that_come_too_early(session):
@@ -201,10 +194,10 @@ def test_sizes_that_do_not_broadcast(load):
 def test_outputs_into_the_callers_buffers(session):
     y = np.zeros_like(Y)
     session.set_output(0, y)
-    assert np.shares_memory(session.run(), y)
+    assert np.shares_memory(session.compute(), y)
     assert_array_equal(y, Y)
     session.call("set_output", 0, None, c_int64(0))
-    assert not np.shares_memory(session.run(), y)
+    assert not np.shares_memory(session.compute(), y)
 
 
 def test_an_output_in_place_of_an_input(session):
@@ -231,7 +224,7 @@ def test_wrong_output_buffers(session):
 def test_an_output_as_the_next_input(session):
     expected = X
     for _ in range(4):
-        session.set_input(0, session.run())
+        session.set_input(0, session.compute())
         assert_array_equal(session.output(1), -expected)
         expected = expected * SCALE + SHIFT
         assert_array_equal(session.output(0), expected)
@@ -278,7 +271,7 @@ def test_the_seed_decides_a_sessions_draws():
 
     def draw(options):
         with Session(library, options) as session:
-            return [session.run().tolist() for _ in range(2)]
+            return [session.compute().tolist() for _ in range(2)]
 
     first, second = draw(None)
     assert first != second

@@ -5,19 +5,9 @@ from contextlib import suppress
 import pytest
 from numpy.testing import assert_array_equal
 
-from e2e.runtime.machines import CUBLAS, LAYERS, DeviceSession, Machine, layers, rows
-from e2e.runtime.sessions import (
-    DEVICE,
-    MEMORY,
-    MODEL,
-    OPTION,
-    SHIFT,
-    UNSUPPORTED,
-    Session,
-    X,
-    Y,
-    assert_fails,
-)
+from e2e.runtime.machines import CUBLAS, LAYERS, Machine, layers, rows
+from e2e.runtime.sessions import MODEL, SHIFT, X, Y, assert_fails
+from support.binding import DEVICE, MEMORY, OPTION, UNSUPPORTED, Session
 from support.harness import LapidaryError
 
 
@@ -108,7 +98,7 @@ def test_a_launch_that_fails(machine, function, result, options, text):
         session.set_inputs(rows(3))
         machine.fail(function, 1, result)
         assert_fails(DEVICE, text, session.run)
-        assert_array_equal(session.run(), layers(rows(3)))
+        assert_array_equal(session.compute(), layers(rows(3)))
     assert machine.count("objects") == 0
 
 
@@ -126,26 +116,26 @@ def test_inputs_that_are_too_large_leave_room_for_smaller_ones(controls, options
         session.set_inputs(rows(3400))
         assert_fails(MEMORY, text, session.run)
         session.set_inputs(rows(1200))
-        assert_array_equal(session.run(), layers(rows(1200)))
+        assert_array_equal(session.compute(), layers(rows(1200)))
         assert machine.count("bytes") <= 1 << 16
     assert machine.count("objects") == machine.count("violations") == 0
 
 
 def live_a_life(machine, library, options):
     """Launches, captures, replays and grows, and once returns early. Repeats a run that fails."""
-    with DeviceSession(library, options) as session:
+    with Session(library, options) as session:
         for count in (2, 2, 2, 9):
             session.set_inputs(rows(count))
             try:
-                result = session.run()
+                result = session.compute()
             except LapidaryError as error:
                 assert error.status in (DEVICE, MEMORY) and "cannot" in error.message
-                result = session.run()
+                result = session.compute()
             assert_array_equal(result, layers(rows(count)))
         session.set_stream(None)
         session.set_device_output(0)
         with suppress(LapidaryError):
-            session.submit()
+            session.run()
         # Nothing can be freed if the context cannot be made current.
         machine.fail("*", 0, 0)
 

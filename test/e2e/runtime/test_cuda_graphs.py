@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from e2e.runtime.machines import BLOCKING, LAYERS, NON_BLOCKING, DeviceSession, layers, rows
-from e2e.runtime.sessions import DATA, LOOKUP, STATE, Session, assert_fails
+from e2e.runtime.machines import BLOCKING, LAYERS, NON_BLOCKING, layers, rows
+from e2e.runtime.sessions import LOOKUP, assert_fails
+from support.binding import DATA, STATE, Session
 
 GLOBAL_CAPTURE = 0
 # How many captures and replays a run makes.
@@ -79,7 +80,7 @@ def test_a_replay_reports_an_index_out_of_range(machine):
         for index in (0, 1, 5, 2):
             session.set_inputs(x, np.int64([index]))
             if index < len(x):
-                assert_array_equal(session.run(), x[index])
+                assert_array_equal(session.compute(), x[index])
             else:
                 assert_fails(DATA, "lookup", session.run)
         assert machine.count_calls("cuGraphLaunch") == 3
@@ -95,18 +96,18 @@ def test_the_caller_captures_a_run(machine):
     machine.activate()
     stream = machine.get("cuStreamCreate", NON_BLOCKING)
     x, later = machine.upload(rows(3)), machine.upload(-rows(3))
-    with DeviceSession(machine.install(LAYERS)) as session:
+    with Session(machine.install(LAYERS)) as session:
         session.set_stream(stream)
         session.set_device_input(0, x, rows(3))
         machine.cuStreamBeginCapture(stream, GLOBAL_CAPTURE)
-        assert_fails(STATE, "captured, so the run cannot give the host an output", session.submit)
+        assert_fails(STATE, "captured, so the run cannot give the host an output", session.run)
         session.set_device_output(0)
-        assert_fails(STATE, "captured, so the run cannot allocate", session.submit)
+        assert_fails(STATE, "captured, so the run cannot allocate", session.run)
         end_capture(machine, stream)
 
-        session.submit()
+        session.run()
         machine.cuStreamBeginCapture(stream, GLOBAL_CAPTURE)
-        session.submit()
+        session.run()
         graph = machine.get("cuGraphInstantiateWithFlags", end_capture(machine, stream), 0)
         machine.cuMemcpyDtoDAsync(x, later, rows(3).nbytes, stream)
         machine.cuGraphLaunch(graph, stream)
@@ -129,10 +130,10 @@ def test_a_session_does_not_spoil_the_capture_of_another_stream(machine):
 def test_a_run_on_the_legacy_stream_does_not_spoil_a_capture(machine):
     machine.activate()
     stream = machine.get("cuStreamCreate", BLOCKING)
-    with DeviceSession(machine.install(LAYERS)) as session:
+    with Session(machine.install(LAYERS)) as session:
         session.set_stream(None)
         session.set_inputs(rows(2))
         machine.cuStreamBeginCapture(stream, GLOBAL_CAPTURE)
-        assert_fails(STATE, "give lapidary_set_stream() that stream", session.submit)
+        assert_fails(STATE, "give lapidary_set_stream() that stream", session.run)
         assert end_capture(machine, stream)
-        assert_array_equal(session.run(), layers(rows(2)))
+        assert_array_equal(session.compute(), layers(rows(2)))

@@ -7,17 +7,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from e2e.runtime.machines import BATCHED, LAYERS, DeviceSession, Machine, layers, rows
-from e2e.runtime.sessions import MODEL, SHIFT, Session, X, Y
+from e2e.runtime.machines import BATCHED, LAYERS, Machine, layers, rows
+from e2e.runtime.sessions import MODEL, SHIFT, X, Y
+from support.binding import Session
 
 
 def test_the_session_says_what_it_runs_on():
     library = Machine(sm="75,90").install(BATCHED.format("float"))
-    with DeviceSession(library, b"device=1;threads=8;cpu=x86-64-v2") as session:
+    with Session(library, b"device=1;threads=8;cpu=x86-64-v2") as session:
         assert [session.query(key) for key in ("device", "threads", "cpu_level")] == [1, 1, 0]
-        assert re.search(r"\(sm_90\), PTX for sm_80, cuBLASLt 13\.\d+$", session.describe())
-    with DeviceSession(library, b"cublas=0") as session:
-        assert session.describe().endswith("(sm_75), PTX for sm_75, no cuBLASLt")
+        assert re.search(r"\(sm_90\), PTX for sm_80, cuBLASLt 13\.\d+$", session.describe_device())
+    with Session(library, b"cublas=0") as session:
+        assert session.describe_device().endswith("(sm_75), PTX for sm_75, no cuBLASLt")
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas")
@@ -59,7 +60,7 @@ def test_kernels_and_weights_are_loaded_once_for_each_gpu():
             assert machine.count("modules") == 2
         assert machine.count("modules") == 1
         first.set_inputs(rows(3))
-        assert_array_equal(first.run(), layers(rows(3)))
+        assert_array_equal(first.compute(), layers(rows(3)))
     assert machine.count("objects") == machine.count("violations") == 0
 
 
@@ -78,7 +79,7 @@ def test_the_callers_context_stays_current(current):
     with Session(machine.install(MODEL)) as session:
         assert machine.get("cuCtxGetCurrent") == context
         session.set_inputs(X, SHIFT)
-        assert_array_equal(session.run(), Y)
+        assert_array_equal(session.compute(), Y)
         assert machine.get("cuCtxGetCurrent") == context
     assert machine.get("cuCtxGetCurrent") == context
     assert machine.count("context retains") == retains

@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from e2e.runtime.machines import BATCHED, CUBLAS, LAYERS, Machine, layers, rows
-from e2e.runtime.sessions import Session
-from support.binding import BFLOAT16
+from support.binding import BFLOAT16, Session
 
 NOT_SUPPORTED = 15
 
@@ -57,7 +56,7 @@ def test_a_plan_that_is_refused_is_not_tried_again(machine):
     with Session(machine.install(LAYERS), b"graphs=0") as session:
         session.set_inputs(rows(5))
         machine.fail("cublasLtMatmul", 1, NOT_SUPPORTED)
-        assert_array_equal(session.run(), layers(rows(5)))
+        assert_array_equal(session.compute(), layers(rows(5)))
         calls = ("cublasLtMatmul", "cublasLtMatmulAlgoGetHeuristic")
         assert machine.changes(session.run, *calls) == [0, 0]
 
@@ -68,7 +67,7 @@ def test_the_oldest_plans_are_dropped(machine):
         for m, n in itertools.product(range(1, 18), repeat=2):
             x, w = integers(np.float32, 1, m, 2), integers(np.float32, 1, 2, n)
             session.set_inputs(x, w)
-            assert_array_equal(session.run(), x @ w)
+            assert_array_equal(session.compute(), x @ w)
             alive.append(machine.count("cublas descriptors"))
         assert alive[0] < alive[-2] == alive[-1]
     assert machine.count("objects") == 0

@@ -5,7 +5,7 @@ from ctypes import byref, c_int64
 import numpy as np
 import pytest
 
-from e2e.runtime.sessions import Session
+from support.binding import Session
 from support.harness import Library
 
 HISTORY = """
@@ -22,7 +22,7 @@ X = np.arange(100, dtype=np.float32)
 
 def run_history(session, count):
     session.set_inputs(np.array(count, np.int64), X)
-    np.testing.assert_array_equal(session.run(), -np.outer(np.arange(count) + 2, X))
+    np.testing.assert_array_equal(session.compute(), -np.outer(np.arange(count) + 2, X))
 
 
 @pytest.mark.parametrize("options", [None, b"graphs=0", b"memory_limit=1M"])

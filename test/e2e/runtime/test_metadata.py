@@ -9,7 +9,8 @@ import pytest
 
 from e2e.runtime.apps import PROGRAMS, compile_library, execute, link, make_older
 from e2e.runtime.samples import CACHE, DIVIDE, METADATA_FIELDS, with_metadata
-from e2e.runtime.sessions import ARGUMENT, assert_fails
+from e2e.runtime.sessions import assert_fails
+from support.binding import ARGUMENT
 from support.harness import Library, lapidary, parse, save
 
 

@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from e2e.runtime.samples import DIVIDE, METADATA_FIELDS, ODD_NAMES, with_metadata
-from e2e.runtime.sessions import CANCELLED
+from support.binding import CANCELLED
 from support.harness import lapidary, make_model, parse, save
 
 CONTAINERS = """<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 3]>

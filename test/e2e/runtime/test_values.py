@@ -11,18 +11,9 @@ from onnx import helper
 
 from e2e.runtime.apps import PROGRAMS, WRAP, compile_library, execute, link
 from e2e.runtime.samples import DIVIDE
-from e2e.runtime.sessions import (
-    ARGUMENT,
-    FLOAT,
-    STATE,
-    TENSOR,
-    Session,
-    address,
-    assert_fails,
-    describe_tensor,
-    sizes,
-)
+from e2e.runtime.sessions import FLOAT, assert_fails
 from support import harness
+from support.binding import ARGUMENT, STATE, TENSOR, Session, address, describe_tensor, sizes
 from support.cases import check, graph
 from support.harness import Library, lapidary, save
 from support.targets import STANDIN_ENVIRONMENT
@@ -80,7 +71,7 @@ def test_wrong_calls_name_the_right_ones():
         session.call("set_input_keys", COUNTS, TEXT, one, texts, c_int64(8))
         fails(TENSOR, "must be equal", "run")
         session.set_input(COUNTS, x[:1])
-        session.call("run")
+        session.run()
         fails(ARGUMENT, "has 1 tensors", "get_sequence_tensor", 1, one, None, None, None)
         fails(ARGUMENT, "holds no strings", "get_string_output", 3, None, None, None, None)
 
@@ -117,7 +108,7 @@ def test_an_output_whose_rank_only_the_run_knows(machine, kind):
         for shape in [(2, 3), (1, 3), (2, 1)]:
             x = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
             session.set_input(0, x)
-            np.testing.assert_array_equal(session.run(), x.squeeze(), strict=True)
+            np.testing.assert_array_equal(session.compute(), x.squeeze(), strict=True)
         assert_fails(ARGUMENT, "has no fixed rank", session.set_output, 0, x)
 
 
@@ -129,7 +120,7 @@ def test_complex_numbers_need_only_the_alignment_of_their_parts():
     ) as session:
         session.set_input(0, x.reshape(3, 3))
         session.set_output(0, y)
-        session.call("run")
+        session.run()
     np.testing.assert_array_equal(y, x.reshape(3, 3).T.ravel())
 
 

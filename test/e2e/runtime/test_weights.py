@@ -5,9 +5,8 @@ import pytest
 
 from e2e.runtime.apps import PROGRAMS, compile_library, execute, link
 from e2e.runtime.samples import DIVIDE, perceptron
-from e2e.runtime.sessions import WEIGHTS
 from support import harness
-from support.binding import LapidaryError, LoadedLibrary
+from support.binding import WEIGHTS, LapidaryError, LoadedLibrary
 
 X = np.linspace(-1, 1, 32, dtype=np.float32)[None]
 DEFAULTED = "g (float[2] x, float[2] b) => (float[2] y) <float[2] b = {10, 20}> { y = Add(x, b) }"

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from e2e.runtime.sessions import TENSOR
 from e2e.tuned.graphs import Graph
 from e2e.tuned.layers import conv, linear
 from support import harness
+from support.binding import TENSOR
 from support.targets import Cpu
 
 BATCH, LENGTH = (2, 1, 3), (5, 1, 18)

@@ -17,7 +17,6 @@ SOURCES = {
         *(f"support/pack/{name}.py" for name in ("__init__", "records", "replay", "run")),
     ],
     "bench": [
-        "c_session.py",
         "tables.py",
         "tensors.py",
         *(

@@ -9,9 +9,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from e2e.commands.bench.steps import noise, read_steps, with_weights
+from e2e.commands.bench.steps import noise, with_weights
 from e2e.runtime.samples import ODD_NAMES, perceptron
-from e2e.runtime.sessions import STATE, Session, assert_fails
+from e2e.runtime.sessions import assert_fails
+from support.binding import STATE, Session
 from support.harness import LEVELS, Library, lapidary, parse, save
 from support.targets import STANDIN_ENVIRONMENT
 
@@ -153,7 +154,7 @@ def test_a_trace_that_cannot_be_written(tmp_path):
 
 def read_launches(session, count):
     session.set_inputs(np.array(count), -np.ones(4, np.float32))
-    session.call("run")
+    session.run()
     length, rows = c_int64(), POINTER(c_int64)()
     session.call("get_launches", byref(length), byref(rows))
     return np.ctypeslib.as_array(rows, (length.value, 3))
@@ -165,11 +166,11 @@ def test_the_launches_add_up_to_the_steps(machine):
             assert_fails(STATE, "profile=1", session.call, "get_launches", None, None)
         with Session(library, b"profile=1") as session:
             assert len(read_launches(session, 9)) - len(rows := read_launches(session, 4)) == 5
-            for index, step in enumerate(read_steps(session)):
+            for index, step in enumerate(session.steps()):
                 assert rows[rows[:, 0] == index, 2].sum() == step.nanoseconds
 
 
 def test_a_long_run_keeps_its_first_launches():
     with Session(Library(HALVINGS), b"profile=1") as session:
         assert len(read_launches(session, 2**20 + 5)) == 2**20
-        assert max(step.flops for step in read_steps(session)) == 4 * (2**20 + 5)
+        assert max(step.flops for step in session.steps()) == 4 * (2**20 + 5)

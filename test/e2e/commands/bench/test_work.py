@@ -105,7 +105,7 @@ def test_only_the_branch_that_runs_counts_and_each_iteration():
         (False, "negation", 64, 64 + 64),
     ):
         steps = profile(library, np.array(7), np.array(flag), noise(4, 16))
-        counted = [(step.name, step.flops, step.bytes) for step in steps if step.flops > 7]
+        counted = [(step.nodes, step.flops, step.bytes) for step in steps if step.flops > 7]
         assert counted == [(name, 7 * flops, 7 * 4 * elements)]
 
 
@@ -115,7 +115,7 @@ def test_winograd_counts_what_it_multiplies():
         [relu] y = Relu(c)
     }"""
     steps = profile(with_weights(text, w=noise(64, 64, 3, 3)), noise(1, 64, 32, 32))
-    steps = {step.name: step for step in steps}
+    steps = {step.nodes: step for step in steps}
     # A tile of 4x4 has 36 products, and two more that check it.
     image, planes = 4 * 64 * 32 * 32, 4 * 64 * 8 * 8 * 38
     products = steps["conv [Winograd products]"]
@@ -132,7 +132,7 @@ def test_bands_add_up_to_the_whole():
     steps = profile(with_weights(text, v=noise(16, 256), w=noise(256, 16)), noise(4096, 16))
     count = len(steps) // 2
     assert count > 1
-    assert [step.name for step in steps] == [
+    assert [step.nodes for step in steps] == [
         f"{node} [band {band + 1} of {count}]" for band in range(count) for node in ("up", "down")
     ]
     for bands in steps[::2], steps[1::2]:
@@ -146,9 +146,9 @@ def test_the_kernels_of_one_node_have_names_of_their_own():
         [sum] z = Add(a, c)
     }"""
     library = Library(text, "--cpu", "native")
-    fast = [step.name for step in profile(library, noise(2, 3), noise(2, 5), noise(2, 3))]
+    fast = [step.nodes for step in profile(library, noise(2, 3), noise(2, 5), noise(2, 3))]
     assert sorted(fast) == ["join [copy 1]", "join [copy 2]", "sum"]
-    general = [step.name for step in profile(library, noise(2, 3), noise(2, 5), noise(1, 3))]
+    general = [step.nodes for step in profile(library, noise(2, 3), noise(2, 5), noise(1, 3))]
     assert sorted(general) == [
         "join [copy 1, general version]",
         "join [copy 2, general version]",
