@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from support import guarded, harness, targets
+from support import aarch64, guarded, harness, targets
 from support.pack.recorder import RECORDER
 from support.pack.records import Records
 
 pytest_plugins = ["support.tally"]
 sys.path.append(str(harness.PYTHON_PACKAGES))
 
+CACHE = pytest.StashKey[targets.LibraryCache]()
 GPUS = pytest.StashKey[list[targets.Gpu]]()
 ASSEMBLE_EVERY = {"none": 0, "some": 16, "all": 1}
 
@@ -23,7 +24,8 @@ def pytest_addoption(parser):
         "--targets",
         type=lambda text: tuple(text.split(",")),
         metavar="A,B",
-        help="run only the tests on targets whose names start so, such as x86, cuda or cuda-sm75",
+        help="run only the tests on targets whose names start so, such as x86 or cuda-sm75; "
+        "aarch64 also gives those targets to the tests that do not ask for them",
     )
     group.addoption(
         "--gpu", type=int, metavar="DEVICE", help="use this real GPU in place of the stand-in"
@@ -41,11 +43,13 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "aarch64: runs on AArch64 too, without being asked to")
     config.addinivalue_line("markers", "products: has a matrix product, convolution or attention")
     config.addinivalue_line("markers", "random: a repeated run differs, so it is not recorded")
     config.addinivalue_line("markers", "sweep: takes minutes, and runs only with --sweep")
     folder = tempfile.TemporaryDirectory(prefix="lapidary-libraries-")
-    compiler = targets.CudaCompiler(Path(folder.name), ASSEMBLE_EVERY[config.option.assemble])
+    cache = config.stash[CACHE] = targets.LibraryCache(Path(folder.name))
+    compiler = targets.CudaCompiler(cache, ASSEMBLE_EVERY[config.option.assemble])
     device = config.option.gpu
     gpus = (
         targets.emulated_gpus(compiler) if device is None else targets.real_gpus(compiler, device)
@@ -55,19 +59,35 @@ def pytest_configure(config):
     config.add_cleanup(gpus[0].process.stop)
 
 
-# The CPU targets of each fixture. All have the GPU targets too.
-TARGET_FIXTURES = {"target": targets.CPU_LEVELS, "back_end": [targets.NATIVE], "gpu": []}
+TARGET_FIXTURES = "target", "back_end", "gpu", "arm", "arm_level"
+
+
+def choose_targets(fixture, config, has_mark):
+    gpus = config.stash[GPUS]
+    arms = [targets.Arm(machine, config.stash[CACHE]) for machine in aarch64.MACHINES]
+    ends = [arms[0], arms[-1]]
+    is_asked_for = any(name.startswith("aarch64") for name in config.option.targets or ())
+    emulates = has_mark or is_asked_for
+    return {
+        "target": [*targets.CPU_LEVELS, *arms * emulates, *gpus],
+        "back_end": [targets.NATIVE, *ends * emulates, *gpus],
+        "gpu": gpus,
+        "arm": ends,
+        "arm_level": arms,
+    }[fixture]
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_generate_tests(metafunc):
-    """Gives a test `target` for each CPU level, `back_end` for this machine's, or `gpu` for none.
+    """Gives a test its targets, as docs/testing.md lists them.
 
     The target varies fastest, so that one worker gets the tests that share a library.
     """
-    for fixture, cpus in TARGET_FIXTURES.items():
+    has_mark = metafunc.definition.get_closest_marker("aarch64") is not None
+    for fixture in TARGET_FIXTURES:
         if fixture in metafunc.fixturenames:
-            metafunc.parametrize(fixture, [*cpus, *metafunc.config.stash[GPUS]], ids=str)
+            chosen = choose_targets(fixture, metafunc.config, has_mark)
+            metafunc.parametrize(fixture, chosen, ids=str)
 
 
 @pytest.fixture(params=["static", "dynamic"])
@@ -105,6 +125,13 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(is_wanted, items)
 
 
+def pytest_runtest_setup(item):
+    """Without QEMU, the tests on AArch64 are skipped, or fail if they were asked for by name."""
+    if isinstance(target_of(item), targets.Arm) and not aarch64.IS_INSTALLED:
+        give_up = pytest.fail if item.config.option.targets else pytest.skip
+        give_up(f"needs {aarch64.QEMU} and {aarch64.CC}: see .ci/debian-packages.txt")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     try:
@@ -117,4 +144,4 @@ def pytest_runtest_call(item):
 
 
 def pytest_runtest_teardown(item):
-    item.config.stash[GPUS][0].compiler.sweep()
+    item.config.stash[CACHE].sweep()

@@ -1,21 +1,23 @@
-"""Where an executed test runs: at a CPU level, on the stand-in for a GPU, or on a real one.
+"""Where an executed test runs: at a CPU level, under QEMU, or on a GPU or its stand-in.
 
 Every target has these methods, in which `options` are for the compiler:
 
     run(model, inputs, *options)   returns the outputs; `inputs` is a list, or a dict by name
     load(model, *options)          returns a library, with `run` and `run_series`
 
-Its `options` make a command compile for it; `run_options` and `environment` make one run on it.
+Its `options` make a command compile for it; `run_options` and `environment` make one run on it,
+unless it is an `Arm`, which no command can run on here.
 """
 
 import hashlib
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from support import harness, values
+from support import aarch64, harness, values
 from support.binding import LapidaryError
 from support.device_process import DeviceProcess
 from support.pack.recorder import RECORDER
@@ -63,19 +65,11 @@ def fingerprint(model, options):
     return int.from_bytes(hashlib.sha256(identity + repr(options).encode()).digest()[:8])
 
 
-def compile_for_cuda(model, directory, options):
-    return harness.compile_shared(model, directory, "--target", "cuda", *options)
+class LibraryCache:
+    """Compiles into `folder`, where targets that differ only in their machine share a library."""
 
-
-class CudaCompiler:
-    """Compiles into `folder`, where the targets that differ only in their device share a library.
-
-    One model in every `assemble_every` also goes through ptxas; 0 means none.
-    """
-
-    def __init__(self, folder, assemble_every):
+    def __init__(self, folder):
         self.folder = folder
-        self.assemble_every = assemble_every
         self.used = set()
 
     def sweep(self):
@@ -84,21 +78,53 @@ class CudaCompiler:
             library.unlink()
         self.used.clear()
 
-    def compile(self, model, options):
+    def compile(self, model, options, if_new=lambda: None):
         library = self.folder / f"{fingerprint(model, options):016x}.so"
         if not library.exists():
-            self.assemble_if_due(model, options)
+            if_new()
             with harness.scratch_directory(self.folder) as directory:
-                compile_for_cuda(model, directory, options).rename(library)
+                harness.compile_shared(model, directory, *options).rename(library)
         self.used.add(library)
         return library
+
+
+@dataclass(frozen=True)
+class Arm:
+    """All its machines run the same portable library."""
+
+    machine: aarch64.Machine
+    cache: LibraryCache
+    options = aarch64.OPTIONS
+
+    def __str__(self):
+        return str(self.machine)
+
+    def run(self, model, inputs, *options):
+        return self.load(model, *options).run(inputs)
+
+    def load(self, model, *options):
+        path = self.cache.compile(model, [*self.options, *options])
+        return aarch64.EmulatedLibrary(path, self.machine)
+
+
+@dataclass(frozen=True)
+class CudaCompiler:
+    """One model in every `assemble_every` also goes through ptxas; 0 means none."""
+
+    cache: LibraryCache
+    assemble_every: int
+
+    def compile(self, model, options):
+        assemble = partial(self.assemble_if_due, model, options)
+        return self.cache.compile(model, ["--target", "cuda", *options], if_new=assemble)
 
     def assemble_if_due(self, model, options):
         """The cubins stay out of the library that runs: the stand-in executes only PTX."""
         every = self.assemble_every
         if every and "--gpu" not in options and fingerprint(model, options) % every == 0:
-            with harness.scratch_directory(self.folder) as directory:
-                compile_for_cuda(model, directory, [*options, "--gpu", ARCHITECTURES])
+            with harness.scratch_directory() as directory:
+                flags = "--target", "cuda", *options, "--gpu", ARCHITECTURES
+                harness.compile_shared(model, directory, *flags)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from onnx.backend.test.case import node as node_cases
 
 from support import harness
 from support.binding import BFLOAT16
+from support.targets import Arm
 from support.tolerance import Tolerance
 from support.values import Optional, Sequence, as_value, from_proto
 
@@ -27,7 +28,9 @@ class Case:
     tolerance: Tolerance
 
     def run(self, target):
-        """Returns the outputs of `lapidary run` on the case's own model."""
+        """Returns the outputs of `lapidary run` on the case's own model, where that can run."""
+        if isinstance(target, Arm):
+            return target.run(self.model, self.inputs)
         options = target.run_options
         return harness.run(self.model, self.inputs, *options, environment=target.environment)
 

@@ -9,7 +9,7 @@ from support.guarded import fence
 from support.numerics import describe_difference
 from support.peer import open_peer
 from support.reference import open_reference
-from support.targets import Cpu
+from support.targets import Arm, Cpu
 from support.tolerance import HALVES, Tolerance
 
 # As a share of an output's largest value. The oracle of the 16-bit types computes in float32,
@@ -50,6 +50,10 @@ def run_repeatedly(target, library, series):
             ]
             for inputs in series
         ]
+    if isinstance(target, Arm):
+        return list(
+            zip(*library.run_sessions(series, [{"threads": 1}, {"threads": 2}]), strict=True)
+        )
     # At repeated shapes a session launches a CUDA graph, which must not outlive them.
     results = library.run_series([inputs for inputs in series for _ in range(2)])
     return list(zip(results[::2], results[1::2], strict=True))

@@ -11,7 +11,10 @@
 #include <sys/mman.h>
 
 enum { Page = 4096, CacheLine = 64 };
-#define ROOM (UINT64_C(1) << 40)
+#ifndef ROOM_BITS
+#define ROOM_BITS 40
+#endif
+#define ROOM (UINT64_C(1) << ROOM_BITS)
 
 /// The test sets this between sessions.
 int guardsEnds = 1;
@@ -37,7 +40,8 @@ int posix_memalign(void **memory, size_t alignment, size_t bytes) {
   size_t length = (bytes + Page - 1) / Page * Page;
   char *header = region + atomic_fetch_add(&used, length + 3 * Page),
        *start = header + 2 * Page;
-  if (mprotect(header, Page, PROT_READ | PROT_WRITE) != 0 ||
+  if (start + length + Page > region + ROOM ||
+      mprotect(header, Page, PROT_READ | PROT_WRITE) != 0 ||
       mprotect(start, length, PROT_READ | PROT_WRITE) != 0)
     return ENOMEM;
   memcpy(header, &length, sizeof length);
