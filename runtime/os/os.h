@@ -25,7 +25,8 @@ void osFree(void *memory);
 /// Reads a clock that never goes back.
 int64_t osNanoseconds(void);
 
-/// The physical cores that this process may use; at least 1.
+/// The physical cores that this process may use, but for the much slower ones;
+/// at least 1.
 int32_t osCoreCount(void);
 
 typedef struct {

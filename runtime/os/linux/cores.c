@@ -1,5 +1,5 @@
-// How many cores the process may use: those of its affinity mask, as far as the
-// quotas of its control groups allow.
+// How many cores the process may use: those of its affinity mask that are not
+// much slower than the rest, as far as the quotas of its control groups allow.
 
 #define _GNU_SOURCE
 
@@ -52,23 +52,40 @@ static void readNumbers(const char *path, int64_t numbers[2]) {
   }
 }
 
-/// Names the core of `cpu` by the lowest of the CPUs that share it.
-static int64_t coreOf(int cpu) {
+/// The number that one of a CPU's files starts with, or -1.
+static int64_t readOfCpu(int cpu, const char *file) {
   char path[80];
-  snprintf(path, sizeof path,
-           "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
-  int64_t siblings[2];
-  readNumbers(path, siblings);
-  return siblings[0] >= 0 && siblings[0] < MaxCpus ? siblings[0] : cpu;
+  snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/%s", cpu, file);
+  int64_t numbers[2];
+  readNumbers(path, numbers);
+  return numbers[0];
 }
 
+/// Names the core of `cpu` by the lowest of the CPUs that share it.
+static int64_t coreOf(int cpu) {
+  int64_t lowest = readOfCpu(cpu, "topology/thread_siblings_list");
+  return lowest >= 0 && lowest < MaxCpus ? lowest : cpu;
+}
+
+/// Its speed beside the other CPUs', or -1 if the kernel does not say.
+static int64_t capacityOf(int cpu) { return readOfCpu(cpu, "cpu_capacity"); }
+
+/// A kernel ends with its slowest share, so a core of half the best one's speed
+/// or less, as the little ones of big.LITTLE have, is not counted.
 static int32_t coresInAffinityMask(void) {
   cpu_set_t allowed[MaxCpus / CPU_SETSIZE], seen[MaxCpus / CPU_SETSIZE] = {0};
   if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
     return 1;
+  int64_t best = -1;
+  for (int cpu = 0; cpu < MaxCpus; ++cpu) {
+    int64_t capacity =
+        CPU_ISSET_S(cpu, sizeof allowed, allowed) ? capacityOf(cpu) : -1;
+    best = capacity > best ? capacity : best;
+  }
   int32_t count = 0;
   for (int cpu = 0; cpu < MaxCpus; ++cpu) {
-    if (!CPU_ISSET_S(cpu, sizeof allowed, allowed))
+    if (!CPU_ISSET_S(cpu, sizeof allowed, allowed) ||
+        (best > 0 && capacityOf(cpu) <= best / 2))
       continue;
     int64_t core = coreOf(cpu);
     count += !CPU_ISSET_S(core, sizeof seen, seen);

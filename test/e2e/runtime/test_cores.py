@@ -1,4 +1,4 @@
-"""The default number of threads follows the quotas of the process's control groups."""
+"""The default number of threads follows the cores' speeds, and the quotas of control groups."""
 
 import pytest
 
@@ -38,10 +38,29 @@ def program(tmp_path_factory):
     return link(tmp_path_factory.mktemp("cores"), *flags, *sources)
 
 
+def count_cores(program, root, texts):
+    for name, text in texts.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return int(execute(program, root))
+
+
 @pytest.mark.parametrize(("groups", "files", "cores"), LAYOUTS.values(), ids=LAYOUTS)
 def test_quotas(program, groups, files, cores, tmp_path):
     texts = {f"sys/fs/cgroup/{name}": f"{text}\n" for name, text in files.items()}
-    for name, text in (texts | {"proc/self/cgroup": groups}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert int(execute(program, tmp_path)) == cores
+    assert count_cores(program, tmp_path, texts | {"proc/self/cgroup": groups}) == cores
+
+
+CAPACITIES = {
+    "alike": ([1024] * 64, 64),
+    "big.LITTLE": ([414] * 48 + [1024] * 16, 16),
+    "three kinds": ([300] * 32 + [800] * 24 + [1024] * 8, 32),
+    "the big ones are not in the mask": ([414] * 64 + [1024] * 4, 64),
+}
+
+
+@pytest.mark.parametrize(("capacities", "cores"), CAPACITIES.values(), ids=CAPACITIES)
+def test_little_cores_are_not_counted(program, capacities, cores, tmp_path):
+    path = "sys/devices/system/cpu/cpu{}/cpu_capacity"
+    texts = {path.format(cpu): f"{capacity}\n" for cpu, capacity in enumerate(capacities)}
+    assert count_cores(program, tmp_path, texts) == cores
