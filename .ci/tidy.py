@@ -21,7 +21,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 
-WINDOWS = ROOT / "runtime" / "os" / "windows"
+OS = ROOT / "runtime" / "os"
+# The folders of the runtime that are not for this machine.
+CROSS_FLAGS = {
+    OS / "windows": ["--target=x86_64-windows-gnu", "-fdeclspec", f"-isystem{OS}/windows/include"],
+    OS.parent / "arch" / "arm": ["--target=aarch64-linux-gnu", f"-isystem{OS}/linux/include"],
+}
 BATCH_SIZE = 8
 
 # The flags that decide how a file is parsed, and those of them whose value is the next word.
@@ -96,9 +101,9 @@ class Tidy:
             folders.append(f"-isystem{self.cuda_headers}")
             if file.suffix == ".cpp":
                 return ["--", "-std=c++17", f"-I{ROOT}/compiler/package/bindings", *folders]
-            if WINDOWS in file.parents:
-                folders += ["--target=x86_64-windows-gnu", "-fdeclspec", "-nostdlibinc"]
-                folders.append(f"-isystem{WINDOWS}/include")
+            for folder, flags in CROSS_FLAGS.items():
+                if folder in file.parents:
+                    folders += [*flags, "-nostdlibinc", f"-isystem{OS}/include"]
             return [f"--checks={C_CHECKS}", "--", "-std=c11", *folders]
         unit = self.units[file]
         arguments = ["--", *unit.flags, *self.system_flags]

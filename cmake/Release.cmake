@@ -11,7 +11,7 @@ endif()
 set(portable --no-default-config --sysroot=${sysroot})
 
 # LLVM's names of the targets that Lapidary generates code for.
-set(back_ends NVPTX X86)
+set(back_ends AArch64 NVPTX X86)
 
 set(release ${PROJECT_BINARY_DIR}/release)
 set(script ${PROJECT_SOURCE_DIR}/packaging/bundle.py)

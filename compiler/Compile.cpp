@@ -106,6 +106,7 @@ llvm::Expected<CompiledModel> Compilation::run(bool generatesCode) {
         return error;
   model.name = options.name;
   model.system = options.system;
+  model.triple = getTriple(options.system);
   model.hasExternalWeights = options.externalWeights;
   model.signature.cpuLevel = cpus->front().encoding;
   for (const auto &[op, symbol] : options.model.externOps)

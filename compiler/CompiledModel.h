@@ -159,6 +159,7 @@ struct CompiledModel {
   /// A C identifier. Every symbol in `objects` is hidden and starts with it.
   std::string name;
   System system = System::Linux;
+  llvm::Triple triple;
   bool hasExternalWeights = false;
   Signature signature;
   int64_t sizeCount = 0;

@@ -1,9 +1,12 @@
 # The runtime ships inside users' libraries, so it is built for their machines, with none of the
 # flags that the compiler itself is built with. The target LapidaryRuntime makes two archives for
-# each system, which compiler/package embeds:
+# each platform, such as aarch64-linux, which compiler/package embeds:
 #
-#   OS-runtime.a   an object for each source, of which a library gets those that it needs
-#   OS-system.a    what a toolchain would add in linking a shared library
+#   PLATFORM-runtime.a   an object for each source, of which a library gets those that it needs
+#   PLATFORM-system.a    what a toolchain would add in linking a shared library
+#
+# No platform needs a sysroot: os/include and os/SYSTEM/include declare the little that the runtime
+# uses of the C library. Tests compare those declarations, and the stubs below, with glibc.
 
 foreach(tool clang ld.lld llvm-ar llvm-dlltool llvm-nm llvm-objcopy)
   string(REGEX REPLACE "^(llvm-|ld\\.)" "" name ${tool})
@@ -12,12 +15,15 @@ foreach(tool clang ld.lld llvm-ar llvm-dlltool llvm-nm llvm-objcopy)
 endforeach()
 
 set(flags
-  -std=c11 -Os -march=x86-64 -fno-stack-protector -fno-ident -fno-addrsig
+  -std=c11 -Os -fsigned-char -fno-stack-protector -fno-ident -fno-addrsig -nostdlibinc
   -Wall -Wextra -Wpedantic -Werror -I${PROJECT_SOURCE_DIR})
-set(linux_flags -fPIC -fvisibility=hidden -U_FORTIFY_SOURCE)
-set(windows_flags
-  --no-default-config --target=x86_64-windows-gnu -fno-auto-import -fdeclspec -fno-emulated-tls
-  -mno-incremental-linker-compatible -nostdlibinc -isystem ${CMAKE_CURRENT_SOURCE_DIR}/os/windows/include)
+set(linux_flags -fPIC -fvisibility=hidden)
+set(windows_flags -fno-auto-import -fdeclspec -fno-emulated-tls -mno-incremental-linker-compatible)
+set(x86_64_flags -march=x86-64)
+set(x86_64_folders arch/x86 cuda)
+# Outline atomics are calls into libgcc.
+set(aarch64_flags -march=armv8-a -mno-outline-atomics -mfix-cortex-a53-835769)
+set(aarch64_folders arch/arm)
 
 # Models with the same runtime share one copy of it in a program. The digest keeps apart the
 # runtimes of two builds that have the same version number.
@@ -31,21 +37,32 @@ string(SHA256 digest ${digests})
 string(SUBSTRING ${digest} 0 8 digest)
 string(MAKE_C_IDENTIFIER lapidary_runtime_${PROJECT_VERSION}_${digest}_ prefix)
 
-# Compiles the sources for `os`, and sets `objects`.
-function(compile_runtime os)
-  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${os})
+# Sets `arch`, `os`, `platform` and `cc`, which the functions below read.
+macro(select_platform new_arch new_os)
+  set(arch ${new_arch})
+  set(os ${new_os})
+  set(platform ${arch}-${os})
+  set(cc ${LAPIDARY_CLANG} --no-default-config --target=${platform}-gnu)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${platform})
+  list(APPEND files ${platform}-runtime.a ${platform}-system.a)
+endmacro()
+
+# Compiles the sources, and sets `objects`.
+function(compile_runtime)
+  set(headers -isystem ${CMAKE_CURRENT_SOURCE_DIR}/os/${os}/include
+              -isystem ${CMAKE_CURRENT_SOURCE_DIR}/os/include)
   set(objects)
   foreach(source IN LISTS ARGN)
     string(REPLACE / - object ${source})
-    string(REGEX REPLACE "(.*)c$" "${os}/lapidary-\\1o" object ${object})
-    # Only these have floating-point numbers, which they use in the default state.
+    string(REGEX REPLACE "(.*)c$" "${platform}/lapidary-\\1o" object ${object})
+    # Only these have floating-point numbers or registers, and they keep to the default state.
     set(registers -mgeneral-regs-only)
-    if(source MATCHES "^(cuda|ops)/")
+    if(source MATCHES "^(cuda|ops)/|float_state")
       set(registers)
     endif()
     add_custom_command(OUTPUT ${object}
-      COMMAND ${LAPIDARY_CLANG} ${flags} ${${os}_flags} ${registers} -MD -MF ${object}.d
-              -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
+      COMMAND ${cc} ${flags} ${${arch}_flags} ${${os}_flags} ${headers} ${registers}
+              -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
       DEPENDS ${source}
       DEPFILE ${object}.d)
     list(APPEND objects ${object})
@@ -54,12 +71,13 @@ function(compile_runtime os)
 endfunction()
 
 # The options are those of PrefixSymbols.cmake.
-function(add_runtime os)
-  file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-    *.c api/*.c arch/x86/*.c core/*.c cpu/*.c cuda/*.c ops/*.c os/*.c os/${os}/*.c)
+function(add_runtime)
+  set(patterns api core cpu ops os os/${os} ${${arch}_folders})
+  list(TRANSFORM patterns APPEND /*.c)
+  file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c ${patterns})
   list(REMOVE_ITEM sources os/windows/dll.c)
-  compile_runtime(${os} ${sources})
-  set(archive ${os}-runtime.a)
+  compile_runtime(${sources})
+  set(archive ${platform}-runtime.a)
   add_custom_command(OUTPUT ${archive}
     COMMAND ${CMAKE_COMMAND} -E rm -f ${archive}
     COMMAND ${LAPIDARY_AR} qcsD --format=gnu ${archive} ${objects}
@@ -68,10 +86,10 @@ function(add_runtime os)
     DEPENDS ${objects} PrefixSymbols.cmake)
 endfunction()
 
-function(add_system os)
-  add_custom_command(OUTPUT ${os}-system.a
-    COMMAND ${CMAKE_COMMAND} -E rm -f ${os}-system.a
-    COMMAND ${LAPIDARY_AR} qcSD --format=gnu ${os}-system.a ${ARGN}
+function(add_system)
+  add_custom_command(OUTPUT ${platform}-system.a
+    COMMAND ${CMAKE_COMMAND} -E rm -f ${platform}-system.a
+    COMMAND ${LAPIDARY_AR} qcSD --format=gnu ${platform}-system.a ${ARGN}
     DEPENDS ${ARGN})
 endfunction()
 
@@ -87,47 +105,67 @@ function(list_functions pattern)
   endforeach()
   set(functions ${functions} PARENT_SCOPE)
 endfunction()
-
-# Weak symbols let two libraries both be linked whole.
-add_runtime(linux -DWEAKEN=ON)
-add_runtime(windows)
-
-# A stub of glibc defines, as an empty function, each symbol of its version script.
-set(stubs)
 set(versioned "^  ([a-z_0-9]+)")
-foreach(library libm.so.6 libpthread.so.0 libdl.so.2 libc.so.6 ld-linux-x86-64.so.2)
-  set(script ${CMAKE_CURRENT_SOURCE_DIR}/os/linux/stubs/${library}.map)
-  set(stub linux/${library})
-  list_functions(${versioned} ${script})
-  list(JOIN functions "(void) {}\nvoid " functions)
-  file(CONFIGURE OUTPUT ${stub}.c CONTENT "void ${functions}(void) {}\n")
-  add_custom_command(OUTPUT ${stub}
-    COMMAND ${LAPIDARY_CLANG} -fPIC -fno-builtin -fno-ident -w -c ${stub}.c -o ${stub}.o
-    COMMAND ${LAPIDARY_LLD} --shared --strip-all --soname=${library} --version-script=${script}
-            ${stub}.o -o ${stub}
-    DEPENDS ${script} ${CMAKE_CURRENT_BINARY_DIR}/${stub}.c)
-  list(APPEND stubs ${stub})
-endforeach()
-add_system(linux ${stubs})
 
-function(add_import_library name)
-  list(JOIN ARGN "\n" functions)
-  file(CONFIGURE OUTPUT windows/${name}.def CONTENT "LIBRARY ${name}.dll\nEXPORTS\n${functions}\n")
-  add_custom_command(OUTPUT windows/${name}.lib
-    COMMAND ${LAPIDARY_DLLTOOL} -m i386:x86-64 -d windows/${name}.def -l windows/${name}.lib
-    DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/windows/${name}.def)
+# A stub of one of glibc's LIBRARIES defines, as an empty function, each symbol of its version script.
+# With VERSION, all have that one version instead.
+function(add_glibc_stubs)
+  cmake_parse_arguments(arg "" VERSION LIBRARIES ${ARGN})
+  set(stubs)
+  foreach(library IN LISTS arg_LIBRARIES)
+    set(script ${CMAKE_CURRENT_SOURCE_DIR}/os/linux/stubs/${library}.map)
+    set(stub ${CMAKE_CURRENT_BINARY_DIR}/${platform}/${library})
+    list_functions(${versioned} ${script})
+    list(JOIN functions "(void) {}\nvoid " functions)
+    file(CONFIGURE OUTPUT ${stub}.c CONTENT "void ${functions}(void) {}\n")
+    if(arg_VERSION)
+      set(script ${stub}.map)
+      file(CONFIGURE OUTPUT ${script} CONTENT "${arg_VERSION} { *; };\n")
+    endif()
+    add_custom_command(OUTPUT ${stub}
+      COMMAND ${cc} -fPIC -fno-builtin -fno-ident -w -c ${stub}.c -o ${stub}.o
+      COMMAND ${LAPIDARY_LLD} --shared --strip-all --soname=${library} --version-script=${script}
+              ${stub}.o -o ${stub}
+      DEPENDS ${script} ${stub}.c)
+    list(APPEND stubs ${stub})
+  endforeach()
+  add_system(${stubs})
 endfunction()
 
+function(add_import_library name)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${platform}/${name})
+  list(JOIN ARGN "\n" functions)
+  file(CONFIGURE OUTPUT ${stem}.def CONTENT "LIBRARY ${name}.dll\nEXPORTS\n${functions}\n")
+  add_custom_command(OUTPUT ${stem}.lib
+    COMMAND ${LAPIDARY_DLLTOOL} -m i386:x86-64 -d ${stem}.def -l ${stem}.lib
+    DEPENDS ${stem}.def)
+endfunction()
+
+set(files)
+set(glibc libm.so.6 libpthread.so.0 libdl.so.2 libc.so.6)
+
+# Weak symbols let two libraries both be linked whole.
+select_platform(x86_64 linux)
+add_runtime(-DWEAKEN=ON)
+add_glibc_stubs(LIBRARIES ${glibc} ld-linux-x86-64.so.2)
+
+# Thread-local variables are found by descriptors here, so the loader's function is not needed.
+select_platform(aarch64 linux)
+add_runtime(-DWEAKEN=ON)
+add_glibc_stubs(LIBRARIES ${glibc} VERSION GLIBC_2.17)
+
+select_platform(x86_64 windows)
+add_runtime()
 list_functions("^CALL\\([^,]+, ([A-Za-z]+)" os/windows/kernel32.def)
 add_import_library(kernel32 ${functions})
 list_functions(${versioned} os/linux/stubs/libm.so.6.map)
 set(math ${functions})
-list_functions("^[a-z_ *]+[ *]([a-z_]+)\\(" os/windows/include/stdlib.h os/windows/include/string.h)
+list_functions("^[a-z_ *]+[ *]([a-z_]+)\\("
+  os/include/stdlib.h os/include/string.h os/windows/include/malloc.h)
 add_import_library(ucrtbase ${math} ${functions})
-compile_runtime(windows os/windows/dll.c)
-add_system(windows ${objects} windows/kernel32.lib windows/ucrtbase.lib)
+compile_runtime(os/windows/dll.c)
+add_system(${objects} ${platform}/kernel32.lib ${platform}/ucrtbase.lib)
 
-set(files linux-runtime.a linux-system.a windows-runtime.a windows-system.a)
 add_custom_target(LapidaryRuntime DEPENDS ${files})
 list(TRANSFORM files PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
 set_target_properties(LapidaryRuntime PROPERTIES FILES "${files}" SYMBOL_PREFIX ${prefix})

@@ -78,11 +78,11 @@ typedef struct {
   const char *failure;
 } lapidary_step;
 
-/// The kernels for one x86-64 level.
+/// The kernels for one level of the instruction set.
 typedef struct {
   int64_t level;
-  /// Whether they also need VNNI for the level's vectors.
-  int64_t needsVnni;
+  /// Whether they also need the instructions that are optional at that level.
+  int64_t needsExtension;
   const lapidary_kernel *kernels;
 } lapidary_variant;
 

@@ -25,14 +25,13 @@ Expected<Paths> lapidary::writeStaticLibrary(const LinkJob &job) {
     member->MemberName = sys::path::filename(object);
     members.push_back(std::move(*member));
   }
-  bool isLinux = job.system == System::Linux;
+  bool isElf = job.triple.isOSBinFormatELF();
   // A write that fails is the stream's to report, and the objects are our own.
   Expected<std::string> library = job.scratch.write(
-      formatv(isLinux ? "lib{0}.a" : "{0}.lib", job.name),
-      [&](raw_ostream &os) {
+      formatv(isElf ? "lib{0}.a" : "{0}.lib", job.name), [&](raw_ostream &os) {
         cantFail(writeArchiveToStream(
             os, members, SymtabWritingMode::NormalSymtab,
-            isLinux ? object::Archive::K_GNU : object::Archive::K_COFF,
+            isElf ? object::Archive::K_GNU : object::Archive::K_COFF,
             /*Deterministic=*/true, /*Thin=*/false));
       });
   if (!library)
@@ -48,7 +47,7 @@ static Error runLinker(const LinkJob &job, std::vector<std::string> arguments,
                        std::vector<FileArgument> files) {
   for (const std::string &object : job.objects)
     files.emplace_back("", object);
-  for (MemoryBufferRef file : runtime::systemFiles(job.system))
+  for (MemoryBufferRef file : runtime::systemFiles(job.triple))
     if (Error error =
             job.scratch.write(file).moveInto(files.emplace_back().second))
       return error;
@@ -89,11 +88,22 @@ static Expected<Paths> linkElf(const LinkJob &job) {
   std::string fileName = formatv("lib{0}.so", job.name);
   std::string library = job.scratch.reserve(fileName);
   // Threads only slow down a link this small.
+  std::vector<std::string> arguments = {"ld.lld",
+                                        "--shared",
+                                        "--soname=" + fileName,
+                                        job.hasImports ? "-zundefs" : "-zdefs",
+                                        "--as-needed",
+                                        "--eh-frame-hdr",
+                                        "-znoexecstack",
+                                        "-znow",
+                                        "--threads=1"};
+  // As a toolchain's driver would ask: a kernel may have pages of 64 KiB, and a
+  // Cortex-A53 may miscompute an address whose ADRP is at the end of a page.
+  if (job.triple.isAArch64())
+    append_values(arguments, "-zmax-page-size=65536",
+                  "--fix-cortex-a53-843419");
   if (Error error =
-          runLinker(job,
-                    {"ld.lld", "--shared", "--soname=" + fileName,
-                     job.hasImports ? "-zundefs" : "-zdefs", "--as-needed",
-                     "--eh-frame-hdr", "-znoexecstack", "-znow", "--threads=1"},
+          runLinker(job, std::move(arguments),
                     {{"--output=", library}, {"--version-script=", *exports}}))
     return error;
   return Paths{library};
@@ -103,15 +113,11 @@ static Expected<Paths> linkDll(const LinkJob &job) {
   assert(!job.hasImports && "a DLL must name the file of each import");
   std::string imports = job.scratch.reserve(job.name + ".dll.lib");
   std::string library = job.scratch.reserve(job.name + ".dll");
-  std::vector<std::string> arguments = {"lld-link",
-                                        "-dll",
-                                        "-machine:x64",
-                                        "-entry:enterDll",
-                                        "-nodefaultlib",
-                                        "-lldignoreenv",
-                                        "-Brepro",
-                                        "-threads:1",
-                                        formatv("-export:{0}_model", job.name)};
+  std::vector<std::string> arguments = {
+      "lld-link",        "-dll",
+      "-entry:enterDll", "-nodefaultlib",
+      "-lldignoreenv",   "-Brepro",
+      "-threads:1",      formatv("-export:{0}_model", job.name)};
   for (StringRef function : runtime::publicFunctions())
     arguments.push_back(("-export:" + function).str());
   if (Error error = runLinker(job, std::move(arguments),
@@ -121,5 +127,5 @@ static Expected<Paths> linkDll(const LinkJob &job) {
 }
 
 Expected<Paths> lapidary::linkSharedLibrary(const LinkJob &job) {
-  return job.system == System::Linux ? linkElf(job) : linkDll(job);
+  return job.triple.isOSBinFormatELF() ? linkElf(job) : linkDll(job);
 }

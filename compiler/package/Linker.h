@@ -1,17 +1,17 @@
 #ifndef LAPIDARY_COMPILER_PACKAGE_LINKER_H
 #define LAPIDARY_COMPILER_PACKAGE_LINKER_H
 
-#include "codegen_x86/System.h"
 #include "support/ScratchDirectory.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/TargetParser/Triple.h"
 
 namespace lapidary {
 
 /// The object files of the model `name`, which are to become its library.
 struct LinkJob {
   ScratchDirectory &scratch;
-  System system;
+  llvm::Triple triple;
   llvm::StringRef name;
   llvm::ArrayRef<std::string> objects;
   /// Whether the program is to define the symbols that the objects lack.

@@ -6,9 +6,9 @@
 
 using namespace lapidary;
 
-static void addCuda(const CompileOptions &options, const Signature &signature,
-                    Needs &needs) {
-  bool isLinux = options.system == System::Linux;
+static void addCuda(const CompileOptions &options, const llvm::Triple &triple,
+                    const Signature &signature, Needs &needs) {
+  bool isLinux = triple.isOSLinux();
   needs.cpu = "x86-64";
   needs.cuda = "11.8";
   needs.gpu = "sm_" + std::to_string(cuda::baselineArchitecture);
@@ -22,21 +22,24 @@ static void addCuda(const CompileOptions &options, const Signature &signature,
 
 Needs lapidary::listNeeds(const CompileOptions &options,
                           const Signature &signature) {
+  llvm::Triple triple = getTriple(options.system);
   Needs needs;
   auto require = [&](std::initializer_list<const char *> names) {
     for (const char *name : names)
       needs.libraries.push_back({{name}});
   };
-  if (options.system == System::Linux) {
+  if (triple.isOSLinux()) {
     needs.system = "glibc 2.28";
-    require({"libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2",
-             "ld-linux-x86-64.so.2"});
+    require({"libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2"});
+    // For thread-local variables, which AArch64 finds with no call by name.
+    if (triple.isX86())
+      require({"ld-linux-x86-64.so.2"});
   } else {
     needs.system = "Windows 10";
     require({"kernel32.dll", "ucrtbase.dll"});
   }
   if (options.cuda)
-    addCuda(options, signature, needs);
+    addCuda(options, triple, signature, needs);
   else
     needs.cpu = x86::Cpu::getLevelName(signature.cpuLevel);
   if (options.externalWeights)

@@ -7,13 +7,14 @@
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
+#include "llvm/TargetParser/Host.h"
 
 using namespace lapidary;
 using namespace llvm;
 
 /// Writes the model's code, and as much of the runtime as that needs.
 static Error writeCode(StringRef name, ArrayRef<MemoryBufferRef> code,
-                       System system, ScratchDirectory &scratch,
+                       const Triple &triple, ScratchDirectory &scratch,
                        Paths &objects) {
   for (auto [index, object] : enumerate(code)) {
     std::string fileName = formatv("{0}.{1}.o", name, index);
@@ -21,7 +22,7 @@ static Error writeCode(StringRef name, ArrayRef<MemoryBufferRef> code,
                           .moveInto(objects.emplace_back()))
       return error;
   }
-  for (MemoryBufferRef object : runtime::objectsFor(code, system))
+  for (MemoryBufferRef object : runtime::objectsFor(code, triple))
     if (Error error = scratch.write(object).moveInto(objects.emplace_back()))
       return error;
   return Error::success();
@@ -45,11 +46,11 @@ Expected<Paths> lapidary::buildLibrary(CompiledModel model, LibraryKind kind,
   std::vector<MemoryBufferRef> code = {*descriptor};
   append_range(code, make_pointee_range(model.objects));
   Paths objects, files;
-  if (Error error = writeCode(model.name, code, model.system, scratch, objects))
+  if (Error error = writeCode(model.name, code, model.triple, scratch, objects))
     return error;
   (model.hasExternalWeights ? files : objects).push_back(*weights);
 
-  LinkJob job{scratch, model.system, model.name, objects,
+  LinkJob job{scratch, model.triple, model.name, objects,
               /*hasImports=*/!model.externs.empty()};
   Expected<Paths> linked = kind == LibraryKind::Static ? writeStaticLibrary(job)
                                                        : linkSharedLibrary(job);
@@ -60,12 +61,12 @@ Expected<Paths> lapidary::buildLibrary(CompiledModel model, LibraryKind kind,
 }
 
 Expected<std::string> lapidary::buildApiLibrary(ScratchDirectory &scratch) {
+  Triple host(sys::getProcessTriple());
   Paths objects, files;
-  if (Error error = writeCode("", {}, System::Linux, scratch, objects))
+  if (Error error = writeCode("", {}, host, scratch, objects))
     return error;
-  if (Error error =
-          linkSharedLibrary({scratch, System::Linux, "lapidary", objects})
-              .moveInto(files))
+  if (Error error = linkSharedLibrary({scratch, host, "lapidary", objects})
+                        .moveInto(files))
     return error;
   return files.back();
 }

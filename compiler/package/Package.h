@@ -22,8 +22,8 @@ packageModel(CompiledModel model, LibraryKind kind,
              llvm::ArrayRef<Binding> bindings, llvm::StringRef directory,
              llvm::function_ref<llvm::Error(llvm::StringRef)> prepare);
 
-/// Makes a shared library of the public functions alone, inside `scratch`, and
-/// returns its path.
+/// Makes a shared library of the public functions alone, for this machine,
+/// inside `scratch`, and returns its path.
 llvm::Expected<std::string> buildApiLibrary(ScratchDirectory &scratch);
 
 } // namespace lapidary

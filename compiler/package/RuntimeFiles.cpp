@@ -10,31 +10,54 @@ using namespace llvm;
 
 // NOLINTBEGIN(bugprone-string-literal-with-embedded-nul)
 // LLVM reads the headers of an object in place, so it must be aligned.
-alignas(8) static const unsigned char linuxRuntime[] = {
-#embed "linux-runtime.a"
+alignas(8) static const unsigned char armLinuxRuntime[] = {
+#embed "aarch64-linux-runtime.a"
 };
-alignas(8) static const unsigned char windowsRuntime[] = {
-#embed "windows-runtime.a"
+static const unsigned char armLinuxSystem[] = {
+#embed "aarch64-linux-system.a"
 };
-static const unsigned char linuxSystem[] = {
-#embed "linux-system.a"
+alignas(8) static const unsigned char x86LinuxRuntime[] = {
+#embed "x86_64-linux-runtime.a"
 };
-static const unsigned char windowsSystem[] = {
-#embed "windows-system.a"
+static const unsigned char x86LinuxSystem[] = {
+#embed "x86_64-linux-system.a"
+};
+alignas(8) static const unsigned char x86WindowsRuntime[] = {
+#embed "x86_64-windows-runtime.a"
+};
+static const unsigned char x86WindowsSystem[] = {
+#embed "x86_64-windows-system.a"
 };
 static const unsigned char apiHeader[] = {
 #embed "include/lapidary.h"
 };
 // NOLINTEND(bugprone-string-literal-with-embedded-nul)
 
+namespace {
+/// The two archives that runtime/CMakeLists.txt makes for a platform.
+struct Platform {
+  Triple::ArchType arch;
+  Triple::OSType os;
+  ArrayRef<unsigned char> runtime, system;
+};
+} // namespace
+
+static constexpr Platform platforms[] = {
+    {Triple::aarch64, Triple::Linux, armLinuxRuntime, armLinuxSystem},
+    {Triple::x86_64, Triple::Linux, x86LinuxRuntime, x86LinuxSystem},
+    {Triple::x86_64, Triple::Win32, x86WindowsRuntime, x86WindowsSystem}};
+
+static const Platform &getPlatform(const Triple &triple) {
+  const Platform *found = find_if(platforms, [&](const Platform &platform) {
+    return platform.arch == triple.getArch() && platform.os == triple.getOS();
+  });
+  assert(found != std::end(platforms) && "no runtime is built for the triple");
+  return *found;
+}
+
 static std::unique_ptr<object::Archive>
 openArchive(ArrayRef<unsigned char> bytes) {
   return cantFail(object::Archive::create({toStringRef(bytes), "runtime"}));
-}
-
-static std::unique_ptr<object::Archive> openRuntime(System system) {
-  return system == System::Linux ? openArchive(linuxRuntime)
-                                 : openArchive(windowsRuntime);
 }
 
 static bool isPublicFunction(StringRef name) {
@@ -52,7 +75,8 @@ std::string runtime::symbol(StringRef name) {
 
 std::vector<StringRef> runtime::publicFunctions() {
   std::vector<StringRef> names;
-  std::unique_ptr<object::Archive> archive = openRuntime(System::Linux);
+  // Every platform has the same ones.
+  std::unique_ptr<object::Archive> archive = openArchive(platforms[0].runtime);
   for (const object::Archive::Symbol &symbol : archive->symbols())
     if (isPublicFunction(symbol.getName()))
       names.push_back(symbol.getName());
@@ -69,9 +93,10 @@ static void appendUndefined(MemoryBufferRef file,
 
 /// Takes members from the runtime's archive as a linker would.
 std::vector<MemoryBufferRef>
-runtime::objectsFor(ArrayRef<MemoryBufferRef> objects, System system) {
+runtime::objectsFor(ArrayRef<MemoryBufferRef> objects, const Triple &triple) {
   StringMap<MemoryBufferRef> homes;
-  std::unique_ptr<object::Archive> archive = openRuntime(system);
+  std::unique_ptr<object::Archive> archive =
+      openArchive(getPlatform(triple).runtime);
   for (const object::Archive::Symbol &symbol : archive->symbols())
     homes[symbol.getName()] =
         cantFail(cantFail(symbol.getMember()).getMemoryBufferRef());
@@ -88,10 +113,9 @@ runtime::objectsFor(ArrayRef<MemoryBufferRef> objects, System system) {
   return taken;
 }
 
-std::vector<MemoryBufferRef> runtime::systemFiles(System system) {
-  std::unique_ptr<object::Archive> archive = system == System::Linux
-                                                 ? openArchive(linuxSystem)
-                                                 : openArchive(windowsSystem);
+std::vector<MemoryBufferRef> runtime::systemFiles(const Triple &triple) {
+  std::unique_ptr<object::Archive> archive =
+      openArchive(getPlatform(triple).system);
   std::vector<MemoryBufferRef> files;
   Error error = Error::success();
   for (const object::Archive::Child &child : archive->children(error))

@@ -17,10 +17,11 @@ using Elf = object::ELF64LE;
 
 static constexpr uint64_t weightAlignment = 64;
 
-/// Linkers place a large section apart from the code, so that the weights do
-/// not put a program's own data out of the reach of its 32-bit offsets. But LLD
-/// has read-only ones first, and code that is no PIE must lie within 2 GiB of
-/// zero.
+/// Large weights must not come between a program's code and what that reaches
+/// by 32-bit offsets, and only a writable section is sure to follow it. On
+/// x86-64, LLD has large read-only sections first, and code that is no PIE must
+/// lie within 2 GiB of zero. On AArch64, GNU ld has them between the code and
+/// its unwind tables.
 static bool isWritable(uint64_t weightBytes) { return weightBytes > 1 << 30; }
 static StringRef getSectionName(uint64_t weightBytes) {
   return isWritable(weightBytes) ? ".ldata" : ".lrodata";
@@ -51,14 +52,14 @@ struct Prologue {
 
 } // namespace
 
-static Elf::Ehdr makeHeader() {
+static Elf::Ehdr makeHeader(const Triple &triple) {
   Elf::Ehdr header{};
   llvm::copy(StringRef(ElfMagic), header.e_ident);
   header.e_ident[EI_CLASS] = ELFCLASS64;
   header.e_ident[EI_DATA] = ELFDATA2LSB;
   header.e_ident[EI_VERSION] = EV_CURRENT;
   header.e_type = ET_REL;
-  header.e_machine = EM_X86_64;
+  header.e_machine = convertTripleArchTypeToEMachine(triple.getArch());
   header.e_version = EV_CURRENT;
   header.e_ehsize = sizeof(Elf::Ehdr);
   header.e_shoff = offsetof(Prologue, sections);
@@ -68,10 +69,11 @@ static Elf::Ehdr makeHeader() {
   return header;
 }
 
-static Prologue makePrologue(const StringTableBuilder &names,
+static Prologue makePrologue(const Triple &triple,
+                             const StringTableBuilder &names,
                              StringRef symbolName, uint64_t weightsOffset,
                              uint64_t weightBytes) {
-  Prologue prologue{makeHeader()};
+  Prologue prologue{makeHeader(triple)};
   auto define = [&](Section index, StringRef name, unsigned type,
                     uint64_t offset, uint64_t size,
                     uint64_t alignment) -> Elf::Shdr & {
@@ -85,8 +87,8 @@ static Prologue makePrologue(const StringTableBuilder &names,
   };
   define(Weights, getSectionName(weightBytes), SHT_PROGBITS, weightsOffset,
          weightBytes, weightAlignment)
-      .sh_flags =
-      SHF_ALLOC | SHF_X86_64_LARGE | (isWritable(weightBytes) ? SHF_WRITE : 0);
+      .sh_flags = SHF_ALLOC | (triple.isX86() ? SHF_X86_64_LARGE : 0) |
+                  (isWritable(weightBytes) ? SHF_WRITE : 0);
   define(StackNote, stackNoteName, SHT_PROGBITS, sizeof(Prologue), 0, 1);
   define(Names, namesName, SHT_STRTAB, sizeof(Prologue), names.getSize(), 1);
   Elf::Shdr &symbols =
@@ -109,8 +111,8 @@ template <typename Record> static StringRef bytesOf(const Record &record) {
   return {reinterpret_cast<const char *>(&record), sizeof record};
 }
 
-static void writeElfPrologue(raw_ostream &os, StringRef symbol,
-                             int64_t totalBytes) {
+static void writeElfPrologue(raw_ostream &os, const Triple &triple,
+                             StringRef symbol, int64_t totalBytes) {
   StringTableBuilder names(StringTableBuilder::ELF);
   for (StringRef name : {stackNoteName, symbolsName, namesName})
     names.add(name);
@@ -119,7 +121,7 @@ static void writeElfPrologue(raw_ostream &os, StringRef symbol,
   names.finalize();
 
   uint64_t start = alignTo(sizeof(Prologue) + names.getSize(), weightAlignment);
-  os << bytesOf(makePrologue(names, symbol, start, totalBytes));
+  os << bytesOf(makePrologue(triple, names, symbol, start, totalBytes));
   names.write(os);
 }
 
@@ -173,9 +175,10 @@ static void streamWeights(raw_ostream &os, CompiledModel &model,
 void lapidary::writeWeightsObject(raw_ostream &os, StringRef symbol,
                                   CompiledModel &model) {
   int64_t bytes = model.signature.weightBytes;
-  if (model.system == System::Linux) {
-    writeElfPrologue(os, symbol, bytes);
+  if (model.triple.isOSBinFormatELF()) {
+    writeElfPrologue(os, model.triple, symbol, bytes);
   } else {
+    assert(model.triple.isX86() && "Windows has a runtime only for x86-64");
     // A linker may drop an empty section, and its symbol with it.
     bytes = std::max<int64_t>(bytes, 1);
     writeCoffPrologue(os, symbol, bytes);

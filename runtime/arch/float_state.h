@@ -6,15 +6,14 @@
 #include <stdint.h>
 
 typedef struct {
-  uint32_t sse;
-  uint16_t x87Control;
-  /// Saved only if the control word is not the default.
-  uint32_t x87Environment[7];
+  /// The instruction set's own registers.
+  uint32_t words[9];
 } FloatState;
 
-/// Rounds to nearest, masks exceptions and keeps subnormals on this thread.
+/// Rounds to nearest, masks exceptions, and keeps subnormals and the payloads
+/// of NaNs on this thread.
 ///
-/// The code that both targets share is built without floating-point
+/// The code that all targets share is built without floating-point
 /// instructions, so only the back ends need this.
 void enterDefaultFloatState(FloatState *saved);
 void restoreFloatState(const FloatState *saved);

@@ -1,4 +1,5 @@
-// The processor's instruction set.
+// The levels of the instruction set. Each has all the instructions of those
+// below it. x86/ and arm/ define these.
 
 #ifndef LAPIDARY_RUNTIME_ARCH_LEVELS_H
 #define LAPIDARY_RUNTIME_ARCH_LEVELS_H
@@ -6,13 +7,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/// The highest x86-64 level that both the CPU and the system support, from 1.
+enum { HighestCpuLevel = 4 };
+
+/// The lowest that a model can have code for.
+extern const int32_t lowestCpuLevel;
+
+/// The names of the levels from the lowest on, as a message lists them.
+extern const char cpuLevelChoices[];
+
+/// `level` counts from 1.
+const char *nameCpuLevel(int32_t level);
+
+/// The highest level that both the CPU and the system support, from 1.
 int32_t cpuLevel(void);
 
-/// Whether the CPU, which has level 3 or 4, has VNNI for that level's vectors.
-bool cpuHasVnni(int32_t level);
-
-/// Tells the core that this thread is waiting in a loop.
-static inline void cpuRelax(void) { __builtin_ia32_pause(); }
+/// Whether the CPU, which has `level`, also has the instructions that are
+/// optional at that level.
+bool cpuHasExtension(int32_t level);
 
 #endif // LAPIDARY_RUNTIME_ARCH_LEVELS_H

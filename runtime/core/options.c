@@ -1,4 +1,5 @@
 #include "runtime/core/options.h"
+#include "runtime/arch/levels.h"
 #include "runtime/error.h"
 #include "runtime/os/os.h"
 
@@ -36,10 +37,8 @@ static bool parseThreads(Span value, Options *options) {
 }
 
 static bool parseCpu(Span value, Options *options) {
-  char name[] = "x86-64-vN";
-  for (int32_t level = 2; level <= HighestCpuLevel; ++level) {
-    name[sizeof name - 2] = (char)('0' + level);
-    if (equals(value, name)) {
+  for (int32_t level = lowestCpuLevel; level <= HighestCpuLevel; ++level) {
+    if (equals(value, nameCpuLevel(level))) {
       options->highestLevel = level;
       return true;
     }
@@ -94,7 +93,7 @@ static const struct {
   bool needsDevice;
 } known[] = {
     {"threads", "1 to 1024", parseThreads, false},
-    {"cpu", "x86-64-v2, x86-64-v3 or x86-64-v4", parseCpu, false},
+    {"cpu", cpuLevelChoices, parseCpu, false},
     {"seed", "0 to 2^48 - 1", parseSeed, false},
     {"profile", "0 or 1", parseProfile, false},
     {"weights", "a file's path", parseWeights, false},

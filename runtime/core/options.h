@@ -7,8 +7,6 @@
 
 #include <stdbool.h>
 
-enum { HighestCpuLevel = 4 };
-
 /// A piece of the caller's string.
 typedef struct {
   const char *start;

@@ -22,18 +22,18 @@ static const lapidary_variant *
 pickVariant(const lapidary_model *model, const Options *options, Error *error) {
   int32_t machine = cpuLevel();
   for (int64_t i = model->variantCount - 1; i >= 0; --i) {
-    int64_t level = model->variants[i].level;
+    int32_t level = (int32_t)model->variants[i].level;
     if (level <= machine && level <= options->highestLevel &&
-        (!model->variants[i].needsVnni || cpuHasVnni((int32_t)level)))
+        (!model->variants[i].needsExtension || cpuHasExtension(level)))
       return &model->variants[i];
   }
-  int64_t needed = model->variants[0].level;
+  int32_t needed = (int32_t)model->variants[0].level;
   bool isCapped = needed <= machine;
-  fail(error, LAPIDARY_ERROR_UNSUPPORTED,
-       "the model needs x86-64-v%" PRId64 ", but %s x86-64-v%d", needed,
+  fail(error, LAPIDARY_ERROR_UNSUPPORTED, "the model needs %s, but %s %s",
+       nameCpuLevel(needed),
        isCapped ? "option 'cpu' allows only" : "this CPU has only",
-       isCapped ? options->highestLevel : machine);
-  if (needed > 2)
+       nameCpuLevel(isCapped ? options->highestLevel : machine));
+  if (needed > lowestCpuLevel)
     append(error, "; compile it with --cpu portable");
   return NULL;
 }

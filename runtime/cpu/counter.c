@@ -1,5 +1,5 @@
 #include "runtime/cpu/counter.h"
-#include "runtime/arch/levels.h"
+#include "runtime/arch/relax.h"
 
 enum {
   /// Outlasts the gaps within a run, since waking a thread takes tens of

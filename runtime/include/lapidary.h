@@ -147,7 +147,8 @@ int32_t lapidary_find_output(const lapidary_model *model, const char *name,
 ///
 ///   threads=N       the threads of a run, the caller's among them; by default
 ///                   the physical cores that the process may use
-///   cpu=x86-64-vN   use no code above this level: v2, v3 or v4
+///   cpu=LEVEL       use no code above this level: x86-64-v2, x86-64-v3 or
+///                   x86-64-v4; on AArch64, neon, dotprod, i8mm or bf16
 ///   seed=N          for random ops that have none of their own; by default 0
 ///   profile=1       time each step, for lapidary_get_step_profile()
 ///   weights=PATH    the file of --weights external; by default NAME.weights
@@ -166,8 +167,9 @@ int32_t lapidary_session_create(const lapidary_model *model,
 /// Does nothing if `session` is NULL.
 void lapidary_session_destroy(lapidary_session *session);
 
-/// Returns the x86-64 level of the code that the session picked: 2, 3 or 4.
-/// Returns 0 for a CUDA model, and -1 for a null session.
+/// Returns the level of the code that the session picked. On x86-64 that is 2,
+/// 3 or 4. On AArch64 it is 1 for neon, 2 for dotprod, 3 for i8mm and 4 for
+/// bf16. Returns 0 for a CUDA model, and -1 for a null session.
 int32_t lapidary_session_cpu_level(const lapidary_session *session);
 
 /// Returns the number of threads that a run may use, or -1 for a null session.

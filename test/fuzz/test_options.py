@@ -14,6 +14,7 @@ OPTIONS = (
 def test_any_text(tmp_path):
     sources = (
         Path(__file__).with_name("options.c"),
+        ROOT / "runtime/arch/x86/levels.c",
         ROOT / "runtime/core/options.c",
         ROOT / "runtime/error.c",
     )

@@ -75,6 +75,11 @@ static std::string fillIn(ArrayRef<unsigned char> form,
   return text;
 }
 
+/// The processor as .NET and Delphi name it.
+static std::string nameProcessor(const Triple &triple) {
+  return triple.isAArch64() ? "ARM64" : "x64";
+}
+
 static SourceFile generateCpp(const CompiledModel &) {
   return {"lapidary.hpp", fillIn(cppTemplate, {})};
 }
@@ -130,6 +135,7 @@ static SourceFile generateCsharp(const CompiledModel &model) {
                   {"SPACE",
                    convertToCamelFromSnakeCase(model.name + "_model", true)},
                   {"PORTS", listPorts(model.signature, "\n//   ")},
+                  {"PROCESSOR", nameProcessor(model.triple)},
                   {"DTYPES", dtypes},
                   {"RUN", writeCsharpRun(model.signature)}})};
 }
@@ -187,6 +193,7 @@ static SourceFile generatePascal(const CompiledModel &model) {
       model.name + "_model.pas",
       fillIn(pascalTemplate, {{"NAME", model.name},
                               {"PORTS", listPorts(model.signature, "\n//   ")},
+                              {"PROCESSOR", nameProcessor(model.triple)},
                               {"TENSORS", tensors},
                               {"DECLARE_RUN", declaration},
                               {"DEFINE_RUN", definition}})};

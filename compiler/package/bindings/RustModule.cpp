@@ -37,6 +37,9 @@ pub use self::generated::*;
 #[allow(dead_code, unsafe_code, clippy::too_many_arguments)]
 mod generated {{
 
+#[cfg(not(target_arch = "{6}"))]
+compile_error!("the model is {6} code; build for that, or compile the model with another --target");
+
 {2}{3}
 unsafe extern "C" {{
     #[link_name = "{0}_model"]
@@ -168,5 +171,6 @@ SourceFile lapidary::generateRust(const CompiledModel &model) {
   return {model.name + ".rs",
           formatv(frame, model.name, listPorts(signature, "\n//   "),
                   toStringRef(ArrayRef(commonCode)), writeDtypes(),
-                  writeOutputs(signature.outputs), writeRun(signature.inputs))};
+                  writeOutputs(signature.outputs), writeRun(signature.inputs),
+                  Triple::getArchTypeName(model.triple.getArch()))};
 }

@@ -335,6 +335,7 @@ namespace Lapidary.%%SPACE%% {
 
   static class Native {
     const string Library = "%%NAME%%";
+    const string Processor = "%%PROCESSOR%%";
 
     public static IntPtr Model => Load(8 * IntPtr.Size, GetModel);
 
@@ -342,14 +343,14 @@ namespace Lapidary.%%SPACE%% {
     internal static IntPtr Load(int processBits, Func<IntPtr> getModel) {
       if (processBits != 64)
         throw new PlatformNotSupportedException(
-            $"the model {Library} is x64 code, but this process is {processBits}-bit; set the " +
-            "program's PlatformTarget to x64, or turn off \"Prefer 32-bit\"");
+            $"the model {Library} is {Processor} code, but this process is {processBits}-bit; " +
+            $"set the program's PlatformTarget to {Processor}, or turn off \"Prefer 32-bit\"");
       try {
         return getModel();
       } catch (BadImageFormatException cause) {
         throw new PlatformNotSupportedException(
-            $"the library {Library} does not suit this process, which must be x64; check that it " +
-            "was compiled with this system's --os", cause);
+            $"the library {Library} does not suit this process, which must be {Processor}; check " +
+            "that it was compiled with this system's --target and --os", cause);
       }
     }
 

@@ -17,7 +17,7 @@ interface
 uses SysUtils;
 
 {$IF SizeOf(Pointer) <> 8}
-  {$MESSAGE FATAL 'The model is x64 code: build for a 64-bit target.'}
+  {$MESSAGE FATAL 'The model is %%PROCESSOR%% code: build for a 64-bit target.'}
 {$IFEND}
 
 const

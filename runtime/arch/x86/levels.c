@@ -1,7 +1,17 @@
+// The levels of the x86-64 psABI. The extension is VNNI.
+
 #include "runtime/arch/levels.h"
-#include "runtime/core/options.h"
 
 #include <cpuid.h>
+
+const int32_t lowestCpuLevel = 2;
+const char cpuLevelChoices[] = "x86-64-v2, x86-64-v3 or x86-64-v4";
+
+const char *nameCpuLevel(int32_t level) {
+  static const char names[HighestCpuLevel][10] = {"x86-64-v1", "x86-64-v2",
+                                                  "x86-64-v3", "x86-64-v4"};
+  return names[level - 1];
+}
 
 /// Feature bits: CPUID's leaves 1, 7 and 0x80000001, and the register files
 /// that the system saves (XCR0).
@@ -11,7 +21,7 @@ typedef struct {
 
 enum { SavesAvx = 0x06, SavesAvx512 = 0xe0 };
 
-/// What each level from 2 on adds, by the x86-64 psABI.
+/// What each level from 2 on adds.
 static const Features additions[HighestCpuLevel - 1] = {
     {.basic = bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT |
               bit_CMPXCHG16B,
@@ -49,7 +59,7 @@ int32_t cpuLevel(void) {
   return level;
 }
 
-bool cpuHasVnni(int32_t level) {
+bool cpuHasExtension(int32_t level) {
   uint32_t eax = 0, ecx = 0, unused;
   __get_cpuid_count(7, level == 4 ? 0 : 1, &eax, &unused, &ecx, &unused);
   return level == 4 ? ecx & bit_AVX512VNNI : eax & bit_AVXVNNI;

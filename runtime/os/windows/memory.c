@@ -1,6 +1,6 @@
 #include "runtime/os/os.h"
 
-#include <stdlib.h>
+#include <malloc.h>
 
 void *osAllocate(size_t bytes) {
   return _aligned_malloc(bytes ? bytes : 1, CacheLineBytes);

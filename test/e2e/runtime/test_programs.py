@@ -112,8 +112,8 @@ def test_a_program_loads_only_what_it_needs_and_starts_without_it(tmp_path, cubl
 
 
 def test_thread_pool(tmp_path):
-    names = "arch/x86/float_state cpu/counter cpu/pool cpu/workers os/lock os/linux/clock"
-    names += " os/linux/cores os/linux/memory os/linux/sleep os/linux/threads"
+    names = "arch/x86/float_state arch/x86/relax cpu/counter cpu/pool cpu/workers os/lock"
+    names += " os/linux/clock os/linux/cores os/linux/memory os/linux/sleep os/linux/threads"
     sources = [ROOT / "runtime" / f"{name}.c" for name in names.split()]
     execute(link(tmp_path, f"-I{ROOT}", PROGRAMS / "pool.c", *sources))
 

@@ -6,9 +6,6 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Weak};
 use std::{any, fmt, ptr, slice, str};
 
-#[cfg(not(target_arch = "x86_64"))]
-compile_error!("the model is x86-64 code, so build for an x86_64 target");
-
 /// The functions of lapidary.h. A size that cannot be negative passes as a `usize`.
 mod c {
     use std::ffi::{c_char, c_void};

@@ -1,6 +1,3 @@
-// These headers declare what the runtime uses of the C library. The toolchain
-// that links a static library supplies it; a DLL takes it from ucrtbase.dll.
-
 #pragma once
 
 #include <stddef.h>
@@ -11,6 +8,7 @@ void *memmove(void *, const void *, size_t);
 void *memset(void *, int, size_t);
 int strcmp(const char *, const char *);
 size_t strcspn(const char *, const char *);
+char *strerror(int);
 size_t strlen(const char *);
 int strncmp(const char *, const char *, size_t);
 size_t strspn(const char *, const char *);

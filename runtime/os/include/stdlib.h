@@ -2,8 +2,7 @@
 
 #include <stddef.h>
 
-void _aligned_free(void *);
-void *_aligned_malloc(size_t, size_t);
+void free(void *);
 double strtod(const char *, char **);
 float strtof(const char *, char **);
 long strtol(const char *, char **, int);

@@ -1,0 +1,3 @@
+#include "runtime/arch/relax.h"
+
+void cpuRelax(void) { __builtin_ia32_pause(); }

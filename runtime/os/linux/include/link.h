@@ -1,0 +1,6 @@
+#pragma once
+
+struct link_map {
+  unsigned long l_addr;
+  char *l_name;
+};
