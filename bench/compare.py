@@ -63,17 +63,22 @@ def compare(model: Model, args: argparse.Namespace, scratch: Path) -> Iterator[r
         files["lapidary"] = toolchain.compile_shared(model, scratch, "--cpu", args.cpu)
     except toolchain.ToolError as error:
         log(f"error: {error}")
-    for threads in args.threads:
-        log(f"{model}: timing with threads={threads}")
-        with ExitStack() as stack:
-            workers = list(start_workers(stack, files, model, expected, threads))
-            try:
-                rounds = time_rounds(workers, args.rounds)
-            except WorkerError as error:
-                log(f"error: {error}")
-                rounds = {}
-        starts = {worker.name: worker.start for worker in workers}
-        yield report.Result(model, threads, work, rounds, starts)
+    log(f"{model}: timing")
+    results = {threads: report.Result(model, threads, work, {}, {}) for threads in args.threads}
+    with ExitStack() as stack:
+        # All numbers of threads share the rounds, or drift would show as a gain from threads.
+        owners = {
+            worker: result
+            for threads, result in results.items()
+            for worker in start_workers(stack, files, model, expected, threads)
+        }
+        try:
+            for worker, rounds in zip(owners, time_rounds([*owners], args.rounds), strict=True):
+                owners[worker].rounds[worker.name] = rounds
+                owners[worker].starts[worker.name] = worker.start
+        except WorkerError as error:
+            log(f"error: {error}")
+    yield from results.values()
 
 
 def parse_threads(text: str) -> list[int]:
@@ -126,6 +131,8 @@ def main() -> int:
     peaks = {n: peak.best(roofline.measure_peaks(n)) for n, peak in before.items()}
 
     print(report.as_markdown(results, peaks, args.cpu))
+    for doubt in report.find_doubts(results):
+        log(f"warning: {doubt}, so the machine was disturbed: measure it again")
     if args.json:
         args.json.write_text(json.dumps(report.as_json(results, peaks, args.cpu), indent=2) + "\n")
     if args.chart:

@@ -90,7 +90,7 @@ def compare(kind: Callable[..., Runs], path: Path, inputs: Tensors, count: int) 
     with own() as ours, peer() as theirs:
         if problems := tensors.mismatches(ours.outputs([]), theirs.outputs([])):
             raise ToolError("; ".join(problems))
-        rounds = turns.time_rounds([ours, theirs], count).values()
+        rounds = turns.time_rounds([ours, theirs], count)
     times = [f"{1e6 * statistics.median(seconds):,.1f}" for seconds in rounds]
     return [*times, turns.describe_speedup(*rounds)]
 

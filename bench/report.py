@@ -1,6 +1,7 @@
 """The results of a comparison, as Markdown, as JSON and as a chart."""
 
 import statistics
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any
@@ -13,6 +14,8 @@ from tables import markdown_table
 from worker import Start
 
 PEERS = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
+# By how much a figure may pass what is possible, and still be put down to noise or to the caches.
+MARGIN = 1.1
 
 
 @dataclass
@@ -32,23 +35,48 @@ class Result:
             return None
         return turns.speedup(self.rounds["lapidary"], self.rounds[peer])
 
+    @property
+    def latency(self) -> float | None:
+        """Lapidary's, in seconds."""
+        return statistics.median(self.rounds["lapidary"]) if "lapidary" in self.rounds else None
+
     def share_of_limit(self, peaks: Peaks) -> float | None:
-        if "lapidary" not in self.rounds:
+        """The limit does not bind int8 products, or a model that fits in the cache."""
+        if self.model.name not in SPEED_SET or not self.latency:
             return None
-        return self.work.limit(peaks)[0] / statistics.median(self.rounds["lapidary"])
+        return self.work.limit(peaks)[0] / self.latency
 
 
-def row(result: Result, peaks: Peaks) -> list[str]:
-    cells = [str(result.model)]
-    for engine in ("lapidary", *PEERS):
-        rounds = result.rounds.get(engine)
-        cells.append(turns.milliseconds(rounds) if rounds else "-")
-    for peer in PEERS:
-        ours, theirs = result.rounds.get("lapidary"), result.rounds.get(peer)
-        cells.append(turns.describe_speedup(ours, theirs) if ours and theirs else "-")
-    share = result.share_of_limit(peaks)
-    cells.append("-" if share is None else f"{share:.0%} of {result.work.limit(peaks)[1]}")
-    return cells
+def by_model(results: list[Result]) -> list[list[Result]]:
+    """Each model's results, from the fewest threads to the most."""
+    models = dict.fromkeys(result.model for result in results)
+    return [[result for result in results if result.model == model] for model in models]
+
+
+def find_doubts(results: list[Result]) -> Iterator[str]:
+    """Describes each of Lapidary's figures that cannot be true beside another."""
+    for first, *others in by_model(results):
+        if not first.latency:
+            continue
+        if first.starts["lapidary"].seconds * MARGIN < first.latency:
+            yield f"{first.model} loads and runs in less time than it takes to run"
+        for other in others:
+            gain = first.latency / (other.latency or first.latency)
+            if gain > MARGIN * other.threads / first.threads:
+                yield f"{first.model} gains {gain:.2f}x on {count_threads(other.threads)}"
+
+
+def row(results: list[Result], peaks: dict[int, Peaks]) -> list[str]:
+    first = results[0]
+    cells = [str(first.model)]
+    for result in results:
+        ours = result.rounds.get("lapidary")
+        cells.append(turns.milliseconds(ours) if ours else "-")
+        for theirs in map(result.rounds.get, PEERS):
+            cells.append(turns.describe_speedup(ours, theirs) if ours and theirs else "-")
+    peak = peaks[first.threads]
+    share = first.share_of_limit(peak)
+    return [*cells, f"{share:.0%} of {first.work.limit(peak)[1]}" if share else "-"]
 
 
 def start_row(result: Result) -> list[str]:
@@ -79,30 +107,28 @@ def as_chart(results: list[Result]) -> str:
 
 def as_markdown(results: list[Result], peaks: dict[int, Peaks], cpu: str) -> str:
     peers = ", ".join(f"{title} {version(package)}" for package, title in PEERS.items())
-    header = ["model", "Lapidary ms", *(f"{title} ms" for title in PEERS.values())]
-    header += [*(f"vs {title}" for title in PEERS.values()), "share of limit"]
+    header = ["model"]
     parts = [f"{cpu_info('model name')}; Lapidary `--cpu {cpu}`, {peers}."]
     for threads, peak in peaks.items():
-        parts.append(
-            f"{count_threads(threads)}: "
-            f"FMA peak {peak.flops_per_second / 1e9:.0f} GFLOP/s, "
-            f"memory {peak.bytes_per_second / 1e9:.1f} GB/s."
+        header += [f"{count_threads(threads)}, ms", *(f"vs {title}" for title in PEERS.values())]
+        line = (
+            f"On {count_threads(threads)} the FMA peak is {peak.flops_per_second / 1e9:.0f} "
+            f"GFLOP/s, and memory gives {peak.bytes_per_second / 1e9:.1f} GB/s."
         )
-        rows = (row(result, peak) for result in results if result.threads == threads)
-        parts.append(markdown_table(header, rows))
         if ratios := speed_set_ratios(results, threads).values():
-            parts.append(
-                f"The speed set against the faster peer: a geometric mean of "
-                f"{statistics.geometric_mean(ratios):.2f}x, and at least {min(ratios):.2f}x."
+            line += (
+                f"\nAgainst the faster peer of each model, the speed set has a geometric mean of "
+                f"**{statistics.geometric_mean(ratios):.2f}x**, and at least {min(ratios):.2f}x."
             )
-    parts.append(f"Loading and one run, in Lapidary / {' / '.join(PEERS.values())}:")
-    firsts = (start_row(result) for result in results if result.threads == min(peaks))
-    parts.append(markdown_table(["model", "ms", "peak MB"], firsts))
+        parts.append(line)
+    header.append(f"share of the limit, {count_threads(min(peaks))}")
+    groups, engines = by_model(results), " / ".join(["Lapidary", *PEERS.values()])
+    parts.append(markdown_table(header, (row(group, peaks) for group in groups)))
+    header = ["model", f"first result, ms: {engines}", f"memory, MB: {engines}"]
+    parts.append(markdown_table(header, (start_row(group[0]) for group in groups)))
     parts.append(
         "A ratio is the median over the rounds, with its quartiles; above 1, Lapidary is faster.\n"
-        "The limit is the longer of two times: the direct convolutions and matrix products at the\n"
-        "FMA peak, or one read of the weights from memory. Every time includes the engine's call\n"
-        "from Python, which is most of a time of microseconds."
+        "docs/performance.md has the method."
     )
     return "\n\n".join(parts)
 

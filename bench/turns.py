@@ -10,13 +10,14 @@ from worker import Worker
 SECONDS_PER_TURN = 0.1
 
 
-def time_rounds(workers: list[Worker], count: int) -> dict[str, list[float]]:
-    rounds: dict[str, list[float]] = {worker.name: [] for worker in workers}
+def time_rounds(workers: list[Worker], count: int) -> list[list[float]]:
+    """Returns each worker's latency in each round."""
+    rounds: list[list[float]] = [[] for _ in workers]
     for index in range(count):
         # Rotated, so that no engine always goes first.
         for turn in range(len(workers)):
-            worker = workers[(index + turn) % len(workers)]
-            rounds[worker.name].append(worker.latency(SECONDS_PER_TURN))
+            place = (index + turn) % len(workers)
+            rounds[place].append(workers[place].latency(SECONDS_PER_TURN))
     return rounds
 
 

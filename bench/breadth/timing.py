@@ -47,7 +47,7 @@ def measure(model: Model, args: argparse.Namespace, scratch: Path) -> list[str]:
         Worker("onnxruntime", file, inputs, args.threads) as peer,
     ):
         check(model, own)
-        ours, theirs = time_rounds([own, peer], args.rounds).values()
+        ours, theirs = time_rounds([own, peer], args.rounds)
     ratio = describe_speedup(ours, theirs)
     return [f"{seconds:.1f}", milliseconds(ours), milliseconds(theirs), ratio]
 
