@@ -1,10 +1,10 @@
 #include "compiler/Description.h"
 
-#include "compiler/Locations.h"
 #include "compiler/PortParts.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
 #include "dialects/onnx/ElementTypes.h"
+#include "dialects/onnx/Locations.h"
 
 namespace lapidary {
 

@@ -1,6 +1,6 @@
 #include "compiler/Diagnostics.h"
 
-#include "compiler/Locations.h"
+#include "dialects/onnx/Locations.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/ADT/StringExtras.h"

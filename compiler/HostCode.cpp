@@ -1,8 +1,8 @@
 #include "codegen/Lowering.h"
 #include "codegen/cpu/ObjectEmitter.h"
 #include "codegen/host/HostProgram.h"
-#include "compiler/Locations.h"
 #include "compiler/MachineCode.h"
+#include "dialects/onnx/Locations.h"
 
 namespace lapidary {
 

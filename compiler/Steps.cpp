@@ -1,11 +1,11 @@
 // What the runtime and the commands know of each launch: its name above all.
 
-#include "compiler/Locations.h"
 #include "compiler/MachineCode.h"
 #include "dialects/exec/Estimates.h"
 #include "dialects/nn/ByteProduct.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Labels.h"
+#include "dialects/onnx/Locations.h"
 
 #include "llvm/ADT/StringExtras.h"
 

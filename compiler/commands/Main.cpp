@@ -2,7 +2,7 @@
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/Values.h"
 #include "compiler/import/Importer.h"
-#include "compiler/import/Schemas.h"
+#include "compiler/import/nodes/Schemas.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"

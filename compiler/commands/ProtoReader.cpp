@@ -1,5 +1,5 @@
 #include "compiler/commands/ProtoFile.h"
-#include "compiler/import/TensorData.h"
+#include "compiler/import/model/TensorData.h"
 #include "compiler/package/Ports.h"
 #include "dialects/onnx/PackedElements.h"
 

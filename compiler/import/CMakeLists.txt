@@ -1,35 +1,34 @@
 lapidary_library(LapidaryImport
   SOURCES
-    ../Locations.cpp
     Calls.cpp
     Catalog.cpp
-    Constants.cpp
-    ExternalData.cpp
     Externs.cpp
     Float64.cpp
     Importer.cpp
-    Inference.cpp
     Initializers.cpp
     InputShapes.cpp
-    ModelReader.cpp
-    NodeBuilder.cpp
     NodeChecker.cpp
     NodeImporter.cpp
     Regions.cpp
-    Rejection.cpp
     Routes.cpp
-    Schemas.cpp
-    Scope.cpp
     Signatures.cpp
-    Subgraphs.cpp
-    TensorData.cpp
-    Types.cpp
     gradients/Gradient.cpp
     gradients/Rules.cpp
+    model/Constants.cpp
+    model/ExternalData.cpp
+    model/ModelReader.cpp
+    model/Rejection.cpp
+    model/TensorData.cpp
+    model/Types.cpp
+    nodes/Inference.cpp
+    nodes/NodeBuilder.cpp
+    nodes/Rewriter.cpp
+    nodes/Schemas.cpp
+    nodes/Scope.cpp
+    nodes/Subgraphs.cpp
     upgrades/Meanings.cpp
     upgrades/Resize.cpp
     upgrades/Retired.cpp
-    upgrades/Rewriter.cpp
     upgrades/Scan.cpp
     upgrades/Spellings.cpp
     upgrades/Upgrades.cpp

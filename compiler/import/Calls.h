@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_COMPILER_IMPORT_CALLS_H
 #define LAPIDARY_COMPILER_IMPORT_CALLS_H
 
-#include "compiler/import/Scope.h"
+#include "compiler/import/nodes/Scope.h"
 
 namespace lapidary::importer {
 

@@ -1,9 +1,9 @@
 #include "compiler/import/Catalog.h"
 
 #include "compiler/import/NodeImporter.h"
-#include "compiler/import/Schemas.h"
 #include "compiler/import/Signatures.h"
-#include "compiler/import/Types.h"
+#include "compiler/import/model/Types.h"
+#include "compiler/import/nodes/Schemas.h"
 #include "compiler/import/upgrades/Upgrades.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"

@@ -1,7 +1,7 @@
 #include "compiler/import/Externs.h"
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Schemas.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/nodes/Schemas.h"
 
 #include "onnx/common/visitor.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,7 +1,7 @@
 #include "compiler/import/Float64.h"
 
 #include "compiler/import/Importer.h"
-#include "compiler/import/Schemas.h"
+#include "compiler/import/nodes/Schemas.h"
 #include "dialects/onnx/OnnxOps.h"
 
 #include "mlir/IR/TypeUtilities.h"

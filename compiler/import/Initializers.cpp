@@ -1,8 +1,8 @@
 #include "compiler/import/Initializers.h"
 
-#include "compiler/Locations.h"
-#include "compiler/import/Rejection.h"
+#include "compiler/import/model/Rejection.h"
 #include "dialects/nn/Constants.h"
+#include "dialects/onnx/Locations.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 

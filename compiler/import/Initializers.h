@@ -1,8 +1,8 @@
 #ifndef LAPIDARY_COMPILER_IMPORT_INITIALIZERS_H
 #define LAPIDARY_COMPILER_IMPORT_INITIALIZERS_H
 
-#include "compiler/import/NodeBuilder.h"
-#include "compiler/import/Scope.h"
+#include "compiler/import/nodes/NodeBuilder.h"
+#include "compiler/import/nodes/Scope.h"
 
 #include "llvm/ADT/MapVector.h"
 

@@ -1,7 +1,7 @@
 #include "compiler/import/InputShapes.h"
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Types.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/model/Types.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/SetVector.h"

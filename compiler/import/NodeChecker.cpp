@@ -1,9 +1,9 @@
 #include "compiler/import/NodeChecker.h"
 
 #include "compiler/import/Externs.h"
-#include "compiler/import/Rejection.h"
 #include "compiler/import/Routes.h"
-#include "compiler/import/Types.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/model/Types.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "dialects/onnx/schemas/Declaration.h"

@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_COMPILER_IMPORT_NODECHECKER_H
 #define LAPIDARY_COMPILER_IMPORT_NODECHECKER_H
 
-#include "compiler/import/Schemas.h"
+#include "compiler/import/nodes/Schemas.h"
 
 namespace lapidary::importer {
 

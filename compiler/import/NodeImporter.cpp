@@ -1,11 +1,11 @@
 #include "compiler/import/NodeImporter.h"
 
-#include "compiler/Locations.h"
-#include "compiler/import/Inference.h"
 #include "compiler/import/NodeChecker.h"
-#include "compiler/import/Rejection.h"
 #include "compiler/import/gradients/Gradient.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/nodes/Inference.h"
 #include "compiler/import/upgrades/Upgrades.h"
+#include "dialects/onnx/Locations.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "dialects/onnx/schemas/Schemas.h"
 

@@ -2,9 +2,9 @@
 
 #include "compiler/import/Initializers.h"
 #include "compiler/import/NodeImporter.h"
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Subgraphs.h"
-#include "compiler/import/Types.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/model/Types.h"
+#include "compiler/import/nodes/Subgraphs.h"
 #include "dialects/onnx/schemas/Schemas.h"
 
 #include "llvm/Support/FormatVariadic.h"

@@ -1,7 +1,7 @@
 #include "compiler/import/Routes.h"
 
-#include "compiler/import/Schemas.h"
 #include "compiler/import/gradients/Gradient.h"
+#include "compiler/import/nodes/Schemas.h"
 #include "compiler/import/upgrades/Upgrades.h"
 #include "dialects/onnx/schemas/Schemas.h"
 

@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_COMPILER_IMPORT_ROUTES_H
 #define LAPIDARY_COMPILER_IMPORT_ROUTES_H
 
-#include "compiler/import/Node.h"
+#include "compiler/import/nodes/Node.h"
 
 namespace lapidary::importer {
 

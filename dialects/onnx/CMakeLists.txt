@@ -31,5 +31,11 @@ lapidary_tablegen(LapidaryContribIncGen ${contrib_ops}
 add_dependencies(LapidaryOnnxIncGen LapidaryOnnxBaseIncGen LapidaryContribIncGen)
 
 lapidary_library(LapidaryOnnx
-  SOURCES ContribOps.cpp ElementTypes.cpp OnnxDialect.cpp OnnxOps.cpp PackedElements.cpp
+  SOURCES
+    ContribOps.cpp
+    ElementTypes.cpp
+    Locations.cpp
+    OnnxDialect.cpp
+    OnnxOps.cpp
+    PackedElements.cpp
   DEPENDS LapidaryOnnxIncGen)

@@ -1,7 +1,7 @@
 #include "compiler/commands/verify/Diagnosis.h"
 
-#include "compiler/Locations.h"
 #include "compiler/commands/verify/Operators.h"
+#include "dialects/onnx/Locations.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

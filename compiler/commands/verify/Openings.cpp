@@ -1,8 +1,8 @@
 #include "compiler/commands/verify/Openings.h"
 
-#include "compiler/Locations.h"
 #include "compiler/commands/verify/Repetition.h"
 #include "compiler/import/Importer.h"
+#include "dialects/onnx/Locations.h"
 #include "dialects/onnx/OnnxOps.h"
 
 using namespace mlir;

@@ -1,8 +1,8 @@
 #include "compiler/commands/verify/Report.h"
 
 #include "compiler/Diagnostics.h"
-#include "compiler/Locations.h"
 #include "compiler/package/Ports.h"
+#include "dialects/onnx/Locations.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"

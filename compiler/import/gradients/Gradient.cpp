@@ -1,8 +1,8 @@
 #include "compiler/import/gradients/Gradient.h"
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Types.h"
 #include "compiler/import/gradients/Rules.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/model/Types.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 

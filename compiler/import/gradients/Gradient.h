@@ -1,8 +1,8 @@
 #ifndef LAPIDARY_COMPILER_IMPORT_GRADIENTS_GRADIENT_H
 #define LAPIDARY_COMPILER_IMPORT_GRADIENTS_GRADIENT_H
 
-#include "compiler/import/NodeBuilder.h"
-#include "compiler/import/Scope.h"
+#include "compiler/import/nodes/NodeBuilder.h"
+#include "compiler/import/nodes/Scope.h"
 
 namespace lapidary::importer {
 

@@ -2,7 +2,7 @@
 
 #include "compiler/import/gradients/Rules.h"
 
-#include "compiler/import/Schemas.h"
+#include "compiler/import/nodes/Schemas.h"
 #include "dialects/onnx/OnnxOps.h"
 
 #include "mlir/IR/IRMapping.h"

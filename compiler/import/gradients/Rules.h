@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_COMPILER_IMPORT_GRADIENTS_RULES_H
 #define LAPIDARY_COMPILER_IMPORT_GRADIENTS_RULES_H
 
-#include "compiler/import/upgrades/Rewriter.h"
+#include "compiler/import/nodes/Rewriter.h"
 
 namespace lapidary::importer {
 

@@ -1,9 +1,9 @@
 // Operators whose old forms compute something that the newest form alone
 // cannot.
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Schemas.h"
-#include "compiler/import/upgrades/Rewriter.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/nodes/Rewriter.h"
+#include "compiler/import/nodes/Schemas.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OldForms.h"
 

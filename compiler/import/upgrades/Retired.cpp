@@ -1,8 +1,8 @@
 // The operators that were experimental until opset 9 or 10. Old exports hold
 // them, but libonnx has dropped their schemas. Each has a body or a step.
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/upgrades/Rewriter.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/nodes/Rewriter.h"
 #include "compiler/import/upgrades/Upgrades.h"
 #include "dialects/onnx/schemas/Schemas.h"
 

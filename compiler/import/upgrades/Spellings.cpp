@@ -1,9 +1,9 @@
 // Operators that mean what they always did, but whose parameters have been
 // renamed, have changed their kind, or have moved from attributes to inputs.
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Schemas.h"
-#include "compiler/import/upgrades/Rewriter.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/nodes/Rewriter.h"
+#include "compiler/import/nodes/Schemas.h"
 
 #include <numeric>
 

@@ -1,8 +1,8 @@
 #include "compiler/import/upgrades/Upgrades.h"
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Schemas.h"
-#include "compiler/import/upgrades/Rewriter.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/nodes/Rewriter.h"
+#include "compiler/import/nodes/Schemas.h"
 #include "dialects/onnx/schemas/Schemas.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"

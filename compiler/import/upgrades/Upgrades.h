@@ -1,7 +1,7 @@
 #ifndef LAPIDARY_COMPILER_IMPORT_UPGRADES_UPGRADES_H
 #define LAPIDARY_COMPILER_IMPORT_UPGRADES_UPGRADES_H
 
-#include "compiler/import/NodeBuilder.h"
+#include "compiler/import/nodes/NodeBuilder.h"
 
 namespace lapidary::importer {
 

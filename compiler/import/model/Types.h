@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_TYPES_H
-#define LAPIDARY_COMPILER_IMPORT_TYPES_H
+#ifndef LAPIDARY_COMPILER_IMPORT_MODEL_TYPES_H
+#define LAPIDARY_COMPILER_IMPORT_MODEL_TYPES_H
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "onnx/onnx_pb.h"
@@ -48,4 +48,4 @@ mlir::Type stripOptional(mlir::Type type);
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_TYPES_H
+#endif // LAPIDARY_COMPILER_IMPORT_MODEL_TYPES_H

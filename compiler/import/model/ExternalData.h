@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_EXTERNALDATA_H
-#define LAPIDARY_COMPILER_IMPORT_EXTERNALDATA_H
+#ifndef LAPIDARY_COMPILER_IMPORT_MODEL_EXTERNALDATA_H
+#define LAPIDARY_COMPILER_IMPORT_MODEL_EXTERNALDATA_H
 
 #include "onnx/onnx_pb.h"
 #include "llvm/Support/Error.h"
@@ -27,4 +27,4 @@ mapExternalData(const ::onnx::TensorProto &tensor, uint64_t size,
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_EXTERNALDATA_H
+#endif // LAPIDARY_COMPILER_IMPORT_MODEL_EXTERNALDATA_H

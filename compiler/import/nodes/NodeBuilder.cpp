@@ -1,9 +1,9 @@
-#include "compiler/import/NodeBuilder.h"
+#include "compiler/import/nodes/NodeBuilder.h"
 
-#include "compiler/import/Inference.h"
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Schemas.h"
-#include "compiler/import/Types.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/model/Types.h"
+#include "compiler/import/nodes/Inference.h"
+#include "compiler/import/nodes/Schemas.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxOps.h"
 

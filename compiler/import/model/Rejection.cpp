@@ -1,4 +1,4 @@
-#include "compiler/import/Rejection.h"
+#include "compiler/import/model/Rejection.h"
 
 #include "mlir/IR/BuiltinTypeInterfaces.h"
 #include "mlir/IR/Diagnostics.h"

@@ -1,7 +1,7 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_INFERENCE_H
-#define LAPIDARY_COMPILER_IMPORT_INFERENCE_H
+#ifndef LAPIDARY_COMPILER_IMPORT_NODES_INFERENCE_H
+#define LAPIDARY_COMPILER_IMPORT_NODES_INFERENCE_H
 
-#include "compiler/import/Node.h"
+#include "compiler/import/nodes/Node.h"
 
 #include "llvm/Support/Error.h"
 
@@ -19,4 +19,4 @@ llvm::Expected<FunctionProto> buildBody(const Node &node,
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_INFERENCE_H
+#endif // LAPIDARY_COMPILER_IMPORT_NODES_INFERENCE_H

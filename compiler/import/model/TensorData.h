@@ -1,7 +1,7 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_TENSORDATA_H
-#define LAPIDARY_COMPILER_IMPORT_TENSORDATA_H
+#ifndef LAPIDARY_COMPILER_IMPORT_MODEL_TENSORDATA_H
+#define LAPIDARY_COMPILER_IMPORT_MODEL_TENSORDATA_H
 
-#include "compiler/import/ExternalData.h"
+#include "compiler/import/model/ExternalData.h"
 
 #include "mlir/IR/AsmState.h"
 #include "onnx/onnx_pb.h"
@@ -33,4 +33,4 @@ getStrings(const ::onnx::TensorProto &tensor);
 
 } // namespace lapidary
 
-#endif // LAPIDARY_COMPILER_IMPORT_TENSORDATA_H
+#endif // LAPIDARY_COMPILER_IMPORT_MODEL_TENSORDATA_H

@@ -1,7 +1,7 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_CONSTANTS_H
-#define LAPIDARY_COMPILER_IMPORT_CONSTANTS_H
+#ifndef LAPIDARY_COMPILER_IMPORT_MODEL_CONSTANTS_H
+#define LAPIDARY_COMPILER_IMPORT_MODEL_CONSTANTS_H
 
-#include "compiler/import/ExternalData.h"
+#include "compiler/import/model/ExternalData.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "onnx/onnx_pb.h"
@@ -32,4 +32,4 @@ private:
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_CONSTANTS_H
+#endif // LAPIDARY_COMPILER_IMPORT_MODEL_CONSTANTS_H

@@ -1,7 +1,7 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_UPGRADES_REWRITER_H
-#define LAPIDARY_COMPILER_IMPORT_UPGRADES_REWRITER_H
+#ifndef LAPIDARY_COMPILER_IMPORT_NODES_REWRITER_H
+#define LAPIDARY_COMPILER_IMPORT_NODES_REWRITER_H
 
-#include "compiler/import/NodeBuilder.h"
+#include "compiler/import/nodes/NodeBuilder.h"
 
 #include <variant>
 
@@ -73,4 +73,4 @@ void addSpellingSteps(std::vector<Step> &steps);
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_UPGRADES_REWRITER_H
+#endif // LAPIDARY_COMPILER_IMPORT_NODES_REWRITER_H

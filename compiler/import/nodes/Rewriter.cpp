@@ -1,4 +1,4 @@
-#include "compiler/import/upgrades/Rewriter.h"
+#include "compiler/import/nodes/Rewriter.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

@@ -1,7 +1,7 @@
 // How an MLIR location names a part of the model.
 
-#ifndef LAPIDARY_COMPILER_LOCATIONS_H
-#define LAPIDARY_COMPILER_LOCATIONS_H
+#ifndef LAPIDARY_DIALECTS_ONNX_LOCATIONS_H
+#define LAPIDARY_DIALECTS_ONNX_LOCATIONS_H
 
 #include "mlir/IR/Location.h"
 #include "llvm/ADT/SetVector.h"
@@ -38,4 +38,4 @@ llvm::SetVector<llvm::StringRef> getNodeNames(mlir::Location location);
 
 } // namespace lapidary
 
-#endif // LAPIDARY_COMPILER_LOCATIONS_H
+#endif // LAPIDARY_DIALECTS_ONNX_LOCATIONS_H

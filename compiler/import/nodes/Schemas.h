@@ -1,7 +1,7 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_SCHEMAS_H
-#define LAPIDARY_COMPILER_IMPORT_SCHEMAS_H
+#ifndef LAPIDARY_COMPILER_IMPORT_NODES_SCHEMAS_H
+#define LAPIDARY_COMPILER_IMPORT_NODES_SCHEMAS_H
 
-#include "compiler/import/Node.h"
+#include "compiler/import/nodes/Node.h"
 
 namespace lapidary::importer {
 
@@ -41,4 +41,4 @@ bool hasBody(const OpSchema &schema);
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_SCHEMAS_H
+#endif // LAPIDARY_COMPILER_IMPORT_NODES_SCHEMAS_H

@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_REJECTION_H
-#define LAPIDARY_COMPILER_IMPORT_REJECTION_H
+#ifndef LAPIDARY_COMPILER_IMPORT_MODEL_REJECTION_H
+#define LAPIDARY_COMPILER_IMPORT_MODEL_REJECTION_H
 
 #include "mlir/IR/Location.h"
 #include "llvm/Support/Error.h"
@@ -22,4 +22,4 @@ std::string formatShape(llvm::ArrayRef<int64_t> shape);
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_REJECTION_H
+#endif // LAPIDARY_COMPILER_IMPORT_MODEL_REJECTION_H

@@ -1,7 +1,7 @@
-#include "compiler/import/Types.h"
+#include "compiler/import/model/Types.h"
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/TensorData.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/model/TensorData.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 

@@ -1,6 +1,6 @@
-#include "compiler/import/ExternalData.h"
+#include "compiler/import/model/ExternalData.h"
 
-#include "compiler/import/Rejection.h"
+#include "compiler/import/model/Rejection.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,4 +1,4 @@
-#include "compiler/Locations.h"
+#include "dialects/onnx/Locations.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/ADT/StringExtras.h"

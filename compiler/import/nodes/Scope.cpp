@@ -1,7 +1,7 @@
-#include "compiler/import/Scope.h"
+#include "compiler/import/nodes/Scope.h"
 
-#include "compiler/import/Rejection.h"
 #include "compiler/import/gradients/Gradient.h"
+#include "compiler/import/model/Rejection.h"
 
 using namespace mlir;
 

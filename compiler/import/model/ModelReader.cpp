@@ -1,7 +1,7 @@
-#include "compiler/import/ModelReader.h"
+#include "compiler/import/model/ModelReader.h"
 
 #include "compiler/import/Importer.h"
-#include "compiler/import/Rejection.h"
+#include "compiler/import/model/Rejection.h"
 
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl.h"

@@ -1,10 +1,10 @@
 // What each operator with subgraphs passes to them, and makes of their outputs.
 
-#include "compiler/import/Subgraphs.h"
+#include "compiler/import/nodes/Subgraphs.h"
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Schemas.h"
-#include "compiler/import/Types.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/model/Types.h"
+#include "compiler/import/nodes/Schemas.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 

@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_MODELREADER_H
-#define LAPIDARY_COMPILER_IMPORT_MODELREADER_H
+#ifndef LAPIDARY_COMPILER_IMPORT_MODEL_MODELREADER_H
+#define LAPIDARY_COMPILER_IMPORT_MODEL_MODELREADER_H
 
 #include "mlir/IR/MLIRContext.h"
 #include "onnx/onnx_pb.h"
@@ -14,4 +14,4 @@ llvm::Expected<::onnx::ModelProto> readModel(mlir::MLIRContext &context,
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_MODELREADER_H
+#endif // LAPIDARY_COMPILER_IMPORT_MODEL_MODELREADER_H

@@ -1,7 +1,7 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_SCOPE_H
-#define LAPIDARY_COMPILER_IMPORT_SCOPE_H
+#ifndef LAPIDARY_COMPILER_IMPORT_NODES_SCOPE_H
+#define LAPIDARY_COMPILER_IMPORT_NODES_SCOPE_H
 
-#include "compiler/import/Node.h"
+#include "compiler/import/nodes/Node.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
@@ -70,4 +70,4 @@ std::vector<std::string> getCaptures(::onnx::GraphProto &graph);
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_SCOPE_H
+#endif // LAPIDARY_COMPILER_IMPORT_NODES_SCOPE_H

@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_NODE_H
-#define LAPIDARY_COMPILER_IMPORT_NODE_H
+#ifndef LAPIDARY_COMPILER_IMPORT_NODES_NODE_H
+#define LAPIDARY_COMPILER_IMPORT_NODES_NODE_H
 
 #include "mlir/IR/Location.h"
 #include "mlir/IR/Region.h"
@@ -81,4 +81,4 @@ struct Node {
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_NODE_H
+#endif // LAPIDARY_COMPILER_IMPORT_NODES_NODE_H

@@ -1,6 +1,6 @@
-#include "compiler/import/TensorData.h"
+#include "compiler/import/model/TensorData.h"
 
-#include "compiler/import/Rejection.h"
+#include "compiler/import/model/Rejection.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "dialects/onnx/PackedElements.h"

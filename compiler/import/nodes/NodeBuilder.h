@@ -1,8 +1,8 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_NODEBUILDER_H
-#define LAPIDARY_COMPILER_IMPORT_NODEBUILDER_H
+#ifndef LAPIDARY_COMPILER_IMPORT_NODES_NODEBUILDER_H
+#define LAPIDARY_COMPILER_IMPORT_NODES_NODEBUILDER_H
 
-#include "compiler/import/Constants.h"
-#include "compiler/import/Node.h"
+#include "compiler/import/model/Constants.h"
+#include "compiler/import/nodes/Node.h"
 
 #include "mlir/IR/Builders.h"
 
@@ -77,4 +77,4 @@ private:
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_NODEBUILDER_H
+#endif // LAPIDARY_COMPILER_IMPORT_NODES_NODEBUILDER_H

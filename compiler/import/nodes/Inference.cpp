@@ -1,11 +1,11 @@
 // Calls the functions that libonnx keeps in its schemas.
 
-#include "compiler/import/Inference.h"
+#include "compiler/import/nodes/Inference.h"
 
-#include "compiler/import/Rejection.h"
-#include "compiler/import/Schemas.h"
-#include "compiler/import/Subgraphs.h"
-#include "compiler/import/Types.h"
+#include "compiler/import/model/Rejection.h"
+#include "compiler/import/model/Types.h"
+#include "compiler/import/nodes/Schemas.h"
+#include "compiler/import/nodes/Subgraphs.h"
 #include "dialects/onnx/ElementTypes.h"
 
 #include "llvm/Support/FormatVariadic.h"

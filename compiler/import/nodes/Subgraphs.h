@@ -1,7 +1,7 @@
-#ifndef LAPIDARY_COMPILER_IMPORT_SUBGRAPHS_H
-#define LAPIDARY_COMPILER_IMPORT_SUBGRAPHS_H
+#ifndef LAPIDARY_COMPILER_IMPORT_NODES_SUBGRAPHS_H
+#define LAPIDARY_COMPILER_IMPORT_NODES_SUBGRAPHS_H
 
-#include "compiler/import/NodeBuilder.h"
+#include "compiler/import/nodes/NodeBuilder.h"
 
 namespace lapidary::importer {
 
@@ -27,4 +27,4 @@ inferTypesFromSubgraphs(const Node &node);
 
 } // namespace lapidary::importer
 
-#endif // LAPIDARY_COMPILER_IMPORT_SUBGRAPHS_H
+#endif // LAPIDARY_COMPILER_IMPORT_NODES_SUBGRAPHS_H
