@@ -1,7 +1,7 @@
 #include "compiler/commands/OperatorTables.h"
 
-#include "compiler/import/gradients/Gradient.h"
 #include "compiler/import/gradients/Rules.h"
+#include "compiler/import/nodes/Schemas.h"
 #include "passes/legalize/AllLowerings.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -22,6 +22,7 @@ lapidary_library(LapidaryImport
     model/Types.cpp
     nodes/Inference.cpp
     nodes/NodeBuilder.cpp
+    nodes/RetiredSchemas.cpp
     nodes/Rewriter.cpp
     nodes/Schemas.cpp
     nodes/Scope.cpp

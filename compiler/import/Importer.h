@@ -2,6 +2,7 @@
 #define LAPIDARY_COMPILER_IMPORT_IMPORTER_H
 
 #include "compiler/import/ModelMetadata.h"
+#include "compiler/import/model/RejectedError.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -14,18 +15,6 @@
 #include <vector>
 
 namespace lapidary {
-
-/// The model was rejected, and the reasons have gone out as diagnostics.
-class RejectedError : public llvm::ErrorInfo<RejectedError> {
-public:
-  static inline char ID = 0;
-  void log(llvm::raw_ostream &os) const override {
-    os << "the model was rejected";
-  }
-  std::error_code convertToErrorCode() const override {
-    return llvm::inconvertibleErrorCode();
-  }
-};
 
 struct ImportOptions {
   /// A binary or a text ONNX model.

@@ -1,6 +1,5 @@
 #include "compiler/import/Routes.h"
 
-#include "compiler/import/gradients/Gradient.h"
 #include "compiler/import/nodes/Schemas.h"
 #include "compiler/import/upgrades/Upgrades.h"
 #include "dialects/onnx/schemas/Schemas.h"

@@ -62,7 +62,7 @@ namespace {
 /// The computation of `y` at the node's own inputs, and the way back.
 class Tape {
 public:
-  Tape(NodeBuilder &builder, Location loc) : r(builder, loc, /*version=*/1) {}
+  Tape(NodeBuilder &builder, Location loc) : r(builder, loc) {}
 
   /// Has `input` stand for `named`, and returns the value that does so.
   Value substitute(Value named, Value input, bool isDifferentiated);

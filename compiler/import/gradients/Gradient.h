@@ -6,11 +6,6 @@
 
 namespace lapidary::importer {
 
-inline bool isGradient(llvm::StringRef domain, llvm::StringRef opType) {
-  return domain == ::onnx::AI_ONNX_PREVIEW_TRAINING_DOMAIN &&
-         opType == "Gradient";
-}
-
 /// Expands a Gradient node into ordinary ops, by differentiating in reverse the
 /// ops between the values that its attributes name. So its outputs can be
 /// differentiated again. A `y` of several elements stands for their sum.

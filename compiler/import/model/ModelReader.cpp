@@ -1,6 +1,6 @@
 #include "compiler/import/model/ModelReader.h"
 
-#include "compiler/import/Importer.h"
+#include "compiler/import/model/RejectedError.h"
 #include "compiler/import/model/Rejection.h"
 
 #include "google/protobuf/io/coded_stream.h"

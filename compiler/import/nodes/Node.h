@@ -29,6 +29,8 @@ struct Node {
   mlir::Location loc;
   std::string domain;
   std::string opType;
+  /// While it is upgraded: the opset in which its form of the operator came.
+  int version = 0;
   Values inputs;
   /// For each output that the node lists, whether anything reads it.
   llvm::SmallVector<bool> usedOutputs;

@@ -1,7 +1,6 @@
 #include "compiler/import/nodes/Schemas.h"
 
 #include "compiler/import/model/Types.h"
-#include "compiler/import/upgrades/Upgrades.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/schemas/Schemas.h"
 

@@ -18,6 +18,10 @@ std::string qualifyName(llvm::StringRef domain, llvm::StringRef opType);
 /// Returns the newest opset of a standard domain that libonnx knows.
 std::optional<int64_t> getNewestOpset(const std::string &domain);
 
+/// Returns the schemas of the operators that were experimental once, and that
+/// libonnx has dropped.
+llvm::ArrayRef<OpSchema> getRetiredSchemas();
+
 /// Returns the schema that `opset` gives an operator, or null. A model from the
 /// future gets the newest. ONNX Runtime's own operators and the retired ones
 /// are found too.
@@ -38,6 +42,11 @@ bool accepts(const Formal &formal, mlir::Type type);
 
 /// Whether ONNX defines the operator in terms of others.
 bool hasBody(const OpSchema &schema);
+
+inline bool isGradient(llvm::StringRef domain, llvm::StringRef opType) {
+  return domain == ::onnx::AI_ONNX_PREVIEW_TRAINING_DOMAIN &&
+         opType == "Gradient";
+}
 
 } // namespace lapidary::importer
 

@@ -1,7 +1,7 @@
 #include "compiler/import/nodes/Scope.h"
 
-#include "compiler/import/gradients/Gradient.h"
 #include "compiler/import/model/Rejection.h"
+#include "compiler/import/nodes/Schemas.h"
 
 using namespace mlir;
 

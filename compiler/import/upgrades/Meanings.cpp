@@ -2,8 +2,8 @@
 // cannot.
 
 #include "compiler/import/model/Rejection.h"
-#include "compiler/import/nodes/Rewriter.h"
 #include "compiler/import/nodes/Schemas.h"
+#include "compiler/import/upgrades/Step.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OldForms.h"
 
@@ -109,7 +109,7 @@ static void appendBatchStatistics(Node &node, Rewriter r) {
 /// A node asked for training by listing more outputs.
 static Error upgradeBatchNormalization(Node &node, Rewriter r) {
   bool isTest = node.getInt("is_test", 0) != 0 || node.usedOutputs.size() == 1;
-  if (r.getVersion() == 7 && node.getInt("spatial", 1) == 0)
+  if (node.version == 7 && node.getInt("spatial", 1) == 0)
     normalizeEachActivation(node, r);
   node.attributes.erase("is_test");
   node.attributes.erase("spatial");
@@ -149,7 +149,7 @@ static void upgradeSaturation(Node &node, Rewriter r) {
 /// 10, the mask had the type of the data.
 static void upgradeDropout(Node &node, Rewriter r) {
   node.attributes.clear();
-  if (r.getVersion() >= 10 || !node.usesOutput(1))
+  if (node.version >= 10 || !node.usesOutput(1))
     return;
   node.epilogues.emplace_back([r](Values &results) {
     results[1] = r.cast(results[1], getTypeCode(results[0]));

@@ -1,7 +1,7 @@
 // Upsample, and the Resize of old opsets.
 
 #include "compiler/import/model/Rejection.h"
-#include "compiler/import/nodes/Rewriter.h"
+#include "compiler/import/upgrades/Step.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 

@@ -1,7 +1,7 @@
 // The first Scan ran over a batch of sequences, each of a length of its own. It
 // becomes a Loop over the batch, around the Scan of today.
 
-#include "compiler/import/nodes/Rewriter.h"
+#include "compiler/import/upgrades/Step.h"
 
 using namespace mlir;
 using llvm::Error;

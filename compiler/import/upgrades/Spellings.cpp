@@ -2,8 +2,8 @@
 // renamed, have changed their kind, or have moved from attributes to inputs.
 
 #include "compiler/import/model/Rejection.h"
-#include "compiler/import/nodes/Rewriter.h"
 #include "compiler/import/nodes/Schemas.h"
+#include "compiler/import/upgrades/Step.h"
 
 #include <numeric>
 
@@ -80,7 +80,7 @@ static void upgradeLabelEncoder(Node &node, Rewriter) {
 }
 
 static void upgradePad(Node &node, Rewriter r) {
-  moveInts(node, r, r.getVersion() == 1 ? "paddings" : "pads", 1);
+  moveInts(node, r, node.version == 1 ? "paddings" : "pads", 1);
   moveFloat(node, r, "value", 2);
 }
 

@@ -1,8 +1,8 @@
 #include "compiler/import/upgrades/Upgrades.h"
 
 #include "compiler/import/model/Rejection.h"
-#include "compiler/import/nodes/Rewriter.h"
 #include "compiler/import/nodes/Schemas.h"
+#include "compiler/import/upgrades/Step.h"
 #include "dialects/onnx/schemas/Schemas.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -75,8 +75,9 @@ Error upgrade(Node &node, const OpSchema &schema, NodeBuilder &builder) {
     pinChangedDefaults(node, schema, successor);
   node.attributes.erase("consumed_inputs");
   node.opType = successor.Name();
+  node.version = schema.SinceVersion();
 
-  Rewriter rewriter(builder, node.loc, schema.SinceVersion());
+  Rewriter rewriter(builder, node.loc);
   for (const Step *step : findSteps(schema)) {
     if (const auto *rewrite = std::get_if<Step::Rewrite>(&step->rewrite))
       (*rewrite)(node, rewriter);

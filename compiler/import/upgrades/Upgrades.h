@@ -5,10 +5,6 @@
 
 namespace lapidary::importer {
 
-/// Returns the schemas of the operators that were experimental once, and that
-/// libonnx has dropped.
-llvm::ArrayRef<OpSchema> getRetiredSchemas();
-
 /// Returns the newest schema of an operator, or of the one that replaced it.
 const OpSchema &getSuccessor(const OpSchema &schema);
 
