@@ -4,7 +4,7 @@
 //   {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
 
 #include "compiler/commands/NpyFile.h"
-#include "compiler/package/Dtype.h"
+#include "dialects/onnx/Dtype.h"
 #include "runtime/include/lapidary.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -2,7 +2,6 @@ lapidary_library(LapidaryPackage
   SOURCES
     Depfile.cpp
     Descriptor.cpp
-    Dtype.cpp
     Linker.cpp
     Needs.cpp
     Package.cpp

@@ -2,7 +2,7 @@
 #define LAPIDARY_COMPILER_PACKAGE_PORTS_H
 
 #include "compiler/CompiledModel.h"
-#include "compiler/package/Dtype.h"
+#include "dialects/onnx/Dtype.h"
 
 #include <string>
 

@@ -33,6 +33,7 @@ add_dependencies(LapidaryOnnxIncGen LapidaryOnnxBaseIncGen LapidaryContribIncGen
 lapidary_library(LapidaryOnnx
   SOURCES
     ContribOps.cpp
+    Dtype.cpp
     ElementTypes.cpp
     Locations.cpp
     OnnxDialect.cpp

@@ -2,7 +2,7 @@
 #define LAPIDARY_COMPILER_COMMANDS_VERIFY_ELEMENTS_H
 
 #include "compiler/commands/Values.h"
-#include "compiler/package/Dtype.h"
+#include "dialects/onnx/Dtype.h"
 
 namespace lapidary::verify {
 

@@ -1,4 +1,4 @@
-#include "compiler/package/Dtype.h"
+#include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/PackedElements.h"
 #include "runtime/include/lapidary.h"
 

@@ -1,5 +1,5 @@
-#ifndef LAPIDARY_COMPILER_PACKAGE_DTYPE_H
-#define LAPIDARY_COMPILER_PACKAGE_DTYPE_H
+#ifndef LAPIDARY_DIALECTS_ONNX_DTYPE_H
+#define LAPIDARY_DIALECTS_ONNX_DTYPE_H
 
 #include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/ArrayRef.h"
@@ -39,4 +39,4 @@ const Dtype *findDtype(int32_t code);
 
 } // namespace lapidary
 
-#endif // LAPIDARY_COMPILER_PACKAGE_DTYPE_H
+#endif // LAPIDARY_DIALECTS_ONNX_DTYPE_H
