@@ -3,7 +3,7 @@
 #include "compiler/PortParts.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
-#include "dialects/onnx/ElementTypes.h"
+#include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/Locations.h"
 
 namespace lapidary {
@@ -31,7 +31,7 @@ void describeFunction(func::FuncOp main, CompiledModel &model) {
 /// `value` holds the elements as they are stored, so perhaps packed.
 static void setDefault(Part &part, int64_t offset, ElementsAttr value) {
   part.defaultOffset = offset;
-  if (onnx::isPacked(part.dtype))
+  if (findDtype(part.dtype)->isPacked())
     for (const Dimension &dimension : part.shape)
       part.defaultShape.push_back(dimension.size);
   else

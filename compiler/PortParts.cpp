@@ -1,6 +1,7 @@
 #include "compiler/PortParts.h"
 
 #include "dialects/nn/NNOps.h"
+#include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 
@@ -42,7 +43,7 @@ static Part describePart(Type type, DictionaryAttr attrs, SymbolNames symbols) {
 
 /// Describes a port whose tensors lie one after another in its part `data`.
 static void describeRows(Port &port, TensorType declared, Part &data) {
-  data.dtype = onnx::isPacked(port.dtype) ? LAPIDARY_UINT8 : port.dtype;
+  data.dtype = findDtype(port.dtype)->isPacked() ? LAPIDARY_UINT8 : port.dtype;
   port.hasRank = port.kind == PortKind::Sequence && declared.hasRank();
   if (port.hasRank)
     for (int64_t size : declared.getShape())

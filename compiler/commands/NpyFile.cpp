@@ -43,11 +43,9 @@ static std::optional<StringRef> findField(StringRef header, StringRef key,
   return groups[1];
 }
 
-/// numpy spells a type as its kind and its size: "f4" for float32.
 static const Dtype *findNumpyDtype(StringRef spelling) {
   for (const Dtype &dtype : allDtypes())
-    if (dtype.code <= LAPIDARY_COMPLEX128 && dtype.code != LAPIDARY_STRING &&
-        spelling == dtype.name.front() + itostr(dtype.bits / 8))
+    if (!spelling.empty() && spelling == dtype.npyName)
       return &dtype;
   return nullptr;
 }

@@ -63,7 +63,7 @@ static Expected<HostTensor> takeTensor(TensorProto &proto,
                         : takeTensorBytes(proto, {std::string(directory)})
                               .moveInto(tensor.bytes))
     return error;
-  if (const Dtype *dtype = findDtype(tensor.dtype); dtype && dtype->bits < 8)
+  if (const Dtype *dtype = findDtype(tensor.dtype); dtype && dtype->isPacked())
     tensor.bytes = packElements(tensor.bytes.getData(), dtype->bits);
   return tensor;
 }

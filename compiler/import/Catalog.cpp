@@ -5,6 +5,7 @@
 #include "compiler/import/model/Types.h"
 #include "compiler/import/nodes/Schemas.h"
 #include "compiler/import/upgrades/Upgrades.h"
+#include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "dialects/onnx/schemas/Schemas.h"
@@ -52,10 +53,8 @@ Cataloguer::Cataloguer(HasLowering hasLowering)
       for (Type variant : {type, Type(onnx::OptionalType::get(type))})
         typesBySpelling[spellType(variant)] = variant;
   };
-  for (int32_t code = 1; code <= TensorProto::DataType_MAX; ++code) {
-    Type element = onnx::getElementType(&context, code);
-    if (!element)
-      continue;
+  for (const Dtype &dtype : allDtypes()) {
+    Type element = onnx::getElementType(&context, dtype.code);
     add(UnrankedTensorType::get(element));
     for (int32_t key : {TensorProto::INT64, TensorProto::STRING})
       add(onnx::MapType::get(&context, onnx::getElementType(&context, key),

@@ -4,6 +4,7 @@
 #include "compiler/import/Routes.h"
 #include "compiler/import/model/Rejection.h"
 #include "compiler/import/model/Types.h"
+#include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "dialects/onnx/schemas/Declaration.h"
@@ -15,7 +16,6 @@
 
 using namespace mlir;
 using llvm::formatv;
-using ::onnx::TensorProto;
 
 namespace lapidary::importer {
 
@@ -170,10 +170,10 @@ llvm::Error NodeChecker::checkForm(const Node &node) const {
 /// Says what `formal` takes in place of `type`.
 static std::string adviseOnType(const Formal &formal, Type type) {
   SmallVector<StringRef> allowed;
-  for (int32_t code = 1; code <= TensorProto::DataType_MAX; ++code)
-    if (Type element = onnx::getElementType(type.getContext(), code);
-        element && accepts(formal, withElementType(type, element)))
-      allowed.push_back(onnx::getTypeName(code));
+  for (const Dtype &dtype : allDtypes())
+    if (Type element = onnx::getElementType(type.getContext(), dtype.code);
+        accepts(formal, withElementType(type, element)))
+      allowed.push_back(dtype.name);
   if (!allowed.empty()) {
     llvm::sort(allowed, [](StringRef lhs, StringRef rhs) {
       return lhs.compare_numeric(rhs) < 0;

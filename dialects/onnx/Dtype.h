@@ -9,33 +9,34 @@
 
 namespace lapidary {
 
-/// An element type, as the C API knows it.
+/// An element type: a row of runtime/dtypes.def, which explains the columns.
 struct Dtype {
-  /// ONNX's type code.
+  enum Kind : uint8_t { Bool, Signed, Unsigned, Float, Complex, String };
+
   int32_t code;
   llvm::StringLiteral name;
+  Kind kind;
   int64_t bits;
+  llvm::StringLiteral cType;
   /// Also the size of the C type.
   int64_t alignment;
-  /// The C type of an array of elements, or of their bits or components.
-  llvm::StringLiteral cType;
+  llvm::StringLiteral onnxName, numpyName, npyName;
+  /// The format of a float, or of each part of a complex number; else null.
+  const llvm::fltSemantics *semantics;
 
-  /// Those of 6, 4 and 2 bits are packed. Saturates.
+  /// Whether the elements lie end to end, from the low bits of a byte up.
+  bool isPacked() const { return bits < 8; }
+  /// Saturates.
   int64_t bytesOf(int64_t count) const;
-
-  /// The format of an element, or of each part of a complex one; null unless it
-  /// is a float.
-  const llvm::fltSemantics *semantics() const;
   /// Whether it stands for real numbers. A float of 8 bits or fewer has so few
   /// values that it counts as a code.
-  bool isReal() const { return bits >= 16 && semantics(); }
+  bool isReal() const { return bits >= 16 && semantics; }
 };
 
-/// All that an input or an output can have.
 llvm::ArrayRef<Dtype> allDtypes();
 
-/// Returns null if the C API has no such type.
-const Dtype *findDtype(int32_t code);
+/// Returns null if ONNX has no such type.
+const Dtype *findDtype(int64_t code);
 
 } // namespace lapidary
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _native
 from .errors import InvalidArgument
 
 Array = np.ndarray[Any, np.dtype[Any]]
@@ -19,7 +20,7 @@ class Dtype:
     name: str
     numpy_name: str
     bits: int
-    dlpack_code: int | None = None
+    dlpack_code: int | None
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
@@ -38,40 +39,11 @@ class Dtype:
         return f"tensor({self.name})"
 
 
-STRING = Dtype(8, "string", "object", 64)
 DTYPES = {
-    dtype.code: dtype
-    for dtype in (
-        Dtype(1, "float", "float32", 32, 2),
-        Dtype(2, "uint8", "uint8", 8, 1),
-        Dtype(3, "int8", "int8", 8, 0),
-        Dtype(4, "uint16", "uint16", 16, 1),
-        Dtype(5, "int16", "int16", 16, 0),
-        Dtype(6, "int32", "int32", 32, 0),
-        Dtype(7, "int64", "int64", 64, 0),
-        STRING,
-        Dtype(9, "bool", "bool", 8, 6),
-        Dtype(10, "float16", "float16", 16, 2),
-        Dtype(11, "double", "float64", 64, 2),
-        Dtype(12, "uint32", "uint32", 32, 1),
-        Dtype(13, "uint64", "uint64", 64, 1),
-        Dtype(14, "complex64", "complex64", 64, 5),
-        Dtype(15, "complex128", "complex128", 128, 5),
-        Dtype(16, "bfloat16", "bfloat16", 16, 4),
-        Dtype(17, "float8e4m3fn", "float8_e4m3fn", 8, 10),
-        Dtype(18, "float8e4m3fnuz", "float8_e4m3fnuz", 8, 11),
-        Dtype(19, "float8e5m2", "float8_e5m2", 8, 12),
-        Dtype(20, "float8e5m2fnuz", "float8_e5m2fnuz", 8, 13),
-        Dtype(21, "uint4", "uint4", 4),
-        Dtype(22, "int4", "int4", 4),
-        Dtype(23, "float4e2m1", "float4_e2m1fn", 4),
-        Dtype(24, "float8e8m0", "float8_e8m0fnu", 8, 14),
-        Dtype(25, "uint2", "uint2", 2),
-        Dtype(26, "int2", "int2", 2),
-        Dtype(27, "float6e2m3", "float6_e2m3fn", 6),
-        Dtype(28, "float6e3m2", "float6_e3m2fn", 6),
-    )
+    code: Dtype(code, name, numpy_name, bits, dlpack_code if dlpack_code >= 0 else None)
+    for code, name, numpy_name, bits, dlpack_code in _native.dtypes
 }
+STRING = next(dtype for dtype in DTYPES.values() if dtype.name == "string")
 
 
 @cache

@@ -2,6 +2,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, final
 
 version: str
+# Of each element type: ONNX's code and name, numpy's name, its bits, and DLPack's code or -1.
+dtypes: list[tuple[int, str, str, int, int]]
 
 @final
 class Port:

@@ -58,6 +58,14 @@ static void defineRunner(nb::module_ &module) {
            "cancellation"_a.none(), "destinations"_a.none());
 }
 
+static nb::list listDtypes() {
+  nb::list rows;
+#define DTYPE(code, name, kind, bits, c, mlir, onnx, numpy, npy, dlpack)       \
+  rows.append(nb::make_tuple(code, onnx, numpy, bits, dlpack));
+#include "runtime/dtypes.def"
+  return rows;
+}
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 NB_MODULE(_native, module) {
   if (_import_array() < 0)
@@ -65,6 +73,7 @@ NB_MODULE(_native, module) {
   // A session that a daemon thread or a cycle holds at exit is no fault.
   nb::set_leak_warnings(false);
   module.attr("version") = LAPIDARY_VERSION;
+  module.attr("dtypes") = listDtypes();
   module.def("set_marshal",
              [](nb::handle marshal) { marshalModule = marshal.inc_ref(); });
   defineLibrary(module);

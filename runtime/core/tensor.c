@@ -5,8 +5,7 @@ static const struct {
   char name[15];
   uint8_t bits, alignment;
 } dtypes[] = {
-#define DTYPE(code, name, bits, alignment, ctype)                              \
-  [code] = {name, bits, alignment},
+#define DTYPE(code, name, kind, bits, c, ...) [code] = {name, bits, sizeof(c)},
 #include "runtime/dtypes.def"
 };
 

@@ -39,7 +39,7 @@ static HostTensor drawTensor(std::mt19937 &random, const Dtype &dtype,
   for (size_t offset = 0; offset < bytes; offset += width) {
     uint64_t bits = filling == Filling::Ones ? 1 : 0;
     if (filling == Filling::Random)
-      bits = drawBits(random, dtype.isReal() ? dtype.semantics() : nullptr);
+      bits = drawBits(random, dtype.isReal() ? dtype.semantics : nullptr);
     std::memcpy(&tensor.bytes.getMutableData()[offset], &bits, width);
   }
   return tensor;

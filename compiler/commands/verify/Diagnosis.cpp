@@ -92,7 +92,7 @@ std::optional<Finding> Investigation::excuse(ValueId id, const Side &side,
   const PortValue &result = side.seen.at(id);
   const ModelGraph::Node &node = graph.producer(id);
   Format format = graph.values[id].format;
-  const fltSemantics &own = *findDtype(format.dtype)->semantics();
+  const fltSemantics &own = *findDtype(format.dtype)->semantics;
   Survey operands = surveyOperands(id, side);
   long double largest = survey(exact).largestMagnitude;
   // The square of a larger number overflows.
@@ -125,7 +125,7 @@ std::optional<Finding> Investigation::excuse(ValueId id, const Side &side,
   const auto &cuda = side.build.options.cuda;
   bool isTf32 = cuda && cuda->tf32 && format.precision == LAPIDARY_FLOAT32;
   const fltSemantics &coarsest =
-      isTf32 ? APFloat::IEEEhalf() : *findDtype(format.precision)->semantics();
+      isTf32 ? APFloat::IEEEhalf() : *findDtype(format.precision)->semantics;
   long double scale = std::max(largest, operands.largestMagnitude > huge
                                             ? 0
                                             : operands.largestMagnitude);

@@ -64,7 +64,7 @@ static std::string findMismatch(const PortValue &actual,
       return formatv("its shape is [{0}], but should be [{1}]",
                      iterator_range(a.shape), iterator_range(b.shape));
     if (x.holdsStrings() != y.holdsStrings() || x.shape != y.shape ||
-        !x.dtype.semantics() != !y.dtype.semantics())
+        !x.dtype.semantics != !y.dtype.semantics)
       return formatv("it is {0}, but should be {1}", x.dtype.name,
                      y.dtype.name);
   }
@@ -76,7 +76,7 @@ namespace {
 class Comparison {
 public:
   Comparison(Format format, Tolerance tolerance)
-      : semantics(findDtype(format.dtype)->semantics()),
+      : semantics(findDtype(format.dtype)->semantics),
         relative(tolerance.relative.value_or(getDefaultRelative(format))),
         absolute(tolerance.absolute) {}
 

@@ -1,7 +1,6 @@
 #include "compiler/commands/verify/Elements.h"
 
 #include "compiler/Diagnostics.h"
-#include "runtime/include/lapidary.h"
 
 #include "llvm/ADT/bit.h"
 
@@ -12,21 +11,17 @@ using namespace llvm;
 
 namespace lapidary::verify {
 
-static bool isComplex(const Dtype &dtype) {
-  return dtype.code == LAPIDARY_COMPLEX64 || dtype.code == LAPIDARY_COMPLEX128;
-}
-
 Elements::Elements(const HostTensor &tensor)
     : tensor(tensor), dtype(*findDtype(tensor.dtype)), shape(tensor.shape),
-      count(tensor.count()), bits(dtype.bits), semantics(dtype.semantics()) {
-  if (isComplex(dtype)) {
+      count(tensor.count()), bits(dtype.bits), semantics(dtype.semantics) {
+  if (dtype.kind == Dtype::Complex) {
     shape.push_back(2);
     count *= 2;
     bits /= 2;
   }
 }
 
-bool Elements::holdsStrings() const { return dtype.code == LAPIDARY_STRING; }
+bool Elements::holdsStrings() const { return dtype.kind == Dtype::String; }
 
 long double Elements::operator[](int64_t position) const {
   uint64_t word = 0;
@@ -34,8 +29,8 @@ long double Elements::operator[](int64_t position) const {
               divideCeil(position * bits % 8 + bits, 8));
   word = word >> position * bits % 8 & maxUIntN(bits);
   if (!semantics)
-    return dtype.name.starts_with("int") ? SignExtend64(word, bits)
-                                         : static_cast<long double>(word);
+    return dtype.kind == Dtype::Signed ? SignExtend64(word, bits)
+                                       : static_cast<long double>(word);
   if (bits == 64)
     return bit_cast<double>(word);
   if (bits == 32)

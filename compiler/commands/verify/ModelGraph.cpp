@@ -1,6 +1,7 @@
 #include "compiler/commands/verify/ModelGraph.h"
 
 #include "dialects/nn/Storage.h"
+#include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxOps.h"
 #include "passes/Passes.h"
@@ -29,7 +30,7 @@ static int32_t getCoarser(int32_t a, int32_t b) {
   auto countBits = [](int32_t code) {
     const Dtype *dtype = findDtype(code);
     return dtype && dtype->isReal()
-               ? APFloat::semanticsPrecision(*dtype->semantics())
+               ? APFloat::semanticsPrecision(*dtype->semantics)
                : UINT_MAX;
   };
   return countBits(b) < countBits(a) ? b : a;
@@ -141,7 +142,7 @@ static void replaceWithConstant(OpBuilder &builder, Value value,
   if (!isa<TensorType>(value.getType()))
     return;
   const HostTensor &tensor = given.tensors.front();
-  if (tensor.dtype == LAPIDARY_STRING || onnx::isPacked(tensor.dtype))
+  if (tensor.dtype == LAPIDARY_STRING || findDtype(tensor.dtype)->isPacked())
     return;
   auto type = RankedTensorType::get(
       tensor.shape, onnx::getElementType(builder.getContext(), tensor.dtype));

@@ -2,6 +2,7 @@
 
 #include "compiler/import/model/Rejection.h"
 #include "compiler/import/model/TensorData.h"
+#include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
 
@@ -101,7 +102,7 @@ ConstantReader::take(::onnx::SparseTensorProto &tensor) const {
   if (!count)
     return count.takeError();
   int64_t width = holdsStrings ? int64_t{sizeof(StringRef)}
-                               : onnx::getElementBytes(typeCode);
+                               : findDtype(typeCode)->bytesOf(1);
   if (*count > maxDensifiedBytes / width)
     return reject("it is sparse, and would take more than 2 GiB once dense",
                   "store it as a dense tensor, in external data");

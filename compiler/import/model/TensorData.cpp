@@ -1,7 +1,7 @@
 #include "compiler/import/model/TensorData.h"
 
 #include "compiler/import/model/Rejection.h"
-#include "dialects/onnx/ElementTypes.h"
+#include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "dialects/onnx/PackedElements.h"
 
@@ -56,7 +56,7 @@ takeField(google::protobuf::RepeatedField<T> &field, int64_t size,
 static llvm::Expected<AsmResourceBlob>
 takeStoredBytes(TensorProto &tensor, int64_t size,
                 const importer::DataFolder &folder) {
-  int64_t width = onnx::getElementBytes(tensor.data_type());
+  int64_t width = findDtype(tensor.data_type())->bytesOf(1);
   if (tensor.data_location() == TensorProto::EXTERNAL) {
     auto buffer = mapExternalData(tensor, size, folder);
     if (!buffer)
@@ -111,16 +111,14 @@ llvm::Error checkRank(int64_t rank) {
 
 llvm::Expected<int64_t> getElementCount(int32_t typeCode,
                                         ArrayRef<int64_t> shape) {
-  // A string is held as a 64-bit number.
-  int64_t width =
-      typeCode == TensorProto::STRING ? 8 : onnx::getElementBytes(typeCode);
-  if (width == 0)
+  const Dtype *dtype = findDtype(typeCode);
+  if (!dtype)
     return reject("it has the type code " + Twine(typeCode) +
                   ", which is not one of ONNX's element types");
   if (llvm::Error error = checkRank(std::ssize(shape)))
     return error;
   // An empty tensor still has strides, which must not overflow either.
-  int64_t size = width;
+  int64_t width = dtype->bytesOf(1), size = width;
   for (int64_t extent : shape) {
     if (extent < 0)
       return reject("its shape " + formatShape(shape) + " has a negative size");
@@ -140,14 +138,14 @@ takeTensorBytes(TensorProto &tensor, const importer::DataFolder &folder) {
       getElementCount(code, llvm::to_vector(tensor.dims()));
   if (!count)
     return count.takeError();
-  int64_t bits = onnx::getElementBits(code);
+  const Dtype &dtype = *findDtype(code);
+  int64_t bits = dtype.bits;
   // The typed field gives each element of 6 bits an entry of its own.
   bool isPacked =
-      onnx::isPacked(code) &&
+      dtype.isPacked() &&
       (bits != 6 || tensor.int32_data().empty() || !tensor.raw_data().empty() ||
        tensor.data_location() == TensorProto::EXTERNAL);
-  int64_t size = isPacked ? countPackedBytes(*count, bits)
-                          : *count * onnx::getElementBytes(code);
+  int64_t size = isPacked ? dtype.bytesOf(*count) : *count * dtype.bytesOf(1);
   llvm::Expected<AsmResourceBlob> blob = takeStoredBytes(tensor, size, folder);
   if (!blob)
     return blob;

@@ -85,10 +85,15 @@ static SourceFile generateCpp(const CompiledModel &) {
 }
 
 static SourceFile generatePython(const CompiledModel &model) {
-  return {model.name + ".py",
-          fillIn(pythonTemplate,
-                 {{"NAME", model.name},
-                  {"PORTS", listPorts(model.signature, "\n#   ")}})};
+  std::string dtypes;
+  for (const Dtype &dtype : allDtypes())
+    dtypes += formatv("\n{0} {1} {2} {3}", dtype.code, dtype.bits,
+                      dtype.onnxName, dtype.numpyName);
+  return {
+      model.name + ".py",
+      fillIn(pythonTemplate, {{"NAME", model.name},
+                              {"PORTS", listPorts(model.signature, "\n#   ")},
+                              {"DTYPES", dtypes}})};
 }
 
 static std::string writeCsharpRun(const Signature &signature) {

@@ -38,17 +38,13 @@ _model = c_void_p(_get_model())
 
 _TENSOR, _SEQUENCE, _MAP, _MAP_SEQUENCE = 1, 2, 3, 4
 _STRING = 8
-# By ONNX's code, from 1 on: ONNX's name, and numpy's or ml_dtypes' where that differs.
-_DTYPES = (
-    *("float:float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string:object_"),
-    *("bool:bool_", "float16", "double:float64", "uint32", "uint64", "complex64", "complex128"),
-    *("bfloat16", "float8e4m3fn:float8_e4m3fn", "float8e4m3fnuz:float8_e4m3fnuz"),
-    *("float8e5m2:float8_e5m2", "float8e5m2fnuz:float8_e5m2fnuz", "uint4", "int4"),
-    *("float4e2m1:float4_e2m1fn", "float8e8m0:float8_e8m0fnu", "uint2", "int2"),
-    *("float6e2m3:float6_e2m3fn", "float6e3m2:float6_e3m2fn"),
-)
-_LAST_OF_NUMPY = 15
-_PACKED_BITS = {21: 4, 22: 4, 23: 4, 25: 2, 26: 2, 27: 6, 28: 6}
+# A line for each element type: ONNX's code, its bits, ONNX's name, and numpy's or ml_dtypes'.
+_TABLE = """%%DTYPES%%
+"""
+_ROWS = [line.split() for line in _TABLE.strip().splitlines()]
+_ONNX_NAMES = {int(code): name for code, _, name, _ in _ROWS}
+_NUMPY_NAMES = {int(code): name for code, _, _, name in _ROWS}
+_PACKED_BITS = {int(code): int(bits) for code, bits, _, _ in _ROWS if int(bits) < 8}
 
 
 class LapidaryError(RuntimeError):
@@ -73,14 +69,10 @@ def _decode(text: bytes | None) -> str:
     return (text or b"").decode(errors="surrogateescape")
 
 
-def _onnx_name(code: int) -> str:
-    return _DTYPES[code - 1].partition(":")[0]
-
-
 def _numpy_type(code: int) -> np.dtype[Any]:
-    module = np if code <= _LAST_OF_NUMPY else importlib.import_module("ml_dtypes")
-    dtype: np.dtype[Any] = np.dtype(getattr(module, _DTYPES[code - 1].rpartition(":")[2]))
-    return dtype
+    if _NUMPY_NAMES[code] not in np.sctypeDict:
+        importlib.import_module("ml_dtypes")  # It gives numpy the rest of the names.
+    return np.dtype(_NUMPY_NAMES[code])
 
 
 @dataclass(frozen=True)
@@ -125,9 +117,9 @@ class _Port:
             _call(f"{side}_dim_name", _model, index, axis, byref(name))
             return int(shape[axis]) if shape[axis] >= 0 else _decode(name.value) or None
 
-        text = f"tensor({_onnx_name(self.dtype)})"
+        text = f"tensor({_ONNX_NAMES[self.dtype]})"
         if self.key_dtype:
-            text = f"map({_onnx_name(self.key_dtype)},{text})"
+            text = f"map({_ONNX_NAMES[self.key_dtype]},{text})"
         if self.kind in (_SEQUENCE, _MAP_SEQUENCE):
             text = f"seq({text})"
         sizes = None if rank.value < 0 else [size(axis) for axis in range(rank.value)]

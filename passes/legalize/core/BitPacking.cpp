@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Storage.h"
+#include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/PackedElements.h"
 #include "passes/legalize/core/Views.h"
@@ -26,7 +27,8 @@ Scalar readField(Node &n, function_ref<Scalar(const Expr &)> read, int64_t from,
 }
 
 bool isPacked(Type element) {
-  return onnx::isPacked(onnx::getTypeCode(element));
+  const Dtype *dtype = findDtype(onnx::getTypeCode(element));
+  return dtype && dtype->isPacked();
 }
 
 Expr countPackedBytes(const Expr &count, Type element) {
