@@ -60,11 +60,11 @@ AttentionForm::AttentionForm(exec::KernelOp kernel, const nn::Attention &parts)
 }
 
 /// Takes the most keys, and then the most queries, that fit in shared memory.
-static TileShapes chooseTiles(AttentionForm &form) {
+static TileShapes chooseTiles(exec::KernelOp kernel, AttentionForm &form) {
   constexpr int64_t mostQueries = 64, mostColumns = 128;
-  auto inFragments = [](const Expr &size, int64_t limit) {
+  auto inFragments = [&](const Expr &size, int64_t limit) {
     return static_cast<int64_t>(llvm::alignTo(
-        std::clamp<int64_t>(size.estimate(), 1, limit), fragmentSide));
+        std::clamp<int64_t>(kernel.getTypical(size), 1, limit), fragmentSide));
   };
   Type element = form.values.getElementType();
   Type weight =
@@ -77,8 +77,9 @@ static TileShapes chooseTiles(AttentionForm &form) {
           keys =
               inFragments(form.keys.rows.size(), isRounded(weight) ? 64 : 32);
   if (queries == mostQueries &&
-      (form.batches.size() * ceilDiv(form.queries.rows.size(), queries))
-              .estimate() < multiprocessors)
+      kernel.getTypical(form.batches.size() *
+                        ceilDiv(form.queries.rows.size(), queries)) <
+          multiprocessors)
     queries /= 2;
   while (true) {
     TileShapes shapes = {TileShape::of(form.queries, queries, depth),
@@ -158,7 +159,7 @@ bool scheduleAttention(Emitter &e) {
   if (!attend)
     return false;
   AttentionForm form(e.kernel, nn::Attention(attend));
-  TileShapes shapes = chooseTiles(form);
+  TileShapes shapes = chooseTiles(e.kernel, form);
   const Axis &rows = form.queries.rows, &positions = form.keys.rows,
              &columns = form.values.rows;
   int64_t height = shapes.queries.rows, length = shapes.keys.rows,

@@ -18,7 +18,7 @@ static Block *addFunction(exec::KernelOp kernel, StringRef name,
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), module.getBody());
   Type pointer = b.getType<LLVM::LLVMPointerType>(NVVM::kGlobalMemorySpace);
   SmallVector<Type> parameters(kernel.getBody()->getNumArguments(), pointer);
-  parameters.append(nn::getSymbols(kernel).size(), b.getI64Type());
+  parameters.append(kernel.getSizes().size(), b.getI64Type());
   if (hasChecks(kernel))
     parameters.push_back(pointer);
   auto function =
@@ -37,7 +37,7 @@ Emitter::Emitter(exec::KernelOp kernel, const Gpu &gpu,
   ValueRange parameters = getBlock()->getArguments();
   buffers = parameters.take_front(alignments.size());
   for (auto [symbol, value] :
-       llvm::zip(nn::getSymbols(kernel), parameters.drop_front(buffers.size())))
+       llvm::zip(kernel.getSymbols(), parameters.drop_front(buffers.size())))
     assign(symbol, value);
 }
 

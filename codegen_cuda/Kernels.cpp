@@ -43,7 +43,7 @@ LogicalResult checkKernels(ModuleOp module) {
   LogicalResult result = success();
   for (auto kernel : module.getOps<exec::KernelOp>()) {
     size_t count =
-        kernel.getBody()->getNumArguments() + nn::getSymbols(kernel).size();
+        kernel.getBody()->getNumArguments() + kernel.getSizes().size();
     if (count <= limit)
       continue;
     InFlightDiagnostic error =
@@ -71,7 +71,7 @@ DeviceModule emitKernels(ModuleOp module, const Gpu &gpu,
       e.finish();
       return Entry{name, e.blocks, e.threads};
     };
-    KernelPlan &plan = device.plans.emplace_back(nn::getSymbols(kernel));
+    KernelPlan &plan = device.plans.emplace_back(kernel.getSymbols());
     plan.entry = emit("", [&](Emitter &e) {
       if (kernel.isRoutine())
         scheduleTasks(e);

@@ -71,9 +71,9 @@ std::optional<LibraryProduct> LibraryProduct::match(exec::KernelOp kernel) {
       !isBlasMatrix(*rhs, depth.size(), columns.size()))
     return std::nullopt;
 
-  LibraryProduct product{element,        batches.size(), rows.size(),
-                         columns.size(), depth.size(),   *lhs,
-                         *rhs,           *result};
+  LibraryProduct product{kernel,      element,        batches.size(),
+                         rows.size(), columns.size(), depth.size(),
+                         *lhs,        *rhs,           *result};
   Value value = form->dot;
   if (auto sum = getOnlyUser<arith::AddFOp>(value); sum && !element.isF64()) {
     std::optional<Matrix> bias =
@@ -106,8 +106,8 @@ bool LibraryProduct::isWorthwhile() const {
   // An epilogue of its own is a launch, and a pass over the result.
   constexpr int64_t leastDepth = 256, leastProducts = 1 << 28;
   return !unfinished ||
-         (depth.estimate() >= leastDepth &&
-          (batches * rows * columns * depth).estimate() >= leastProducts);
+         (kernel.getTypical(depth) >= leastDepth &&
+          kernel.getTypical(batches * rows * columns * depth) >= leastProducts);
 }
 
 } // namespace lapidary::cuda

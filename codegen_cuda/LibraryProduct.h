@@ -20,6 +20,7 @@ struct LibraryProduct {
   /// Whether the library is likely to beat the kernel, which is fused whole.
   bool isWorthwhile() const;
 
+  mutable exec::KernelOp kernel;
   Type element;
   Expr batches, rows, columns, depth;
   Matrix lhs, rhs, result, bias;

@@ -19,12 +19,12 @@ struct Tiling {
 } // namespace
 
 /// Takes the largest tile that still leaves a block for each multiprocessor.
-static Tiling chooseTiling(ProductForm &form) {
+static Tiling chooseTiling(exec::KernelOp kernel, ProductForm &form) {
   constexpr int64_t widest = 64, smallestWorthwhile = 32 * 32;
   Expr height = form.lhs.rows.size(), width = form.rhs.rows.size();
-  auto cover = [](const Expr &size, int64_t limit) {
+  auto cover = [&](const Expr &size, int64_t limit) {
     return static_cast<int64_t>(llvm::bit_ceil<uint64_t>(
-        std::clamp(size.estimate(), fragmentSide, limit)));
+        std::clamp(kernel.getTypical(size), fragmentSide, limit)));
   };
   // A dynamic size may be small, where the tallest tile would be mostly empty.
   bool mayBeTall = height.getConstant() &&
@@ -33,9 +33,8 @@ static Tiling chooseTiling(ProductForm &form) {
   int64_t rows = cover(height, mayBeTall ? 2 * widest : widest),
           columns = cover(width, widest);
   auto countBlocks = [&] {
-    return (form.batches.size() * ceilDiv(height, rows) *
-            ceilDiv(width, columns))
-        .estimate();
+    return kernel.getTypical(form.batches.size() * ceilDiv(height, rows) *
+                             ceilDiv(width, columns));
   };
   while (rows * columns > smallestWorthwhile && countBlocks() < multiprocessors)
     (rows >= columns ? rows : columns) /= 2;
@@ -59,7 +58,7 @@ bool scheduleProduct(Emitter &e) {
       isAtMost(form->rhs.rows.size(), shortestSide - 1))
     return false;
   auto &[dot, batches, lhs, rhs] = *form;
-  Tiling tiling = chooseTiling(*form);
+  Tiling tiling = chooseTiling(e.kernel, *form);
   Index block = e.launch({batches.size(), ceilDiv(lhs.rows.size(), tiling.rows),
                           ceilDiv(rhs.rows.size(), tiling.columns)},
                          tiling.warpsDown * tiling.warpsAcross * warpSize);

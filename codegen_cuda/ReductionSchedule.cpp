@@ -115,22 +115,18 @@ void Team::run(nn::ReduceOp reduce, Point &point) {
   point.values[reduce] = join(reduce.getCombiner(), sums, point);
 }
 
-static int64_t estimateLength(nn::ReduceOp reduce) {
-  return product(reduce.getExtents()).estimate();
-}
-
 /// A team for each of `tasks` that shares `work`. It is as large as that
 /// allows, but where the GPU is full a short task gets as few as `fewest`.
-static int64_t chooseTeamSize(const Expr &tasks, const Expr &work,
-                              int64_t fewest, int64_t most) {
+static int64_t chooseTeamSize(exec::KernelOp kernel, const Expr &tasks,
+                              const Expr &work, int64_t fewest, int64_t most) {
   constexpr int64_t longestShare = 16;
   // Idle threads cost less than a long row with too few.
   int64_t size = work.getConstant()
                      ? static_cast<int64_t>(llvm::bit_ceil<uint64_t>(
                            std::clamp<int64_t>(work.getOffset(), 1, most)))
                      : std::min(most, usualThreads);
-  while (size > fewest && tasks.estimate() > busyThreads / size &&
-         work.estimate() <= size / 2 * longestShare)
+  while (size > fewest && kernel.getTypical(tasks) > busyThreads / size &&
+         kernel.getTypical(work) <= size / 2 * longestShare)
     size /= 2;
   return size;
 }
@@ -151,7 +147,8 @@ static void scheduleRows(Emitter &e, nn::ReduceOp longest) {
   Expr work = max(Axis::of(longest).countVectors(countLanesInside(e, longest)),
                   min(vectors, pieceLength));
   Expr tasks = rows.size() * pieces;
-  Team team(e, tasks, chooseTeamSize(tasks, work, warpSize, largestTeam),
+  Team team(e, tasks,
+            chooseTeamSize(e.kernel, tasks, work, warpSize, largestTeam),
             /*membersAreNeighbours=*/true);
 
   Index task = e.split(team.task, {rows.size(), pieces});
@@ -198,13 +195,14 @@ static void scheduleResults(Emitter &e, nn::ReduceOp longest) {
     // Wider vectors are for when they leave threads enough.
     int64_t limit = e.getLaneLimit(e.kernel);
     if (isDense)
-      lanes = results.getLanes(results.size().estimate() >= busyThreads
-                                   ? limit
-                                   : std::max<int64_t>(limit / 4, 1));
-    size = chooseTeamSize(results.countVectors(lanes),
+      lanes =
+          results.getLanes(e.kernel.getTypical(results.size()) >= busyThreads
+                               ? limit
+                               : std::max<int64_t>(limit / 4, 1));
+    size = chooseTeamSize(e.kernel, results.countVectors(lanes),
                           floorDiv(terms.size(), fewestTerms), 1, warpSize);
   } else {
-    size = chooseTeamSize(results.size(),
+    size = chooseTeamSize(e.kernel, results.size(),
                           terms.countVectors(countLanesInside(e, longest)),
                           warpSize, largestTeam);
   }
@@ -221,7 +219,9 @@ bool scheduleReductions(Emitter &e) {
   if (reductions.empty())
     return false;
   nn::ReduceOp longest =
-      *std::ranges::max_element(reductions, {}, estimateLength);
+      *std::ranges::max_element(reductions, {}, [&](nn::ReduceOp reduce) {
+        return e.kernel.getTypical(product(reduce.getExtents()));
+      });
   size_t loops = e.kernel.getExtents().size();
   if (loops > 0 && !nn::getLoopsUsed(longest).test(loops - 1))
     scheduleRows(e, longest);

@@ -15,8 +15,8 @@ static SmallVector<nn::LoadOp> findCrossing(exec::KernelOp kernel,
   constexpr int64_t widestElement = 8;
   ArrayRef<Expr> extents = kernel.getExtents();
   SmallVector<nn::LoadOp> loads;
-  if (std::min(extents[loop].estimate(), extents.back().estimate()) <
-      shortestSide)
+  if (std::min(kernel.getTypical(extents[loop]),
+               kernel.getTypical(extents.back())) < shortestSide)
     return loads;
   for (auto load : kernel.getOps<nn::LoadOp>()) {
     const Expr &offset = load.getIndices()[0];

@@ -7,6 +7,7 @@
 
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/ToolOutputFile.h"
@@ -42,6 +43,10 @@ struct StageOptions : PassPipelineOptions<StageOptions> {
 
 static void registerPassesAndStages() {
   registerLapidaryPasses();
+  // No pipeline has these. They test that the ops state their effects truly.
+  registerCanonicalizerPass();
+  registerCSEPass();
+  registerLoopInvariantCodeMotionPass();
   for (const Stage &stage : getStages())
     PassPipelineRegistration<StageOptions>(
         ("lapidary-" + stage.name).str(), stage.description,

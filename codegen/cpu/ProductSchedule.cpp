@@ -73,8 +73,8 @@ Product::Product(Emitter &e, nn::ReduceOp dot, nn::LoadOp columnOperand)
 /// in the registers: 16 below level 4, and 32 there.
 void Product::chooseTile() {
   int64_t lanes = e.cpu.getLanes(dot.getType());
-  int64_t needed =
-      llvm::divideCeil(std::max<int64_t>(length.estimate(), 1), lanes);
+  int64_t needed = llvm::divideCeil(
+      std::max<int64_t>(e.kernel.getTypical(length), 1), lanes);
   int64_t vectors = 2;
   tileRows = 6;
   if (quads && !e.cpu.hasVnni) {
@@ -130,7 +130,8 @@ void Product::chooseRowBlocks() {
   constexpr int64_t blockBytes = 128 << 10, fewestRows = 144;
   int64_t rowBytes =
       getStorageSize(dot.getType()) *
-          ((steps.empty() ? 1 : steps.back().estimate()) + length.estimate()) +
+          ((steps.empty() ? 1 : e.kernel.getTypical(steps.back())) +
+           e.kernel.getTypical(length)) +
       1;
   // Partial sums lie on the stack, which may be small.
   int64_t cachedRows = slices == 1 ? blockBytes / rowBytes : 0;
@@ -183,7 +184,7 @@ void Product::prefetchNextSlice(ArrayRef<Expr> batch, const Columns &columns,
   prefetch(batch, columns.start + wraps * tileColumns,
            (slice + 1 - wraps * slices) * sliceLength,
            e.evaluate(step) * e.evaluate(bytesPerStep),
-           bytesPerStep.estimate() * unroll);
+           e.kernel.getTypical(bytesPerStep) * unroll);
 }
 
 void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,

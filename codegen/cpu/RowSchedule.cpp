@@ -19,10 +19,10 @@ static bool readsAcross(exec::KernelOp kernel) {
 }
 
 /// Whether the lanes are better spent along a reduction than along the row.
-static bool prefersLanesInside(nn::ReduceOp reduce, unsigned column,
-                               int64_t lanes) {
+static bool prefersLanesInside(exec::KernelOp kernel, nn::ReduceOp reduce,
+                               unsigned column, int64_t lanes) {
   ArrayRef<Expr> extents = reduce.getExtents();
-  return !extents.empty() && extents.back().estimate() >= lanes &&
+  return !extents.empty() && kernel.getTypical(extents.back()) >= lanes &&
          countGathers(reduce, column + extents.size()) <
              countGathers(reduce, column);
 }
@@ -46,8 +46,9 @@ void scheduleRows(Emitter &e) {
       continue;
     }
     reductions.push_back(reduce);
-    work += std::max<int64_t>(product(reduce.getExtents()).estimate(), 0);
-    if (prefersLanesInside(reduce, column, lanes))
+    work +=
+        std::max<int64_t>(e.kernel.getTypical(product(reduce.getExtents())), 0);
+    if (prefersLanesInside(e.kernel, reduce, column, lanes))
       lanes = 1;
   }
   // Several vectors at once hide the latency of a reduction or a long formula.
@@ -70,8 +71,8 @@ void scheduleRows(Emitter &e) {
   Expr pieces = tilesPerTask == tiles ? 1 : ceilDiv(tiles, budget);
   assert((!repeated || pieces == 1) && "one task must own the terms of a row");
   Expr rows = extents.empty() ? 1 : extents.pop_back_val();
-  int64_t rowsPerTask =
-      std::max<int64_t>(budget / std::max<int64_t>(tiles.estimate(), 1), 1);
+  int64_t rowsPerTask = std::max<int64_t>(
+      budget / std::max<int64_t>(e.kernel.getTypical(tiles), 1), 1);
   if (transposes)
     rowsPerTask = 2 * transposedBlock;
   extents.append({ceilDiv(rows, rowsPerTask), pieces});

@@ -54,6 +54,7 @@ private:
   const HostLinkage &linkage;
   Value sizes;
   LLVM::AllocaOp scratch;
+  SymbolTableCollection kernels;
   DenseMap<Value, Value> buffers;
   int64_t scratchSize = 1, steps = 0, messages = 0;
 };
@@ -157,8 +158,16 @@ Value ProgramEmitter::getBuffer(Operation *op) {
 void ProgramEmitter::launch(exec::LaunchOp op) {
   auto operands = llvm::map_to_vector(
       op.getBuffers(), [&](Value buffer) { return buffers[buffer]; });
-  ArrayRef<Expr> symbols = op.getSymbols().value_or(ArrayRef<Expr>()),
-                 values = op.getValues().value_or(ArrayRef<Expr>());
+  auto kernel =
+      kernels.lookupNearestSymbolFrom<exec::KernelOp>(op, op.getKernelAttr());
+  Index symbols, values;
+  for (auto [symbol, value] :
+       llvm::zip_equal(kernel.getSymbols(), op.getSizes())) {
+    if (symbol != value) {
+      symbols.push_back(symbol);
+      values.push_back(value);
+    }
+  }
   auto rename = [&](const Atom &atom) -> std::optional<Expr> {
     const Expr *found = llvm::find(symbols, Expr(atom));
     if (found == symbols.end())
@@ -170,7 +179,8 @@ void ProgramEmitter::launch(exec::LaunchOp op) {
     for (const Expr &parameter : linkage.getParameters(steps))
       operands.push_back(
           evaluate(symbols.empty() ? parameter : parameter.substitute(rename)));
-    symbols = values = {};
+    symbols.clear();
+    values.clear();
   }
   Values arguments = {number(steps++), makeArray(operands),
                       evaluate(exec::getEffort(op)), evaluate(op.getFlops()),
@@ -254,7 +264,7 @@ void ProgramEmitter::define(ArrayRef<Expr> symbols, ArrayRef<Expr> values) {
 }
 
 void ProgramEmitter::read(nn::ReadSizeOp op) {
-  Expr symbol = op.getSymbol();
+  Expr symbol = op.getSize().getExpr();
   callForStatus(offsetof(lapidary_host, readSize),
                 {number(symbol.getAtom()->id),
                  advance(buffers[op.getSource()], getI64Type(),
@@ -263,10 +273,15 @@ void ProgramEmitter::read(nn::ReadSizeOp op) {
 }
 
 void ProgramEmitter::draw(nn::DrawOp op) {
-  store(op.getCount(), fetch(op.getCount()) + 1);
+  Expr tally = Expr::size(op.getStream()), count = op.getCount().getExpr();
+  Scalar runs = fetch(tally) + 1;
+  store(tally, runs);
+  if (count != tally)
+    store(count, runs);
   Value seed = advance(function.getArgument(0), getI8Type(),
                        offsetof(lapidary_host, seed));
-  store(op.getSeed(), LLVM::LoadOp::create(*this, getI64Type(), seed));
+  store(op.getSeed().getExpr(),
+        LLVM::LoadOp::create(*this, getI64Type(), seed));
 }
 
 void ProgramEmitter::enter(Region &region, ArrayRef<Expr> symbols) {
@@ -290,7 +305,7 @@ void ProgramEmitter::branch(nn::IfOp op) {
 }
 
 void ProgramEmitter::repeat(nn::LoopOp op) {
-  Expr counter = op.getCounter();
+  Expr counter = op.getCounter().getExpr();
   define(op.getSymbols(), op.getStarts());
   store(counter, number(0));
   Block *test = function.addBlock(), *step = function.addBlock(),
@@ -317,7 +332,7 @@ void ProgramEmitter::emit(Operation *op) {
       .Case([&](nn::LoopOp loop) { repeat(loop); })
       .Case([&](nn::RequireOp check) { require(check); })
       .Case([&](nn::DefineSizeOp size) {
-        define(size.getSymbol(), size.getValue());
+        define(size.getSize().getExpr(), size.getValue());
       })
       .Case([&](nn::ReadSizeOp size) { read(size); })
       .Case([&](nn::DrawOp random) { draw(random); })
@@ -329,7 +344,7 @@ void ProgramEmitter::emit(Operation *op) {
 
 void ProgramEmitter::emit(Block &block) {
   for (Operation &op : block)
-    if (!isa<nn::PassOp>(op))
+    if (!isa<nn::InputSizeOp, nn::PassOp>(op))
       emit(&op);
 }
 

@@ -1,6 +1,7 @@
 #include "dialects/exec/ExecOps.h"
 
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Sizes.h"
 #include "dialects/nn/Storage.h"
 
 // The generated parsers and printers use the `custom<Expr>` directive of `nn`.
@@ -42,7 +43,21 @@ bool KernelOp::isRoutine() { return isa<YieldOp>(getBody()->back()); }
 
 StoreOp KernelOp::getStore() { return cast<StoreOp>(getBody()->back()); }
 
+SmallVector<SizeSymbol> KernelOp::getDefinedSizes() {
+  return SmallVector<SizeSymbol>(getSizes());
+}
+
+int64_t KernelOp::getTypical(const Expr &expr) {
+  return Sizes(getSizes()).getTypical(expr);
+}
+
+SizeRange KernelOp::getRange(const Expr &expr) {
+  return Sizes(getSizes()).getRange(expr);
+}
+
 LogicalResult KernelOp::verifyRegions() {
+  if (failed(verifySizes(*this)))
+    return failure();
   if (isRoutine())
     return success();
   auto store = dyn_cast<StoreOp>(getBody()->back());
@@ -52,17 +67,34 @@ LogicalResult KernelOp::verifyRegions() {
                             "'exec.store'";
   Type expected = getComputeType(nn::getElementType(store.getBuffer()));
   if (store.getValue().getType() != expected)
-    return store.emitOpError() << "must be given " << expected;
+    return store.emitOpError() << "must be given " << expected << ", not "
+                               << store.getValue().getType();
   return success();
 }
 
 LogicalResult ProgramOp::verifyRegions() {
   for (Operation *op : collect<Operation *>(*this))
     if (!isa_and_present<ExecDialect>(op->getDialect()) &&
-        (!isa<RequireOp, DefineSizeOp, ReadSizeOp, DrawOp, IfOp, LoopOp,
-              PassOp>(op) ||
-         op->getNumResults() != 0))
+        (!isa<SizeDefiner, RequireOp, PassOp>(op) || op->getNumResults() != 0))
       return op->emitOpError() << "cannot run on the host";
+  return verifySizes(*this);
+}
+
+/// Checks that no launch takes a kernel beyond the sizes that it is made for.
+LogicalResult ProgramOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
+  Sizes sizes(getOperation());
+  for (LaunchOp launch : collect<LaunchOp>(*this)) {
+    auto kernel = symbolTable.lookupNearestSymbolFrom<KernelOp>(
+        *this, launch.getKernelAttr());
+    if (!kernel)
+      continue;
+    for (auto [taken, value] : llvm::zip(kernel.getSizes(), launch.getSizes()))
+      if (SizeRange range = sizes.getRange(value); !taken.range.contains(range))
+        return launch.emitOpError()
+               << "gives '" << value.str() << "', from " << range.min << " to "
+               << range.max << ", for '" << taken.getExpr().str() << "', from "
+               << taken.range.min << " to " << taken.range.max;
+  }
   return success();
 }
 
@@ -72,13 +104,15 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
   if (!kernel)
     return emitOpError() << "launches " << getKernelAttr()
                          << ", which is no kernel";
-  if (!llvm::equal(getBuffers().getTypes(),
-                   kernel.getBody()->getArgumentTypes()))
-    return emitOpError() << "has buffers that " << getKernelAttr()
-                         << " does not take";
-  if (getSymbols().value_or(ArrayRef<Expr>()).size() !=
-      getValues().value_or(ArrayRef<Expr>()).size())
-    return emitOpError() << "must have a value for each of its symbols";
+  TypeRange given = getBuffers().getTypes(),
+            taken = kernel.getBody()->getArgumentTypes();
+  if (given != taken)
+    return emitOpError() << "has the buffers (" << given << "), but "
+                         << getKernelAttr() << " takes (" << taken << ")";
+  if (getSizes().size() != kernel.getSizes().size())
+    return emitOpError() << "has " << getSizes().size() << " sizes, but "
+                         << getKernelAttr() << " takes "
+                         << kernel.getSizes().size();
   return success();
 }
 

@@ -10,6 +10,10 @@ lapidary_tablegen(LapidaryNNIncGen NNOps.td
   NNOps.h.inc -gen-op-decls
   NNOps.cpp.inc -gen-op-defs)
 
+lapidary_tablegen(LapidaryNNInterfacesIncGen NNInterfaces.td
+  NNInterfaces.h.inc -gen-op-interface-decls
+  NNInterfaces.cpp.inc -gen-op-interface-defs)
+
 lapidary_library(LapidaryNN
   SOURCES
     Constants.cpp
@@ -20,6 +24,9 @@ lapidary_library(LapidaryNN
     NNOps.cpp
     Routine.cpp
     Scalar.cpp
+    Sizes.cpp
+    SizeVerifier.cpp
     Storage.cpp
     TensorBuilder.cpp
-  DEPENDS LapidaryNNIncGen)
+    Tidy.cpp
+  DEPENDS LapidaryNNIncGen LapidaryNNInterfacesIncGen)

@@ -218,11 +218,6 @@ Expr Expr::at(ArrayRef<Expr> indices, ArrayRef<Expr> extents) const {
       extents);
 }
 
-int64_t Expr::estimate() const {
-  constexpr int64_t typicalSize = 64;
-  return substitute([](const Atom &) { return Expr(typicalSize); }).getOffset();
-}
-
 static void printAtom(raw_ostream &os, const Atom &atom,
                       function_ref<std::string(const Atom &)> name) {
   static constexpr std::array spellings = {"s",   "v",   "d",   "x",

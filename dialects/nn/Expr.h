@@ -8,6 +8,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -76,8 +77,6 @@ public:
                   ArrayRef<Expr> extents = {}) const;
   /// Replaces loop `i` with `indices[i]`.
   Expr at(ArrayRef<Expr> indices, ArrayRef<Expr> extents = {}) const;
-  /// The value for a typical size in place of each symbol, for cost models.
-  int64_t estimate() const;
 
   /// Prints the expression, with `name` for its variables if one is given.
   void print(raw_ostream &os,
@@ -137,6 +136,24 @@ inline Expr &operator+=(Expr &lhs, const Expr &rhs) { return lhs = lhs + rhs; }
 inline Expr &operator*=(Expr &lhs, const Expr &rhs) { return lhs = lhs * rhs; }
 raw_ostream &operator<<(raw_ostream &os, const Expr &expr);
 llvm::hash_code hash_value(const Expr &expr);
+
+/// The least and the greatest value that something may have.
+struct SizeRange {
+  int64_t min, max;
+
+  bool contains(const SizeRange &other) const {
+    return min <= other.min && other.max <= max;
+  }
+  /// The least range that contains both.
+  SizeRange join(const SizeRange &other) const {
+    return {std::min(min, other.min), std::max(max, other.max)};
+  }
+  friend bool operator==(const SizeRange &, const SizeRange &) = default;
+};
+
+/// Bounds on `expr`, given those on each of its symbols.
+SizeRange findRange(const Expr &expr,
+                    function_ref<SizeRange(const Atom &)> ofSymbol);
 
 // In what follows, loop `i` is known to run over `[0, extents[i])`.
 

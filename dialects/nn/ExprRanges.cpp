@@ -24,16 +24,19 @@ struct Interval {
 /// by a symbolic bound that can only lower the value, until the terms cancel.
 class Prover {
 public:
-  explicit Prover(ArrayRef<Expr> extents) : extents(extents) {}
+  explicit Prover(ArrayRef<Expr> extents,
+                  function_ref<SizeRange(const Atom &)> ofSymbol = {})
+      : extents(extents), ofSymbol(ofSymbol) {}
   bool isNonNegative(const Expr &expr);
+  Interval bound(const Expr &expr) const;
 
 private:
-  Interval bound(const Expr &expr) const;
   Interval bound(const Atom &atom) const;
   /// Tries to prove `rest + scale * atom >= 0`.
   bool eliminate(const Expr &rest, const Term &scale, const Atom &atom);
 
   ArrayRef<Expr> extents;
+  function_ref<SizeRange(const Atom &)> ofSymbol;
   /// The search branches, so it is cut off.
   int stepsLeft = 64;
 };
@@ -76,6 +79,10 @@ static Expr divideTerms(const Expr &expr, const Term &divisor) {
 
 Interval Prover::bound(const Atom &atom) const {
   constexpr auto anyInteger = static_cast<long double>(INT64_MAX) + 1;
+  if (ofSymbol && atom.isSymbol()) {
+    auto [min, max] = ofSymbol(atom);
+    return {static_cast<long double>(min), static_cast<long double>(max)};
+  }
   switch (atom.kind) {
   case Atom::Size:
     return {0, maxSize};
@@ -196,6 +203,16 @@ int64_t Expr::getAlignment(int64_t limit) const {
     alignment = std::min(alignment, factor);
   }
   return alignment;
+}
+
+SizeRange findRange(const Expr &expr,
+                    function_ref<SizeRange(const Atom &)> ofSymbol) {
+  auto saturate = [](long double bound) {
+    return static_cast<int64_t>(
+        std::clamp<long double>(bound, INT64_MIN, INT64_MAX));
+  };
+  auto [low, high] = Prover({}, ofSymbol).bound(expr);
+  return {saturate(low), saturate(high)};
 }
 
 bool isAtMost(const Expr &lhs, const Expr &rhs, ArrayRef<Expr> extents) {

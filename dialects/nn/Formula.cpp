@@ -1,11 +1,7 @@
 #include "dialects/nn/Formula.h"
 
+#include "dialects/nn/Sizes.h"
 #include "dialects/nn/Storage.h"
-
-#include "mlir/IR/Dominance.h"
-#include "mlir/IR/Iterators.h"
-#include "mlir/IR/PatternMatch.h"
-#include "mlir/Transforms/CSE.h"
 
 #include <set>
 
@@ -66,14 +62,7 @@ Index getSymbols(Operation *owner) {
   llvm::for_each(getOwnExtents(owner), note);
   for (Value result : owner->getResults())
     llvm::for_each(getShape(result), note);
-  owner->walk([&](Operation *op) {
-    for (NamedAttribute attr : op->getAttrDictionary()) {
-      if (auto expr = dyn_cast<ExprAttr>(attr.getValue()))
-        note(expr.getValue());
-      else if (auto list = dyn_cast<ExprListAttr>(attr.getValue()))
-        llvm::for_each(list.getValue(), note);
-    }
-  });
+  owner->walk([&](Operation *op) { forEachAttributeExpr(op, note); });
   return {symbols.begin(), symbols.end()};
 }
 
@@ -138,20 +127,6 @@ bool usesLoop(LoadOp load, unsigned loop) {
 
 bool hasLinearIndices(LoadOp load) {
   return llvm::all_of(load.getIndices(), std::mem_fn(&Expr::isLinear));
-}
-
-Index getDefinedSymbols(Operation *op) {
-  return TypeSwitch<Operation *, Index>(op)
-      .Case<DefineSizeOp, ReadSizeOp>(
-          [](auto size) { return Index{size.getSymbol()}; })
-      .Case([](DrawOp draw) { return Index{draw.getCount(), draw.getSeed()}; })
-      .Case([](IfOp branch) { return Index(branch.getSymbols()); })
-      .Case([](LoopOp loop) {
-        Index symbols(loop.getSymbols());
-        symbols.push_back(loop.getCounter());
-        return symbols;
-      })
-      .Default([](Operation *) { return Index(); });
 }
 
 Value skipReshapes(Value tensor) {
@@ -237,31 +212,6 @@ void inlineLoad(MapOp producer, LoadOp site, Operation *before) {
   user->setLoc(b.getFusedLoc({producer.getLoc(), user->getLoc()}));
   site.replaceAllUsesWith(value);
   site.erase();
-}
-
-void tidyFormula(Operation *owner) {
-  IRRewriter rewriter(owner->getContext());
-  DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, owner);
-  owner->getRegion(0).walk<WalkOrder::PostOrder, ReverseIterator>(
-      [](Operation *op) {
-        if (isOpTriviallyDead(op))
-          op->erase();
-      });
-}
-
-void tidyFunction(Operation *function) {
-  for (Region &region : function->getRegions()) {
-    for (Operation &op :
-         llvm::make_early_inc_range(llvm::reverse(region.front()))) {
-      if (isOpTriviallyDead(&op))
-        op.erase();
-      else if (isa<MapOp, RoutineOp>(op))
-        tidyFormula(&op);
-      else
-        tidyFunction(&op);
-    }
-  }
 }
 
 } // namespace lapidary::nn

@@ -59,9 +59,6 @@ bool usesLoop(LoadOp load, unsigned loop);
 /// Whether `load` finds its element with no division, minimum or maximum.
 bool hasLinearIndices(LoadOp load);
 
-/// The symbols to which `op` itself gives values.
-Index getDefinedSymbols(Operation *op);
-
 /// `tensor`, or what it is a reshape of.
 Value skipReshapes(Value tensor);
 

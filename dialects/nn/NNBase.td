@@ -1,6 +1,7 @@
 #ifndef LAPIDARY_DIALECTS_NN_NNBASE_TD
 #define LAPIDARY_DIALECTS_NN_NNBASE_TD
 
+include "dialects/nn/NNInterfaces.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
@@ -14,10 +15,14 @@ def NN_Dialect : Dialect {
     its result. Shapes and indices are expressions over size symbols, so fusion
     and layout changes are substitutions, and work alike for static and dynamic
     shapes. An irregular one is an `nn.routine`.
+
+    Each size symbol has one defining op, and may be used from there to the end
+    of that op's block. An op that may use one reads the resource `sizes`, which
+    the definitions write, and an op that can fail the run writes `failure`.
   }];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
-    "::mlir::scf::SCFDialect"
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"
   ];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
@@ -39,6 +44,17 @@ def NN_Dialect : Dialect {
 def NN_ExprAttr : AttrDef<NN_Dialect, "Expr"> {
   let mnemonic = "expr";
   let summary = "an integer expression, such as `s0 * 4 + 1`";
+  let description = [{
+    It is a polynomial over `div` (rounded down), `min`, `max`, `broadcast` and
+    four kinds of variable: `s0` is a size, which is never negative; `v1` is a
+    value that may be; `d0` is the index of an enclosing loop; and `x0` is an
+    operand of the op. Sizes and values, the *symbols*, share one numbering.
+    Equal expressions have one form, so this one prints as `s0 * 2 + 1`:
+
+    ```mlir
+    module attributes {example.size = #nn.expr<div(s0 * 4 + 3, 2)>} {}
+    ```
+  }];
   let parameters = (ins "::lapidary::Expr":$value);
   let assemblyFormat = "`<` custom<Expr>($value) `>`";
   let returnType = "::lapidary::Expr";
@@ -54,12 +70,53 @@ def NN_ExprListParameter : AttrOrTypeParameter<
 def NN_ExprListAttr : AttrDef<NN_Dialect, "ExprList"> {
   let mnemonic = "exprs";
   let summary = "a list of integer expressions, such as `[d0, d1 + 1]`";
+  let description = [{
+    ```mlir
+    module attributes {example.shape = #nn<exprs[s0, max(v1, 0), 3]>} {}
+    ```
+  }];
   let parameters = (ins NN_ExprListParameter:$value);
   let assemblyFormat = "custom<ExprList>($value)";
   let returnType = "::llvm::ArrayRef<::lapidary::Expr>";
   let convertFromStorage = "$_self.getValue()";
   let constBuilderCall =
       "::lapidary::nn::ExprListAttr::get($_builder.getContext(), $0)";
+}
+
+def NN_SizeAttr : AttrDef<NN_Dialect, "Size"> {
+  let mnemonic = "size";
+  let summary = "the definition of a symbol, with its range and typical value";
+  let description = [{
+    The symbol lies between `min` and `max` in every run that does not fail, so
+    a pass may rely on those. Where they are left out, a size lies between 0 and
+    2^48, and a value is any int64. `typical` is what cost models take it to be.
+
+    ```mlir
+    module attributes {example.length = #nn<size s0<min 1, max 512, typical 128>>} {}
+    ```
+  }];
+  let parameters = (ins "::lapidary::SizeSymbol":$value);
+  let assemblyFormat = "custom<SizeSymbol>($value)";
+  let returnType = "::lapidary::SizeSymbol";
+  let convertFromStorage = "$_self.getValue()";
+  let constBuilderCall =
+      "::lapidary::nn::SizeAttr::get($_builder.getContext(), $0)";
+}
+
+def NN_SizeListAttr : AttrDef<NN_Dialect, "SizeList"> {
+  let mnemonic = "sizes";
+  let summary = "the definitions of several symbols";
+  let description = [{
+    ```mlir
+    module attributes {example.all = #nn<sizes[s0<typical 8>, v1<min -1, typical 0>]>} {}
+    ```
+  }];
+  let parameters = (ins ArrayRefParameter<"::lapidary::SizeSymbol">:$value);
+  let assemblyFormat = "custom<SizeList>($value)";
+  let returnType = "::llvm::ArrayRef<::lapidary::SizeSymbol>";
+  let convertFromStorage = "$_self.getValue()";
+  let constBuilderCall =
+      "::lapidary::nn::SizeListAttr::get($_builder.getContext(), $0)";
 }
 
 def NN_Tensor : TypeDef<NN_Dialect, "Tensor"> {
@@ -70,7 +127,7 @@ def NN_Tensor : TypeDef<NN_Dialect, "Tensor"> {
     bool is `i1`.
 
     ```mlir
-    !nn.tensor<[s0, s1 + 1, 64], bf16>
+    func.func private @f(!nn.tensor<[s0, s1 + 1, 64], bf16>)
     ```
   }];
   let parameters = (ins NN_ExprListParameter:$shape, "::mlir::Type":$elementType);

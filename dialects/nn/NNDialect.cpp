@@ -1,9 +1,11 @@
 // Registration and syntax of the `nn` dialect.
 
-#include "dialects/nn/NNOps.h"
+#include "dialects/nn/Sizes.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/Interfaces/FoldInterfaces.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -86,6 +88,64 @@ static void printExprList(AsmPrinter &printer, ArrayRef<Expr> exprs) {
   printer << toString(exprs);
 }
 
+/// Parses `s0<min 1, max 8, typical 4>`, where either bound may be left out.
+static ParseResult parseSizeSymbol(AsmParser &parser, SizeSymbol &symbol) {
+  SMLoc location = parser.getCurrentLocation();
+  Expr name;
+  if (parseFactor(parser, name))
+    return failure();
+  const Atom *atom = name.getAtom();
+  if (!atom || !atom->isSymbol())
+    return parser.emitError(location, "expected a symbol to define, but got '")
+           << name.str() << "'";
+  symbol = {atom->kind, atom->id, getWidestRange(atom->kind)};
+  auto parseBound = [&](StringRef word, int64_t &bound) -> ParseResult {
+    return failure(succeeded(parser.parseOptionalKeyword(word)) &&
+                   (parser.parseInteger(bound) || parser.parseComma()));
+  };
+  return failure(parser.parseLess() || parseBound("min", symbol.range.min) ||
+                 parseBound("max", symbol.range.max) ||
+                 parser.parseKeyword("typical") ||
+                 parser.parseInteger(symbol.typical) || parser.parseGreater());
+}
+
+static void printSizeSymbol(AsmPrinter &printer, const SizeSymbol &symbol) {
+  SizeRange widest = getWidestRange(symbol.kind);
+  printer.getStream() << symbol.getExpr() << '<';
+  if (symbol.range.min != widest.min)
+    printer << "min " << symbol.range.min << ", ";
+  if (symbol.range.max != widest.max)
+    printer << "max " << symbol.range.max << ", ";
+  printer << "typical " << symbol.typical << '>';
+}
+
+static ParseResult parseSize(AsmParser &parser, SizeAttr &attr) {
+  SizeSymbol symbol{};
+  if (parseSizeSymbol(parser, symbol))
+    return failure();
+  attr = SizeAttr::get(parser.getContext(), symbol);
+  return success();
+}
+
+static void printSize(AsmPrinter &printer, Operation *, SizeAttr attr) {
+  printSizeSymbol(printer, attr.getValue());
+}
+
+static ParseResult parseSizeList(AsmParser &parser,
+                                 SmallVector<SizeSymbol> &symbols) {
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+    return parseSizeSymbol(parser, symbols.emplace_back());
+  });
+}
+
+static void printSizeList(AsmPrinter &printer, ArrayRef<SizeSymbol> symbols) {
+  printer << '[';
+  llvm::interleaveComma(symbols, printer, [&](const SizeSymbol &symbol) {
+    printSizeSymbol(printer, symbol);
+  });
+  printer << ']';
+}
+
 static ParseResult parseIndices(OpAsmParser &parser, ExprListAttr &indices) {
   ExprList exprs;
   if (parseExprList(parser, exprs))
@@ -127,10 +187,32 @@ parsePaddingType(OpAsmParser &,
 
 static void printPaddingType(OpAsmPrinter &, LoadOp, Value, Type, Type) {}
 
+namespace {
+
+/// `func.func` has no other hook through which a dialect can verify it whole.
+struct FunctionSizes
+    : SymbolUserOpInterface::ExternalModel<FunctionSizes, func::FuncOp> {
+  LogicalResult verifySymbolUses(Operation *function,
+                                 SymbolTableCollection &) const {
+    return verifySizes(function);
+  }
+};
+
+/// Keeps upstream's folder from moving a formula's constants out of it.
+struct ConstantsStay : DialectFoldInterface {
+  using DialectFoldInterface::DialectFoldInterface;
+  bool shouldMaterializeInto(Region *region) const final {
+    return isa<MapOp, RoutineOp>(region->getParentOp());
+  }
+};
+
+} // namespace
+
 } // namespace lapidary::nn
 
 #include "dialects/nn/NNDialect.cpp.inc"
 #include "dialects/nn/NNEnums.cpp.inc"
+#include "dialects/nn/NNInterfaces.cpp.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "dialects/nn/NNAttributes.cpp.inc"
@@ -140,10 +222,12 @@ static void printPaddingType(OpAsmPrinter &, LoadOp, Value, Type, Type) {}
 #include "dialects/nn/NNOps.cpp.inc"
 
 void lapidary::nn::NNDialect::initialize() {
-  addAttributes<ExprAttr, ExprListAttr>();
+  addAttributes<ExprAttr, ExprListAttr, SizeAttr, SizeListAttr>();
   addTypes<TensorType>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/nn/NNOps.cpp.inc"
       >();
+  addInterfaces<ConstantsStay>();
+  func::FuncOp::attachInterface<FunctionSizes>(*getContext());
 }

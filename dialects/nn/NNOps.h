@@ -1,7 +1,8 @@
 #ifndef LAPIDARY_DIALECTS_NN_NNOPS_H
 #define LAPIDARY_DIALECTS_NN_NNOPS_H
 
-#include "dialects/nn/Expr.h"
+#include "dialects/nn/Effects.h"
+#include "dialects/nn/SizeSymbol.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -27,6 +28,7 @@ struct ExprList : Shape {
 
 #include "dialects/nn/NNDialect.h.inc"
 #include "dialects/nn/NNEnums.h.inc"
+#include "dialects/nn/NNInterfaces.h.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "dialects/nn/NNAttributes.h.inc"

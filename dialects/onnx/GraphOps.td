@@ -28,8 +28,11 @@ def Onnx_NoneOp : Onnx_Op<"none"> {
   let summary = "An optional input that a node leaves out";
   let description = [{
     ```mlir
-    %none = onnx.none : none
-    %y = onnx.Clip %x, %none, %max : (tensor<4xf32>, none, tensor<f32>) -> tensor<*xf32>
+    func.func @at_most(%x: tensor<4xf32>, %max: tensor<f32>) {
+      %none = onnx.none : none
+      %y = onnx.Clip %x, %none, %max : (tensor<4xf32>, none, tensor<f32>) -> tensor<*xf32>
+      return
+    }
     ```
   }];
   let results = (outs NoneType:$none);
@@ -45,7 +48,10 @@ def Onnx_RejectedOp : Onnx_Op<"rejected"> {
     other nodes. Its results' types mean nothing.
 
     ```mlir
-    %boxes = onnx.rejected %x : (tensor<?x4xf32>) -> tensor<*xf32>
+    func.func @detect(%x: tensor<?x4xf32>) {
+      %boxes = onnx.rejected %x : (tensor<?x4xf32>) -> tensor<*xf32>
+      return
+    }
     ```
   }];
   let arguments = (ins Variadic<AnyType>:$inputs);
@@ -60,7 +66,14 @@ def Onnx_YieldOp : Onnx_Op<"yield", [Terminator]> {
     could tell them: the scan output of a loop that runs no iteration.
 
     ```mlir
-    onnx.yield %go, %sum {declared_types = [none, tensor<?x4xf32>]} : (tensor<*xi1>, tensor<*xf32>) -> ()
+    func.func @choose(%c: tensor<i1>, %a: tensor<?xf32>, %b: tensor<4xf32>) {
+      %y = onnx.If %c ({
+        onnx.yield %a {declared_types = [none]} : (tensor<?xf32>) -> ()
+      }, {
+        onnx.yield %b {declared_types = [tensor<4xf32>]} : (tensor<4xf32>) -> ()
+      }) : (tensor<i1>) -> tensor<*xf32>
+      return
+    }
     ```
   }];
   let arguments = (ins Variadic<AnyType>:$outputs,
@@ -76,7 +89,12 @@ def Onnx_ExternOp : Onnx_Op<"extern"> {
     that the node leaves out has the type `none`.
 
     ```mlir
-    %kept = onnx.extern %boxes {node_attributes = {threshold = 0.5 : f32}, result_dims = [["kept", ""]], symbol = "fast_nms"} : (tensor<?x4xf32>) -> tensor<?x4xf32>
+    func.func @suppress(%boxes: tensor<?x4xf32>) {
+      %kept = onnx.extern %boxes {node_attributes = {threshold = 0.5 : f32},
+                                  result_dims = [["kept", ""]], symbol = "fast_nms"}
+          : (tensor<?x4xf32>) -> tensor<?x4xf32>
+      return
+    }
     ```
   }];
   let arguments = (ins Variadic<Onnx_OptionalTensor>:$inputs, StrAttr:$symbol,

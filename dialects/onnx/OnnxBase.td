@@ -26,8 +26,10 @@ def Onnx_Dialect : Dialect {
     All ops share one syntax:
 
     ```mlir
-    %y = onnx.Softmax %x {axis = 1 : i64} : (tensor<?x10xf32>) -> tensor<*xf32>
-    %z = onnx.If %c ({ ... }, { ... }) : (tensor<i1>) -> tensor<*xf32>
+    func.func @classify(%x: tensor<?x10xf32>) -> tensor<*xf32> {
+      %y = onnx.Softmax %x {axis = 1 : i64} : (tensor<?x10xf32>) -> tensor<*xf32>
+      return %y : tensor<*xf32>
+    }
     ```
   }];
 

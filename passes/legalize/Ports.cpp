@@ -44,7 +44,9 @@ Tensor Ports::addArgument(ArrayRef<Expr> shape, Type element) {
 }
 
 Expr Ports::addInputSize(const Twine &name) {
-  return Expr::size(n.getGraph().addSymbol(name.str()));
+  Expr symbol = n.getGraph().addSymbol(Atom::Size, name.str());
+  nn::InputSizeOp::create(n, n.getGraph().sizes.get(symbol));
+  return symbol;
 }
 
 /// Gives each dynamic dimension a symbol of its own.

@@ -265,12 +265,13 @@ void Rewrite::apply() {
 void ApplyWinograd::runOnOperation() {
   for (auto function : getOperation().getOps<func::FuncOp>()) {
     DenseSet<Value> constants = findConstants(function);
-    double price = getPriceOfMemory(function);
+    Sizes sizes(function);
+    double price = getPriceOfMemory(function, sizes);
     for (MapOp map : collect<MapOp>(function)) {
       auto found = WinogradCandidate::match(map, constants);
       if (!found || constants.contains(map))
         continue;
-      if (std::optional<Winograd> best = found->choose(price))
+      if (std::optional<Winograd> best = found->choose(price, sizes))
         Rewrite(*found, *best).apply();
     }
     tidyFunction(function);

@@ -11,13 +11,9 @@ namespace lapidary {
 using namespace nn;
 using Range = Chain::Range;
 
-/// A size that only a run tells is taken for 1, as that of a batch often is.
-static int64_t getLeast(const Expr &expr) {
-  auto one = [](const Atom &) { return std::optional<Expr>(1); };
-  return expr.substitute(one).getOffset();
+int64_t countLeastBytes(Value tensor, const Sizes &sizes) {
+  return sizes.getSmallest(countBytes(tensor));
 }
-
-int64_t countLeastBytes(Value tensor) { return getLeast(countBytes(tensor)); }
 
 static int64_t getSize(Operation *op, unsigned dim) {
   return getShape(op->getResult(0))[dim].getOffset();
@@ -50,7 +46,8 @@ static std::optional<int64_t> findHeight(Operation *routine, unsigned dim,
 }
 
 /// The loop of fixed extent that runs along `dim` of the result, unless that is
-/// the one that is vectorized.
+/// the one that is vectorized. Each band is a copy of the op with rows of its
+/// own, so their number must be known.
 std::optional<Chain::Link> Chain::findLoop(Operation *op, unsigned dim) {
   if (!getShape(op->getResult(0))[dim].getConstant())
     return std::nullopt;
@@ -110,7 +107,8 @@ std::optional<Chain::Link> Chain::followUsers(Operation *op,
 
 /// Whether the bands repeat little work, and each has enough rows to pay for
 /// reading a product's weights again.
-bool Chain::isWorthCutting(Operation *op, const Link &link) {
+bool Chain::isWorthCutting(Operation *op, const Link &link,
+                           const Sizes &sizes) {
   constexpr int64_t stepsPerRepeat = 16, fewestRows = 96;
   Shape extents(getOwnExtents(op));
   int64_t whole = extents[link.loop].getOffset(), total = 0;
@@ -127,13 +125,14 @@ bool Chain::isWorthCutting(Operation *op, const Link &link) {
     Expr rows = 1;
     for (auto [loop, extent] : llvm::enumerate(extents))
       rows *= usesLoop(load, loop) ? 1 : extent;
-    return usesLoop(load, link.loop) || getLeast(rows) >= fewestRows;
+    return usesLoop(load, link.loop) || sizes.getSmallest(rows) >= fewestRows;
   });
 }
 
 std::optional<Chain> Chain::grow(Operation *last, unsigned dim, int64_t bands,
                                  int64_t bandBytes,
-                                 const DenseSet<Value> &constants) {
+                                 const DenseSet<Value> &constants,
+                                 const Sizes &sizes) {
   std::optional<Link> end =
       isCuttable(last, constants) ? findLoop(last, dim) : std::nullopt;
   if (!end)
@@ -142,7 +141,7 @@ std::optional<Chain> Chain::grow(Operation *last, unsigned dim, int64_t bands,
   int64_t each = (steps + bands - 1) / bands;
   for (int64_t begin = 0; begin < steps; begin += each)
     end->steps.push_back({begin, std::min(begin + each, steps)});
-  if (std::ssize(end->steps) != bands || !isWorthCutting(last, *end))
+  if (std::ssize(end->steps) != bands || !isWorthCutting(last, *end, sizes))
     return std::nullopt;
 
   // Going backward, all the users of an op are decided before it is.
@@ -153,7 +152,7 @@ std::optional<Chain> Chain::grow(Operation *last, unsigned dim, int64_t bands,
     for (LoadOp load : collect<LoadOp>(op))
       if (Operation *source = load.getSource().getDefiningOp();
           source && source->getBlock() == op->getBlock() &&
-          countLeastBytes(load.getSource()) > bandBytes)
+          countLeastBytes(load.getSource(), sizes) > bandBytes)
         wanted.insert(source);
   };
   add(last, *end);
@@ -162,10 +161,10 @@ std::optional<Chain> Chain::grow(Operation *last, unsigned dim, int64_t bands,
       continue;
     for (unsigned along : llvm::seq(getShape(op->getResult(0)).size())) {
       std::optional<Link> link = chain.followUsers(op, along);
-      if (!link || !isWorthCutting(op, *link))
+      if (!link || !isWorthCutting(op, *link, sizes))
         continue;
       add(op, *link);
-      int64_t bytes = countLeastBytes(op->getResult(0));
+      int64_t bytes = countLeastBytes(op->getResult(0), sizes);
       chain.saving += bytes - std::max(bytes / bands, bandBytes);
       break;
     }

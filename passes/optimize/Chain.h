@@ -2,6 +2,7 @@
 #define LAPIDARY_PASSES_OPTIMIZE_CHAIN_H
 
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Sizes.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -15,7 +16,8 @@ public:
   /// `dim` of its result. Only tensors of more than `bandBytes` are within it.
   static std::optional<Chain> grow(Operation *last, unsigned dim, int64_t bands,
                                    int64_t bandBytes,
-                                   const DenseSet<Value> &constants);
+                                   const DenseSet<Value> &constants,
+                                   const nn::Sizes &sizes);
 
   /// By how many bytes cutting shrinks the tensors within the chain.
   int64_t getSaving() const { return saving; }
@@ -42,7 +44,8 @@ private:
 
   static std::optional<Link> findLoop(Operation *op, unsigned dim);
   std::optional<Link> followUsers(Operation *op, unsigned dim) const;
-  static bool isWorthCutting(Operation *op, const Link &link);
+  static bool isWorthCutting(Operation *op, const Link &link,
+                             const nn::Sizes &sizes);
   /// The copy of `op` for a band. `made` has those of the ops before it.
   Value copy(Operation *op, size_t band, const IRMapping &made);
 
@@ -51,8 +54,10 @@ private:
   int64_t saving = 0;
 };
 
-/// The bytes of `tensor`, with 1 for each symbol.
-int64_t countLeastBytes(Value tensor);
+/// The bytes of `tensor` in the smallest run. Bands are judged by that run, not
+/// the typical one: there are as many in every run, and they would slow a small
+/// one far more than they speed a large one.
+int64_t countLeastBytes(Value tensor, const nn::Sizes &sizes);
 
 } // namespace lapidary
 

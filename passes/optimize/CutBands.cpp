@@ -19,6 +19,7 @@ private:
   std::optional<Chain> findBestChain(Operation *last) const;
 
   DenseSet<Value> constants;
+  Sizes sizes;
 };
 
 } // namespace
@@ -30,7 +31,7 @@ std::optional<Chain> CutBands::findBestChain(Operation *last) const {
   for (int64_t bands : {2, 3, 4, 5, 6, 8, 12, 16, 24, 32}) {
     for (unsigned dim : llvm::seq(getShape(last->getResult(0)).size())) {
       std::optional<Chain> chain =
-          Chain::grow(last, dim, bands, bandBytes, constants);
+          Chain::grow(last, dim, bands, bandBytes, constants, sizes);
       if (chain && chain->getSaving() > toBeat) {
         toBeat = chain->getSaving() + bandBytes / 4;
         best = std::move(chain);
@@ -43,12 +44,13 @@ std::optional<Chain> CutBands::findBestChain(Operation *last) const {
 void CutBands::runOnOperation() {
   for (auto function : getOperation().getOps<func::FuncOp>()) {
     constants = findConstants(function);
+    sizes = Sizes(function);
     SmallVector<Operation *> ops;
     function.walk([&](Operation *op) {
       if (isa<MapOp, RoutineOp>(op) && op->getNumResults() == 1 &&
           llvm::any_of(collect<LoadOp>(op), [&](LoadOp load) {
             return !constants.contains(load.getSource()) &&
-                   countLeastBytes(load.getSource()) > bandBytes;
+                   countLeastBytes(load.getSource(), sizes) > bandBytes;
           }))
         ops.push_back(op);
     });

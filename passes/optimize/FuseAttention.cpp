@@ -3,6 +3,7 @@
 // one factor is a softmax of some formula of another `dot`.
 
 #include "dialects/nn/Attention.h"
+#include "dialects/nn/Sizes.h"
 #include "passes/Passes.h"
 
 #include "mlir/IR/Matchers.h"
@@ -171,8 +172,10 @@ static void inlineScores(ReduceOp attend, const Expr &count,
 }
 
 /// Whether `attend` is two matrix products whose tiles fit in shared memory,
-/// with queries enough to fill them.
-static bool isTileable(MapOp map, ReduceOp attend, unsigned column) {
+/// with queries enough to fill them. A tile holds the whole depth of the
+/// scores, which must so be fixed.
+static bool isTileable(MapOp map, ReduceOp attend, unsigned column,
+                       const Sizes &sizes) {
   // Each tile of a wider value computes the scores again.
   constexpr int64_t fewestQueries = 8, widestValue = 256;
   ReduceOp dot = findDot(attend);
@@ -180,7 +183,7 @@ static bool isTileable(MapOp map, ReduceOp attend, unsigned column) {
       collect<ReduceOp>(map).size() != 2 ||
       product(dot.getExtents()).getConstant().value_or(INT64_MAX) >
           deepestAttention ||
-      !isAtMost(map.getShape()[column], widestValue) ||
+      sizes.getRange(map.getShape()[column]).max > widestValue ||
       product(getLoopExtents(dot.getBody()->getTerminator())) == 0)
     return false;
   Attention parts(attend);
@@ -191,12 +194,13 @@ static bool isTileable(MapOp map, ReduceOp attend, unsigned column) {
   return !getLoopsUsed(parts.query).test(parts.position) &&
          getLoopsUsed(parts.key).test(parts.position) &&
          !getLoopsUsed(attend.getYielded()[0]).test(column) &&
-         !isAtMost(queries, fewestQueries - 1);
+         sizes.getRange(queries).max >= fewestQueries;
 }
 
 /// Turns the `dot` of `map`, which is a copy of `original`, into an `attend`.
 /// On failure, the copy is left spoilt.
-static LogicalResult absorbSoftmax(MapOp map, MapOp original) {
+static LogicalResult absorbSoftmax(MapOp map, MapOp original,
+                                   const Sizes &sizes) {
   ReduceOp sum = findDot(map);
   unsigned column = *getColumnLoop(map), position = map.getShape().size();
   auto weights = sum.getYielded()[0].getDefiningOp<LoadOp>();
@@ -227,7 +231,7 @@ static LogicalResult absorbSoftmax(MapOp map, MapOp original) {
   tidyFormula(map);
   absorbed.insert(source);
   inlineScores(sum, product(source.getShape()), absorbed);
-  return success(isTileable(map, sum, column));
+  return success(isTileable(map, sum, column, sizes));
 }
 
 namespace {
@@ -235,12 +239,13 @@ namespace {
 struct FuseAttention : impl::FuseAttentionBase<FuseAttention> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
+      Sizes sizes(function);
       for (MapOp map : collect<MapOp>(function)) {
         ReduceOp sum = findDot(map);
         if (!sum || !sum.getType().isF32() || !getColumnLoop(map))
           continue;
         auto copy = cast<MapOp>(OpBuilder(map).clone(*map));
-        if (failed(absorbSoftmax(copy, map))) {
+        if (failed(absorbSoftmax(copy, map, sizes))) {
           copy.erase();
           continue;
         }

@@ -36,8 +36,9 @@ static bool isInvariant(Operation *op, Operation *parent,
 static void hoistFrom(Operation *parent, const DenseSet<Value> &constants) {
   Symbols local;
   auto noteSymbols = [&](Operation *op) {
-    Index defined = getDefinedSymbols(op);
-    local.insert(defined.begin(), defined.end());
+    if (auto definer = dyn_cast<SizeDefiner>(op))
+      for (const SizeSymbol &symbol : definer.getDefinedSizes())
+        local.insert(symbol.getExpr());
   };
   noteSymbols(parent);
   for (Region &region : parent->getRegions()) {

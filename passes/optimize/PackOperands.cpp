@@ -6,6 +6,7 @@
 
 #include "dialects/nn/ByteProduct.h"
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Sizes.h"
 #include "dialects/nn/Storage.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
@@ -22,7 +23,7 @@ namespace {
 
 /// How a `dot` reads one of its operands.
 struct Operand {
-  Operand(ReduceOp dot, LoadOp load, unsigned column);
+  Operand(ReduceOp dot, LoadOp load, unsigned column, const Sizes &sizes);
 
   LoadOp load;
   /// The innermost loop of the `dot`, and whether that is worth a vector.
@@ -50,6 +51,7 @@ private:
                       bool hasQuads = false);
 
   DenseSet<Value> constants;
+  Sizes sizes;
   /// The panels so far, by what they are read from, where, their type, and
   /// their block.
   DenseMap<std::tuple<Value, Attribute, Type, Block *>, Value> panels;
@@ -155,7 +157,8 @@ static void padInMemory(MapOp map, LoadOp load) {
   load.getPaddingMutable().clear();
 }
 
-Operand::Operand(ReduceOp dot, LoadOp load, unsigned column) : load(load) {
+Operand::Operand(ReduceOp dot, LoadOp load, unsigned column, const Sizes &sizes)
+    : load(load) {
   // Below these, a copy costs more than it saves.
   constexpr int64_t fewestRows = 4, shortestRun = 16;
   Shape extents = getLoopExtents(load);
@@ -163,9 +166,9 @@ Operand::Operand(ReduceOp dot, LoadOp load, unsigned column) : load(load) {
   for (auto [loop, extent] : llvm::enumerate(extents))
     (usesLoop(load, loop) ? reads : reuse) *= extent;
   innermost = extents.size() - 1;
-  hasLongRuns = extents.back().estimate() >= shortestRun;
+  hasLongRuns = sizes.getTypical(extents.back()) >= shortestRun;
   slides = !isAtMost(reads, product(getShape(load.getSource())));
-  isReused = reuse.estimate() >= fewestRows;
+  isReused = sizes.getTypical(reuse) >= fewestRows;
   isOuterProduct = llvm::count_if(collect<LoadOp>(dot), [&](LoadOp other) {
                      return usesLoop(other, column);
                    }) == 1;
@@ -207,7 +210,7 @@ bool PackOperands::prepareQuads(MapOp map, ReduceOp dot, unsigned column) {
       !usesLoop(product->weights, column) || product->weights.getPadding())
     return false;
   auto [activations, weights] = *product;
-  Operand operand(dot, activations, column);
+  Operand operand(dot, activations, column, sizes);
   if (!usesLoop(weights, operand.innermost))
     return false;
   makeContiguous(map, activations, operand.innermost);
@@ -251,6 +254,7 @@ void PackOperands::prepareForSharedTiles(MapOp map, const Operand &operand,
 void PackOperands::runOnOperation() {
   for (auto function : getOperation().getOps<func::FuncOp>()) {
     constants = findConstants(function);
+    sizes = Sizes(function);
     panels.clear();
     for (MapOp map : collect<MapOp>(function)) {
       ReduceOp dot = findDot(map);
@@ -259,9 +263,9 @@ void PackOperands::runOnOperation() {
         continue;
       for (LoadOp load : collect<LoadOp>(dot)) {
         if (sharedTiles)
-          prepareForSharedTiles(map, {dot, load, *column}, *column);
+          prepareForSharedTiles(map, {dot, load, *column, sizes}, *column);
         else
-          prepareForRegisters(map, {dot, load, *column}, *column);
+          prepareForRegisters(map, {dot, load, *column, sizes}, *column);
       }
     }
     tidyFunction(function);

@@ -1,4 +1,5 @@
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Sizes.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 
@@ -180,8 +181,8 @@ static bool passReshape(MapOp map) {
   return true;
 }
 
-static int64_t estimateCount(Value tensor) {
-  return product(getShape(tensor)).estimate();
+static int64_t estimateCount(Value tensor, const Sizes &sizes) {
+  return sizes.getTypical(product(getShape(tensor)));
 }
 
 /// The first index of `load` that uses `loop`, or else one that is looked up
@@ -201,17 +202,18 @@ static const Expr *findIndexAlong(LoadOp load, unsigned loop) {
 
 /// The order of the dimensions of `map` in which it reads its largest operand
 /// from front to back. Dimensions that this leaves open keep their places.
-static SmallVector<int64_t> getReadingOrder(MapOp map) {
+static SmallVector<int64_t> getReadingOrder(MapOp map, const Sizes &sizes) {
   auto order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(map.getShape())));
   // Among equals, rows that fill a vector go first, and then a `dot`, since
   // `map` may then be its epilogue.
-  auto rank = [](LoadOp load) {
+  auto rank = [&](LoadOp load) {
     auto source = load.getSource().getDefiningOp<MapOp>();
     ArrayRef<Expr> shape = getShape(load.getSource());
     const auto last = llvm::find_if(llvm::reverse(shape),
                                     [](const Expr &size) { return size != 1; });
-    return std::tuple(estimateCount(load.getSource()),
-                      last != shape.rend() && last->estimate() >= panelWidth,
+    return std::tuple(estimateCount(load.getSource(), sizes),
+                      last != shape.rend() &&
+                          sizes.getTypical(*last) >= panelWidth,
                       source && findDot(source));
   };
   LoadOp main;
@@ -224,9 +226,9 @@ static SmallVector<int64_t> getReadingOrder(MapOp map) {
   SmallVector<std::tuple<size_t, int64_t, int64_t>> keys;
   for (int64_t dim : order)
     if (const Expr *i = findIndexAlong(main, dim))
-      keys.emplace_back(i - main.getIndices().data(),
-                        -std::abs(i->getStride(dim).value_or(1).estimate()),
-                        dim);
+      keys.emplace_back(
+          i - main.getIndices().data(),
+          -std::abs(sizes.getTypical(i->getStride(dim).value_or(1))), dim);
   auto sorted = keys;
   llvm::sort(sorted);
   for (auto [place, key] : llvm::zip_equal(keys, sorted))
@@ -242,11 +244,11 @@ static void replaceWithView(TensorBuilder &b, Operation *op, Tensor permuted,
   op->erase();
 }
 
-static void followOperand(MapOp map) {
+static void followOperand(MapOp map, const Sizes &sizes) {
   // A view costs nothing, and a `dot` has chosen its order.
   if (getViewLoad(map) || findDot(map))
     return;
-  SmallVector<int64_t> order = getReadingOrder(map);
+  SmallVector<int64_t> order = getReadingOrder(map, sizes);
   if (llvm::is_sorted(order))
     return;
   TensorBuilder b(map);
@@ -299,18 +301,18 @@ static void appendPart(TensorBuilder &b, SmallVectorImpl<Tensor> &parts,
     parts.push_back(part);
 }
 
-static void followOperand(ConcatOp concat) {
+static void followOperand(ConcatOp concat, const Sizes &sizes) {
   // What a loop appends to must stay as it lies.
   if (auto prefix = dyn_cast<BlockArgument>(getPrefix(concat));
       prefix && isa<LoopOp>(prefix.getOwner()->getParentOp()))
     return;
-  Value largest = *llvm::max_element(concat.getParts(), [](Value a, Value b) {
-    return estimateCount(a) < estimateCount(b);
+  Value largest = *llvm::max_element(concat.getParts(), [&](Value a, Value b) {
+    return estimateCount(a, sizes) < estimateCount(b, sizes);
   });
   auto view = largest.getDefiningOp<MapOp>();
   if (!view || !getViewLoad(view))
     return;
-  SmallVector<int64_t> order = getReadingOrder(view);
+  SmallVector<int64_t> order = getReadingOrder(view, sizes);
   if (llvm::is_sorted(order))
     return;
   TensorBuilder b(concat);
@@ -324,19 +326,19 @@ static void followOperand(ConcatOp concat) {
   replaceWithView(b, concat, b.concat(parts, axis), order);
 }
 
-static void propagateWithin(Operation *parent) {
+static void propagateWithin(Operation *parent, const Sizes &sizes) {
   for (Region &region : parent->getRegions()) {
     for (Operation &op : llvm::make_early_inc_range(region.front())) {
       if (auto concat = dyn_cast<ConcatOp>(op)) {
-        followOperand(concat);
+        followOperand(concat, sizes);
       } else if (auto map = dyn_cast<MapOp>(op)) {
         Value before = map;
         if (foldViews(map) == before && !passReshape(map))
-          followOperand(map);
+          followOperand(map, sizes);
       } else if (isa<RoutineOp>(op)) {
         foldSources(&op);
       } else {
-        propagateWithin(&op);
+        propagateWithin(&op, sizes);
       }
     }
   }
@@ -347,7 +349,7 @@ namespace {
 struct PropagateLayouts : impl::PropagateLayoutsBase<PropagateLayouts> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
-      propagateWithin(function);
+      propagateWithin(function, Sizes(function));
       tidyFunction(function);
     }
   }

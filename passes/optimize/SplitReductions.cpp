@@ -1,4 +1,5 @@
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Sizes.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 
@@ -16,13 +17,11 @@ constexpr int64_t busyBlocks = 256;
 constexpr int64_t resultsPerBlock = 8;
 
 /// The parts for a reduction whose `results` fill few blocks.
-static int64_t countSumParts(int64_t results, const Expr &length,
-                             const Expr &extent) {
+static int64_t countSumParts(int64_t results, int64_t length,
+                             const Expr &extent, const Sizes &sizes) {
   constexpr int64_t shortestPart = 2048, fewestParts = 4;
-  int64_t parts = std::min(busyBlocks * resultsPerBlock / results, busyBlocks);
-  if (length.getConstant())
-    parts = std::min(parts, length.getOffset() / shortestPart);
-  parts = std::min(parts, extent.getConstant().value_or(parts));
+  int64_t parts = std::min({busyBlocks * resultsPerBlock / results, busyBlocks,
+                            length / shortestPart, sizes.getRange(extent).max});
   if (parts < fewestParts)
     return 1;
   // Equal parts keep their loads whole vectors.
@@ -33,7 +32,8 @@ static int64_t countSumParts(int64_t results, const Expr &length,
 }
 
 /// The parts for a `dot` over a window, whose `results` fill few tiles. A plain
-/// matrix product stays whole, so that a library can take it.
+/// matrix product stays whole, so that a library can take it. The parts must
+/// be whole vectors, which only a fixed `length` can promise.
 static int64_t countWindowParts(int64_t results, const Expr &length,
                                 const Expr &extent) {
   constexpr int64_t smallestTile = 32 * 32, shortestPart = 512, vector = 8;
@@ -48,17 +48,23 @@ static int64_t countWindowParts(int64_t results, const Expr &length,
 }
 
 /// Into how many parts to cut `reduce` of `map` along its loop of `extent`.
-static int64_t countParts(MapOp map, ReduceOp reduce, int64_t results,
-                          const Expr &extent) {
+static int64_t countParts(MapOp map, ReduceOp reduce, const Expr &count,
+                          const Expr &extent, const Sizes &sizes) {
   Expr length = product(reduce.getExtents());
+  int64_t results = sizes.getTypical(count);
+  if (results <= 0)
+    return 1;
   if (reduce.isDot() && results > busyBlocks)
     return countWindowParts(results, length, extent);
-  // A dynamic sum over samples may be any length. The rows of a softmax, a norm
-  // or a product are mostly short.
-  bool isRow = reduce.isDot() || product(map.getShape()) != results;
-  if (!length.getConstant() && isRow && results > 1)
-    return 1;
-  return countSumParts(results, length, extent);
+  // Parts that prove too short cost a little for each result. So a sum over
+  // samples, whose results are few in every run, is cut for the longest that it
+  // may be. The rows of a softmax, a norm or a product are cut for their usual.
+  bool isRow = reduce.isDot() || product(map.getShape()) != count;
+  bool isCheap =
+      sizes.getRange(count).max <= (isRow ? 1 : busyBlocks * resultsPerBlock);
+  return countSumParts(
+      results, isCheap ? sizes.getRange(length).max : sizes.getTypical(length),
+      extent, sizes);
 }
 
 /// Builds, within a formula, part `part` of `parts` of `reduce` at `index`. It
@@ -91,7 +97,7 @@ static Scalar reducePart(TensorBuilder &b, ReduceOp reduce, const Index &index,
              : b.reduce(reduce.getCombiner(), extents, copyOf(terms[0]));
 }
 
-static void split(MapOp map, ReduceOp reduce) {
+static void split(MapOp map, ReduceOp reduce, const Sizes &sizes) {
   ArrayRef<Expr> extents = reduce.getExtents();
   if (extents.empty() || reduce.isAttend())
     return;
@@ -99,11 +105,9 @@ static void split(MapOp map, ReduceOp reduce) {
   llvm::SmallBitVector used = getLoopsUsed(reduce);
   for (auto [loop, extent] : llvm::enumerate(shape))
     extent = used.test(loop) ? extent : 1;
-  size_t cut =
-      std::ranges::max_element(extents, {}, &Expr::estimate) - extents.begin();
-  int64_t results = product(shape).getConstant().value_or(0);
-  int64_t parts =
-      results > 0 ? countParts(map, reduce, results, extents[cut]) : 1;
+  auto typical = [&](const Expr &extent) { return sizes.getTypical(extent); };
+  size_t cut = std::ranges::max_element(extents, {}, typical) - extents.begin();
+  int64_t parts = countParts(map, reduce, product(shape), extents[cut], sizes);
   if (parts <= 1)
     return;
 
@@ -131,9 +135,10 @@ namespace {
 struct SplitReductions : impl::SplitReductionsBase<SplitReductions> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
+      Sizes sizes(function);
       for (MapOp map : collect<MapOp>(function))
         for (auto reduce : map.getOps<ReduceOp>())
-          split(map, reduce);
+          split(map, reduce, sizes);
       tidyFunction(function);
     }
   }

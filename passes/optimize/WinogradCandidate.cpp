@@ -78,38 +78,40 @@ Shape WinogradCandidate::getTiles(const Winograd &winograd,
   return tiles;
 }
 
-static double estimate(const Expr &size) {
-  return static_cast<double>(size.estimate());
+static double estimate(const Sizes &sizes, const Expr &size) {
+  return static_cast<double>(sizes.getTypical(size));
 }
 
-double
-WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd) const {
+double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
+                                       const Sizes &sizes) const {
   int64_t planes = winograd ? countPlanes(*winograd) : taps * taps;
-  double rows = estimate(product(winograd ? getTiles(*winograd, 1)
-                                          : Shape(map.getShape().drop_back())));
-  double weights = estimate(getDepth() * getFeatures() * planes);
+  double rows =
+      estimate(sizes, product(winograd ? getTiles(*winograd, 1)
+                                       : Shape(map.getShape().drop_back())));
+  double weights = estimate(sizes, getDepth() * getFeatures() * planes);
   double time =
       std::hypot(rows * weights / multiplyAdds, weights / weightsRead);
   // A vector of channels takes as long however few of them there are.
   constexpr int64_t lanes = 16;
   Expr vectors = ceilDiv(getDepth(), lanes) + ceilDiv(getFeatures(), lanes);
-  double moved = rows * estimate(2 * vectors * lanes * planes);
+  double moved = rows * estimate(sizes, 2 * vectors * lanes * planes);
   return winograd ? time + moved / valuesMoved : time;
 }
 
-std::optional<Winograd> WinogradCandidate::choose(double price) const {
+std::optional<Winograd> WinogradCandidate::choose(double price,
+                                                  const Sizes &sizes) const {
   // Some tiles fail their check, so the plain form wins a close race.
   constexpr double handicap = 0.85;
-  double plain = estimateTime(std::nullopt), least = plain;
+  double plain = estimateTime(std::nullopt, sizes), least = plain;
   std::optional<Winograd> best;
   for (int64_t outputs : {2, 4}) {
     Winograd winograd(outputs);
     // The plain weights stay in the file, but only a tile that fails reads
     // them.
     int64_t added = countPlanes(winograd) - taps * taps;
-    double time = estimateTime(winograd);
-    double cost = time + price * estimate(getDepth() * getFeatures() * added *
-                                          sizeof(float));
+    double time = estimateTime(winograd, sizes);
+    double cost = time + price * estimate(sizes, getDepth() * getFeatures() *
+                                                     added * sizeof(float));
     if (time < handicap * plain && cost < least) {
       least = cost;
       best = winograd;
@@ -118,15 +120,16 @@ std::optional<Winograd> WinogradCandidate::choose(double price) const {
   return best;
 }
 
-double getPriceOfMemory(Operation *function) {
+double getPriceOfMemory(Operation *function, const Sizes &sizes) {
   // A model may grow by 24% for each 1% of its time, and a small one by more.
   constexpr double growthPerSaving = 24, smallModel = 64 << 20;
   double time = 0, bytes = 0;
   for (ReduceOp reduce : collect<ReduceOp>(function))
-    time += estimate(product(getLoopExtents(&reduce.getBody()->back()))) /
-            multiplyAdds;
+    time +=
+        estimate(sizes, product(getLoopExtents(&reduce.getBody()->back()))) /
+        multiplyAdds;
   for (ConstantOp constant : collect<ConstantOp>(function))
-    bytes += estimate(countBytes(constant));
+    bytes += estimate(sizes, countBytes(constant));
   return time / std::max(bytes, smallModel) / growthPerSaving;
 }
 

@@ -2,6 +2,7 @@
 #define LAPIDARY_PASSES_OPTIMIZE_WINOGRADCANDIDATE_H
 
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Sizes.h"
 #include "passes/optimize/WinogradCheck.h"
 
 namespace lapidary {
@@ -15,9 +16,10 @@ struct WinogradCandidate {
   match(nn::MapOp map, const DenseSet<Value> &constants);
 
   /// The best tiles, given that a byte of weights is worth `price` in time.
-  std::optional<Winograd> choose(double price) const;
+  std::optional<Winograd> choose(double price, const nn::Sizes &sizes) const;
   /// In nanoseconds on one core: with `winograd`, or else as it is.
-  double estimateTime(const std::optional<Winograd> &winograd) const;
+  double estimateTime(const std::optional<Winograd> &winograd,
+                      const nn::Sizes &sizes) const;
 
   /// How many products a tile takes for each channel and feature: a square of
   /// them, and those of its check.
@@ -37,7 +39,7 @@ struct WinogradCandidate {
 };
 
 /// The nanoseconds that a further byte of weights must save in `function`.
-double getPriceOfMemory(Operation *function);
+double getPriceOfMemory(Operation *function, const nn::Sizes &sizes);
 
 } // namespace lapidary
 

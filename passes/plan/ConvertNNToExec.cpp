@@ -85,13 +85,13 @@ static MemRefType getBufferTypeOf(Value tensor) {
 /// How many steps of a branch or a loop are done.
 static Expr getSteps(Operation *op) {
   auto loop = dyn_cast<nn::LoopOp>(op);
-  return loop ? loop.getCounter() : 0;
+  return loop ? loop.getCounter().getExpr() : 0;
 }
 
 ProgramWriter::ProgramWriter(func::FuncOp function)
     : function(function), placements(function),
       host(function.getLoc(), function), program(exec::ProgramOp::create(host)),
-      outliner(program, placements) {
+      outliner(program, placements, nn::Sizes(function)) {
   host.createBlock(&program.getRegion());
 }
 
@@ -203,13 +203,10 @@ void ProgramWriter::launch(Operation *op) {
   auto checks =
       llvm::map_to_vector(nn::collect<nn::CheckIndexOp>(op),
                           [](Operation *check) { return check->getLoc(); });
-  auto listOrNull = [&](ArrayRef<Expr> list) {
-    return list.empty() ? nullptr : host.getAttr<nn::ExprListAttr>(list);
-  };
   auto step = exec::LaunchOp::create(
-      host, outlined.kernel.getSymName(), operands, work.flops, work.bytes,
-      checks.empty() ? LocationAttr() : LocationAttr(host.getFusedLoc(checks)),
-      listOrNull(outlined.symbols), listOrNull(outlined.values));
+      host, outlined.kernel.getSymName(), operands, outlined.sizes, work.flops,
+      work.bytes,
+      checks.empty() ? LocationAttr() : LocationAttr(host.getFusedLoc(checks)));
   annotate(step, op, work);
 }
 
@@ -264,16 +261,35 @@ void ProgramWriter::writeBlock(Block &block) {
             [&](Operation *) { lastOnSizes = writeControlFlow(&op); })
         .Case([&](nn::DrawOp) { lastOnSizes = host.clone(op); })
         .Case([&](nn::ReadSizeOp read) {
-          lastOnSizes = nn::ReadSizeOp::create(host, read.getSymbol(),
+          lastOnSizes = nn::ReadSizeOp::create(host, read.getSize(),
                                                getBuffer(read.getSource()),
                                                read.getPosition());
         })
-        .Case<nn::DefineSizeOp, nn::RequireOp>([&](Operation *) {
-          OpBuilder early = OpBuilder::atBlockBegin(host.getBlock());
-          if (lastOnSizes)
-            early.setInsertionPointAfter(lastOnSizes);
-          lastOnSizes = early.clone(op);
-        });
+        .Case<nn::InputSizeOp, nn::DefineSizeOp, nn::RequireOp>(
+            [&](Operation *) {
+              OpBuilder early = OpBuilder::atBlockBegin(host.getBlock());
+              if (lastOnSizes)
+                early.setInsertionPointAfter(lastOnSizes);
+              lastOnSizes = early.clone(op);
+            });
+  }
+}
+
+/// Fails the runs whose inputs are not of the sizes that passes have relied on.
+static void requireRanges(exec::ProgramOp program) {
+  OpBuilder b(program);
+  for (auto input : llvm::to_vector(program.getOps<nn::InputSizeOp>())) {
+    b.setInsertionPointAfter(input);
+    auto [min, max] = input.getSize().range;
+    Expr size = input.getSize().getExpr();
+    if (!isAtMost(min, size))
+      nn::RequireOp::create(b, input.getLoc(), size - min,
+                            "a size is below the least that was compiled for",
+                            size, Expr(min));
+    if (!isAtMost(size, max))
+      nn::RequireOp::create(b, input.getLoc(), max - size,
+                            "a size is above the most that was compiled for",
+                            size, Expr(max));
   }
 }
 
@@ -286,6 +302,7 @@ void ProgramWriter::write() {
                                   index, nn::NNDialect::defaultAttrName));
   }
   writeBlock(function.front());
+  requireRanges(program);
   program.setArenaCount(arenaCount);
 }
 

@@ -126,7 +126,7 @@ static SmallVector<exec::LaunchOp> findFoldable(exec::ProgramOp program,
                                 atRunTime.contains(exec::getRoot(buffer));
                        }) ||
           inflates(launch.getBuffers().drop_back(written.size()), written) ||
-          !nn::getSymbols(kernel).empty() ||
+          !kernel.getSizes().empty() ||
           // Only a GPU has code for it.
           nn::findReduction(kernel, nn::Combiner::Attend) ||
           !budget.pay(launch, written);

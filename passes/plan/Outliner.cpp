@@ -102,16 +102,28 @@ static OwningOpRef<exec::KernelOp> renumber(exec::KernelOp kernel,
   return copy;
 }
 
+/// Makes `kernel` fit for a further launch, with `given` for its symbols. It is
+/// tuned for the largest, where most of its time goes.
+static void widen(exec::KernelOp kernel, ArrayRef<SizeSymbol> given) {
+  SmallVector<SizeSymbol> taken(kernel.getSizes());
+  for (auto [own, other] : llvm::zip_equal(taken, given)) {
+    own.range = own.range.join(other.range);
+    own.typical = std::max(own.typical, other.typical);
+  }
+  kernel.setSizes(taken);
+}
+
 void Outliner::share(exec::KernelOp kernel, Outlined &outlined) {
-  Index symbols = nn::getSymbols(kernel);
-  OwningOpRef<exec::KernelOp> pattern = renumber(kernel, symbols);
+  outlined.sizes = nn::getSymbols(kernel);
+  SmallVector<SizeSymbol> symbols = sizes.getAll(outlined.sizes);
+  OwningOpRef<exec::KernelOp> pattern = renumber(kernel, outlined.sizes);
   llvm::hash_code hash = hash_value(pattern->getExtentsAttr());
   pattern->getRegion().walk([&](Operation *op) {
     hash = llvm::hash_combine(hash, op->getName(), op->hashProperties());
   });
   SmallVector<Known, 1> &candidates = kernels[hash];
   for (Known &earlier : candidates) {
-    if (earlier.symbols.size() != symbols.size() ||
+    if (earlier.kernel.getSizes().size() != symbols.size() ||
         earlier.pattern->getExtentsAttr() != pattern->getExtentsAttr() ||
         earlier.kernel.getWritten() != kernel.getWritten() ||
         !OperationEquivalence::isRegionEquivalentTo(
@@ -120,12 +132,7 @@ void Outliner::share(exec::KernelOp kernel, Outlined &outlined) {
       continue;
     kernel.erase();
     outlined.kernel = earlier.kernel;
-    for (auto [symbol, value] : llvm::zip_equal(earlier.symbols, symbols)) {
-      if (symbol != value) {
-        outlined.symbols.push_back(symbol);
-        outlined.values.push_back(value);
-      }
-    }
+    widen(earlier.kernel, symbols);
     return;
   }
   StringRef kind = kernel.getOps<nn::ReduceOp>().empty() ? "map" : "reduce";
@@ -135,7 +142,8 @@ void Outliner::share(exec::KernelOp kernel, Outlined &outlined) {
   if (kernel.isRoutine())
     kind = "routine";
   kernel.setSymName(llvm::formatv("{0}{1}", kind, kernelCount++).str());
-  candidates.push_back({kernel, symbols, std::move(pattern)});
+  kernel.setSizes(symbols);
+  candidates.push_back({kernel, std::move(pattern)});
   outlined.kernel = kernel;
 }
 

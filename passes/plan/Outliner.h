@@ -2,6 +2,7 @@
 #define LAPIDARY_PASSES_PLAN_OUTLINER_H
 
 #include "dialects/exec/ExecOps.h"
+#include "dialects/nn/Sizes.h"
 #include "passes/plan/Placement.h"
 
 namespace lapidary {
@@ -15,23 +16,22 @@ public:
     exec::KernelOp kernel;
     /// How many elements of each source lie before the pointer that it takes.
     SmallVector<int64_t> skipped;
-    /// The symbols of the kernel that stand for others in this launch, and
-    /// those others.
-    Index symbols, values;
+    /// What each symbol of the kernel stands for in this launch.
+    Index sizes;
   };
 
   /// The kernels go before `program`.
-  Outliner(exec::ProgramOp program, const Placements &placements)
-      : program(program), placements(placements) {}
+  Outliner(exec::ProgramOp program, const Placements &placements,
+           nn::Sizes sizes)
+      : program(program), placements(placements), sizes(std::move(sizes)) {}
 
   /// The kernel takes the `sources` of the loads, and then the results.
   Outlined outline(Operation *op, ArrayRef<Value> sources);
 
 private:
-  /// A kernel, its symbols, and a copy in which they are numbered from 0.
+  /// A kernel, and a copy in which its symbols are numbered from 0.
   struct Known {
     exec::KernelOp kernel;
-    Index symbols;
     OwningOpRef<exec::KernelOp> pattern;
   };
 
@@ -41,6 +41,7 @@ private:
 
   exec::ProgramOp program;
   const Placements &placements;
+  nn::Sizes sizes;
   DenseMap<llvm::hash_code, SmallVector<Known, 1>> kernels;
   int64_t kernelCount = 0;
 };

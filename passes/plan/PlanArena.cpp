@@ -1,3 +1,4 @@
+#include "dialects/nn/Sizes.h"
 #include "passes/Passes.h"
 #include "passes/plan/Placement.h"
 
@@ -23,6 +24,8 @@ struct PlanArena : impl::PlanArenaBase<PlanArena> {
   using Base::Base;
   void planBlock(Block &block, int64_t &arenaCount);
   void runOnOperation() override;
+
+  nn::Sizes sizes;
 };
 
 } // namespace
@@ -52,7 +55,8 @@ static int64_t placeFixed(ArrayRef<Buffer *> buffers) {
 
 /// Shares slots among the buffers of dynamic size, from `start` on. A slot is
 /// as large as the largest of its buffers in each run. Returns the end.
-static Expr placeDynamic(ArrayRef<Buffer *> buffers, Expr start) {
+static Expr placeDynamic(ArrayRef<Buffer *> buffers, Expr start,
+                         const nn::Sizes &sizes) {
   struct Slot {
     Expr bytes;
     SmallVector<Buffer *> buffers;
@@ -61,9 +65,9 @@ static Expr placeDynamic(ArrayRef<Buffer *> buffers, Expr start) {
   for (Buffer *buffer : buffers) {
     // Best is a slot that is sure to fit, and then the nearest in size.
     auto cost = [&](const Slot &slot) {
-      return std::pair(
-          !isAtMost(buffer->bytes, slot.bytes),
-          std::abs(slot.bytes.estimate() - buffer->bytes.estimate()));
+      return std::pair(!isAtMost(buffer->bytes, slot.bytes),
+                       std::abs(sizes.getTypical(slot.bytes) -
+                                sizes.getTypical(buffer->bytes)));
     };
     Slot *best = nullptr;
     for (Slot &slot : slots)
@@ -83,11 +87,12 @@ static Expr placeDynamic(ArrayRef<Buffer *> buffers, Expr start) {
   return start;
 }
 
-static void placeInArena(ArrayRef<Buffer *> buffers, int64_t index) {
+static void placeInArena(ArrayRef<Buffer *> buffers, int64_t index,
+                         const nn::Sizes &sizes) {
   SmallVector<Buffer *> fixed, dynamic;
   for (Buffer *buffer : buffers)
     (buffer->bytes.getConstant() ? fixed : dynamic).push_back(buffer);
-  Expr bytes = placeDynamic(dynamic, placeFixed(fixed));
+  Expr bytes = placeDynamic(dynamic, placeFixed(fixed), sizes);
 
   ImplicitLocOpBuilder b(buffers.front()->op.getLoc(), buffers.front()->op);
   Value arena = exec::ArenaOp::create(b, exec::getBufferType(b.getI8Type()),
@@ -131,7 +136,7 @@ void PlanArena::planBlock(Block &block, int64_t &arenaCount) {
   }
   for (ArrayRef<Buffer *> arena : arenas)
     if (!arena.empty())
-      placeInArena(arena, arenaCount++);
+      placeInArena(arena, arenaCount++, sizes);
   for (Operation &op : block)
     for (Region &region : op.getRegions())
       planBlock(region.front(), arenaCount);
@@ -140,6 +145,7 @@ void PlanArena::planBlock(Block &block, int64_t &arenaCount) {
 void PlanArena::runOnOperation() {
   exec::ProgramOp program = exec::getProgram(getOperation());
   auto arenaCount = static_cast<int64_t>(program.getArenaCount());
+  sizes = nn::Sizes(program);
   planBlock(*program.getBody(), arenaCount);
   program.setArenaCount(arenaCount);
 }

@@ -68,7 +68,7 @@ SizeRules::Body SizeRules::read(Block &block) {
   for (Operation &op : block) {
     if (auto definition = dyn_cast<nn::DefineSizeOp>(op)) {
       add(Statement::Define, definition.getValue()).symbols = {
-          definition.getSymbol()};
+          definition.getSize().getExpr()};
     } else if (auto check = dyn_cast<nn::RequireOp>(op)) {
       Expr gap = check.getLhs() - check.getRhs();
       add(Statement::Require, check.getCondition(), gap);
@@ -76,7 +76,7 @@ SizeRules::Body SizeRules::read(Block &block) {
         add(Statement::Prefer, gap, gap);
     } else if (auto choice = dyn_cast<nn::IfOp>(op)) {
       Statement &statement = add(Statement::Branch, choice.getCondition());
-      statement.symbols = Index(choice.getSymbols());
+      statement.symbols = choice.getSymbols();
       for (Region &region : op.getRegions())
         statement.bodies.push_back(read(region.front()));
     } else if (auto loop = dyn_cast<nn::LoopOp>(op)) {

@@ -20,12 +20,46 @@ Type Graph::getPackedType(Type declared) const {
   return wideRounding && isHalf(element) ? getComputeType(element) : element;
 }
 
-unsigned Graph::addSymbol(std::string name) {
+/// What is tuned for where nothing says better: for a size of an input, and one
+/// that data decides. All other typical values follow from these.
+constexpr int64_t defaultTypicalSize = 64;
+
+Expr Graph::addSymbol(Atom::Kind kind, std::string name) {
   unsigned id = symbols.size();
   symbols.push_back(name.empty() ? "size" + std::to_string(id)
                                  : std::move(name));
   current->symbols.insert(id);
-  return id;
+  sizes.set({kind, id, getWidestRange(kind), defaultTypicalSize});
+  return Expr(Atom{kind, id});
+}
+
+void Graph::narrow(const Expr &symbol, SizeRange range) {
+  SizeSymbol known = sizes.get(symbol);
+  auto clamp = [&](int64_t value) {
+    return std::clamp(value, known.range.min, known.range.max);
+  };
+  known.range = {clamp(range.min), clamp(range.max)};
+  known.typical = clamp(known.typical);
+  sizes.set(known);
+}
+
+void Graph::derive(const Expr &symbol, ArrayRef<Expr> values,
+                   int64_t leastTypical) {
+  SizeSymbol known = sizes.get(symbol);
+  SizeRange range = sizes.getRange(values.front());
+  int64_t typical = INT64_MIN;
+  for (const Expr &value : values) {
+    range = range.join(sizes.getRange(value));
+    // Arithmetic on guesses, such as a slice's end less its start, is no guess.
+    bool usesData = value.contains(
+        [](const Atom &atom) { return atom.kind == Atom::Value; });
+    typical =
+        std::max(typical, usesData ? known.typical : sizes.getTypical(value));
+  }
+  if (typical >= leastTypical)
+    known.typical = typical;
+  sizes.set(known);
+  narrow(symbol, range);
 }
 
 void Graph::noteDefinition(const Expr &symbol, const Expr &value) {

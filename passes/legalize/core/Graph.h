@@ -1,6 +1,7 @@
 #ifndef LAPIDARY_PASSES_LEGALIZE_CORE_GRAPH_H
 #define LAPIDARY_PASSES_LEGALIZE_CORE_GRAPH_H
 
+#include "dialects/nn/Sizes.h"
 #include "passes/legalize/core/Scope.h"
 #include "passes/shapes/Evaluator.h"
 
@@ -46,8 +47,14 @@ public:
   /// The element type in which a sequence of the type `declared` is packed.
   Type getPackedType(Type declared) const;
 
-  /// Returns the number of a new symbol of the current scope.
-  unsigned addSymbol(std::string name = {});
+  /// A new symbol of the current scope, of which nothing is known yet.
+  Expr addSymbol(Atom::Kind kind, std::string name = {});
+  /// Learns that `symbol` lies in `range`.
+  void narrow(const Expr &symbol, SizeRange range);
+  /// Learns that `symbol` is always one of `values`. The largest of those is
+  /// typical of it, unless data decides them or that is below `leastTypical`.
+  void derive(const Expr &symbol, ArrayRef<Expr> values,
+              int64_t leastTypical = INT64_MIN);
   /// Remembers what `symbol` stands for, as far as `traceToInputs` needs it.
   void noteDefinition(const Expr &symbol, const Expr &value);
   /// `expr` in terms of what is known before any node runs, if it can be so
@@ -62,6 +69,8 @@ public:
   const Registry &lowerings;
   const bool wideRounding;
   Evaluator evaluator;
+  /// What the definition of each symbol is to say.
+  nn::Sizes sizes;
   /// What users call each size symbol.
   SmallVector<std::string> symbols;
   /// The first so many symbols describe the model's inputs.
@@ -71,8 +80,8 @@ public:
   llvm::StringMap<Expr> namedSizes;
   /// While the fast version is built: what it takes not to be negative.
   std::optional<std::set<Expr, ExprOrder>> assumptions;
-  /// The symbols of each random node, which all its versions share.
-  DenseMap<Operation *, std::pair<Expr, Expr>> draws;
+  /// For each random node, the counts of the copies that share its stream.
+  DenseMap<Operation *, Index> draws;
   /// The loops that were found not to be worth unrolling, and how many more
   /// steps of others may be.
   DenseSet<Operation *> keptLoops;

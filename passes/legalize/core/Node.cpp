@@ -172,9 +172,26 @@ int64_t Node::countElements(Tensor x, StringRef name) {
   return count;
 }
 
-Expr Node::addSize() { return Expr::size(graph.addSymbol()); }
+Expr Node::addSize() { return graph.addSymbol(Atom::Size); }
 
-Expr Node::addValue() { return Expr::value(graph.addSymbol()); }
+Expr Node::addValue() { return graph.addSymbol(Atom::Value); }
+
+Expr Node::define(const Expr &symbol, const Expr &value) {
+  graph.derive(symbol, value);
+  nn::DefineSizeOp::create(*this, graph.sizes.get(symbol), value);
+  return symbol;
+}
+
+/// What the host can read from an element of type `element`.
+static SizeRange getReadRange(Type element) {
+  auto integer = dyn_cast<IntegerType>(element);
+  if (!integer || integer.getWidth() > 32)
+    return {-maxSize, maxSize};
+  int64_t count = int64_t{1} << integer.getWidth();
+  return integer.isUnsigned() || count == 2
+             ? SizeRange{0, count - 1}
+             : SizeRange{-count / 2, count / 2 - 1};
+}
 
 Shape Node::sizes(Tensor x, StringRef name) {
   int64_t count = countElements(x, name);
@@ -207,7 +224,9 @@ Shape Node::sizes(Tensor x, StringRef name) {
       words = map(x.shape(),
                   [&](const Index &at) { return x(at).to(getI64Type()); });
     result.push_back(addValue());
-    nn::ReadSizeOp::create(*this, result.back(), words->getValue(), i);
+    graph.narrow(result.back(), getReadRange(x.getElementType()));
+    nn::ReadSizeOp::create(*this, graph.sizes.get(result.back()),
+                           words->getValue(), i);
   }
   return home.reads[x.getValue()] = result;
 }
@@ -247,7 +266,9 @@ Expr Node::dimension(const Expr &size, int64_t longestUnnamed) {
   require(maxSize - 1 - size, "a size of the result would be above the limit",
           size, maxSize - 1);
   Expr symbol = graph.getScope().names[size] = addSize();
-  nn::DefineSizeOp::create(*this, symbol, size);
+  // An empty tensor is not one to tune for.
+  graph.derive(symbol, size, /*leastTypical=*/1);
+  nn::DefineSizeOp::create(*this, graph.sizes.get(symbol), size);
   graph.noteDefinition(symbol, size);
   return symbol;
 }

@@ -122,6 +122,8 @@ public:
   /// may be.
   Expr addSize();
   Expr addValue();
+  /// Defines the new `symbol` as `value`, and returns it.
+  Expr define(const Expr &symbol, const Expr &value);
 
   /// Whether `condition` is 1 or 0, for a lowering whose result's rank depends
   /// on that. If only the run can tell, this node and those that follow from it

@@ -107,8 +107,7 @@ std::optional<Expr> Scope::findAsFlag(const Expr &condition) {
 }
 
 Expr Scope::defineFlag(Node &n, const Expr &condition) {
-  Expr symbol = n.addSize();
-  nn::DefineSizeOp::create(n, symbol, condition);
+  Expr symbol = n.define(n.addSize(), condition);
   flagValues[symbol.getAtom()->id] = std::nullopt;
   return flags[condition] = min(symbol, 1);
 }

@@ -176,14 +176,22 @@ static Data createIf(Node &n, const Expr &flag, Side &yes, Side &no) {
     return a;
   });
 
-  auto op = nn::IfOp::create(n, types, flag - 1, common.symbols);
-  auto finish = [&](Side &side, ValueRange tensors, Region &region) {
+  Graph &graph = n.getGraph();
+  Shape sizesOfYes = *common.match(getSizes(yes.results)),
+        sizesOfNo = *common.match(getSizes(no.results));
+  for (auto [symbol, a, b] :
+       llvm::zip_equal(common.symbols, sizesOfYes, sizesOfNo))
+    graph.derive(symbol, {a, b}, /*leastTypical=*/1);
+  auto op =
+      nn::IfOp::create(n, types, flag - 1, graph.sizes.getAll(common.symbols));
+  auto finish = [&](Side &side, ArrayRef<Expr> sizes, ValueRange tensors,
+                    Region &region) {
     Graph::Within within(n, side.scope);
-    nn::PassOp::create(n, *common.match(getSizes(side.results)), tensors);
+    nn::PassOp::create(n, sizes, tensors);
     side.scope.moveInto(region);
   };
-  finish(yes, passedByYes, op.getThenRegion());
-  finish(no, passedByNo, op.getElseRegion());
+  finish(yes, sizesOfYes, passedByYes, op.getThenRegion());
+  finish(no, sizesOfNo, passedByNo, op.getElseRegion());
 
   next = 0;
   auto result = op.result_begin();

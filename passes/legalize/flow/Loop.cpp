@@ -183,9 +183,14 @@ Data LoopBuilder::finish(const Expr &limit, const Expr &starts) {
   }
   dropInvariants();
 
+  Graph &graph = n.getGraph();
+  if (step.proceeds == 1)
+    graph.derive(counter, {0, steps}, /*leastTypical=*/1);
+  graph.narrow(counter, {0, graph.sizes.getRange(limit).max});
   auto op =
       nn::LoopOp::create(n, TypeRange(body.getBlock().getArgumentTypes()),
-                         counter, condition, symbols, firstSizes, firstTensors);
+                         graph.sizes.get(counter), condition,
+                         graph.sizes.getAll(symbols), firstSizes, firstTensors);
   {
     Graph::Within within(n, body);
     nn::PassOp::create(n, nextSizes, nextTensors);

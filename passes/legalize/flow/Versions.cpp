@@ -140,8 +140,7 @@ Data buildVersions(Node &n, ArrayRef<Datum> inputs, ArrayRef<NamedSize> names,
     excess += max(size - first, 0) + max(first - size, 0);
   for (const Expr &condition : assumptions)
     excess += max(-condition, 0);
-  Expr symbol = n.addSize(), holds = isEqual(symbol, 0);
-  nn::DefineSizeOp::create(n, symbol, excess);
+  Expr holds = isEqual(n.define(n.addSize(), excess), 0);
   if (general.failure) {
     requireFastVersion(n, holds, *general.failure);
     return keepSide(n, fast);

@@ -76,9 +76,7 @@ Shape Axes::spread(ArrayRef<Expr> values, ArrayRef<Expr> otherwise) const {
     Expr entry = pick(std::ssize(result), values, rest);
     if (!known && entry != rest) {
       // A symbol keeps what is computed from it short.
-      Expr symbol = n.addValue();
-      nn::DefineSizeOp::create(n, symbol, entry);
-      entry = symbol;
+      entry = n.define(n.addValue(), entry);
     }
     result.push_back(entry);
   }

@@ -13,12 +13,9 @@ struct Doubling {
       steps += isLess(power, size);
       reached += isLess(power, size) * power;
     }
-    for (Expr *sum : {&steps, &reached}) {
-      if (sum->getConstant())
-        continue;
-      Expr value = std::exchange(*sum, n.addSize());
-      nn::DefineSizeOp::create(n, *sum, value);
-    }
+    for (Expr *sum : {&steps, &reached})
+      if (!sum->getConstant())
+        *sum = n.define(n.addSize(), *sum);
   }
 
   Expr steps;

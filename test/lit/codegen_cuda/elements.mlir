@@ -9,7 +9,7 @@
 // CHECK: llvm.store {{.*}} {alignment = 16 : i64} : vector<8xi16>
 // CHECK: scf.for
 // CHECK: llvm.store {{.*}} {alignment = 2 : i64} : i16
-exec.kernel @negate [s0] {
+exec.kernel @negate [s0] takes [s0<typical 64>] {
 ^bb0(%x: memref<?xf16>, %y: memref<?xf16>):
   %0 = nn.load %x[d0] : memref<?xf16> -> f32
   %1 = arith.negf %0 : f32

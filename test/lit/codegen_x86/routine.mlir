@@ -10,7 +10,7 @@
 // CHECK: llvm.load %[[SUM]]
 // CHECK: arith.addf
 // CHECK: arith.truncf %{{.*}} : f32 to f16
-exec.kernel @running_sum [s0] {
+exec.kernel @running_sum [s0] takes [s0<typical 64>, s1<typical 64>] {
 ^bb0(%x: memref<?xf16>, %y: memref<?xf16>):
   %zero = arith.constant 0.0 : f32
   %first = arith.constant 0 : i64

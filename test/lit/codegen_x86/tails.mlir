@@ -15,7 +15,7 @@ exec.kernel @fixed [19] {
 // CHECK: llvm.store {{.*}} : vector<8xf32>
 // CHECK: llvm.intr.masked.load
 // CHECK: llvm.intr.masked.store
-exec.kernel @dynamic [s0] {
+exec.kernel @dynamic [s0] takes [s0<typical 64>] {
 ^bb0(%x: memref<?xf32>, %y: memref<?xf32>):
   %0 = nn.load %x[d0] : memref<?xf32> -> f32
   exec.store %0, %y[d0] : f32, memref<?xf32>

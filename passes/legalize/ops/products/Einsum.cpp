@@ -1,5 +1,6 @@
 // Einsum, as a chain of `dot`s of two operands each.
 
+#include "passes/legalize/core/Graph.h"
 #include "passes/legalize/ops/Lowerings.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -207,7 +208,7 @@ std::pair<size_t, size_t> Einsum::findCheapestPair() const {
   auto count = [&](ArrayRef<Label> labels) {
     double elements = 1;
     for (const Expr &size : getShape(labels))
-      elements *= static_cast<double>(size.estimate());
+      elements *= static_cast<double>(n.getGraph().sizes.getTypical(size));
     return elements;
   };
   SmallVector<std::tuple<double, size_t, size_t>> choices;

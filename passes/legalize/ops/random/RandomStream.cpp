@@ -56,23 +56,26 @@ static Scalar portableSin(Scalar x) {
 RandomStream::RandomStream(Node &n, std::optional<uint64_t> seed)
     : n(n), seed(seed) {
   // The node counts its runs as one, whichever copy of it they take.
-  Scope &scope = n.getGraph().getScope();
-  auto [entry, isNew] = n.getGraph().draws.try_emplace(n.getOp());
-  if (isNew || scope.sees(entry->second.first))
-    entry->second = {n.addSize(), n.addSize()};
-  std::tie(count, sessionSeed) = entry->second;
-  scope.symbols.insert(count.getAtom()->id);
-  scope.symbols.insert(sessionSeed.getAtom()->id);
-  nn::DrawOp::create(n, count, sessionSeed);
+  Graph &graph = n.getGraph();
+  Index &copies = graph.draws[n.getOp()];
+  if (llvm::any_of(copies,
+                   [&](const Expr &c) { return graph.getScope().sees(c); }))
+    copies.clear();
+  count = copies.emplace_back(n.addSize());
+  graph.narrow(count, {1, maxSize});
+  sessionSeed = n.addValue();
+  stream = copies.front().getAtom()->id;
+  nn::DrawOp::create(n, graph.sizes.get(count), graph.sizes.get(sessionSeed),
+                     stream);
 }
 
 std::pair<Scalar, Scalar> RandomStream::draw(const Expr &position) const {
   Type type = n.getIntegerType(64, /*isSigned=*/false);
   auto word = [&](const Expr &expr) { return n.scalar(expr).to(type); };
-  // The number of its symbol tells this node from all others, and the factor
+  // The number of its stream tells this node from all others, and the factor
   // spreads that over the key.
   constexpr uint64_t goldenRatio = 0x9E3779B97F4A7C15;
-  uint64_t own = seed.value_or((count.getAtom()->id + 1) * goldenRatio);
+  uint64_t own = seed.value_or((stream + 1) * goldenRatio);
   Scalar key = word(static_cast<int64_t>(own));
   if (!seed)
     key = key + word(sessionSeed);

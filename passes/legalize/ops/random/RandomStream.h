@@ -28,6 +28,7 @@ private:
   Node &n;
   std::optional<uint64_t> seed;
   Expr count, sessionSeed;
+  unsigned stream;
 };
 
 } // namespace lapidary

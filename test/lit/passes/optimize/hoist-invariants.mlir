@@ -10,7 +10,7 @@
 !real = !nn.tensor<[], f32>
 !whole = !nn.tensor<[], i64>
 func.func @main(%x: !real, %i: !whole) -> (!real, !whole, !whole) {
-  %r:3 = nn.loop s1 while s0 - s1 - 1 carries [] = []
+  %r:3 = nn.loop s1<typical 8> while 7 - s1 carries [] = []
       from(%x, %i, %i : !real, !whole, !whole) -> !real, !whole, !whole {
   ^bb0(%a: !real, %b: !whole, %c: !whole):
     %step = nn.map <[], i64> {

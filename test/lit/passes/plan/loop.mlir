@@ -4,7 +4,7 @@
 // has one arena, which keeps what it holds, and only the new part is written.
 
 // CHECK-LABEL: exec.program
-// CHECK: nn.loop s1 while s0 - s1 - 1
+// CHECK: nn.loop s1<typical 8> while -s1 + 7
 // CHECK: %[[STATE:.*]] = exec.arena s1 - div(s1, 2) * 2 bytes 4 kept 4
 // CHECK: %[[NEXT:.*]] = exec.arena s1 - div(s1 + 1, 2) * 2 + 1 bytes 4 kept 0
 // CHECK-NEXT: exec.launch @{{.*}}(%[[STATE]], %[[NEXT]])
@@ -15,7 +15,7 @@
 !one = !nn.tensor<[1], f32>
 !all = !nn.tensor<[s1], f32>
 func.func @main(%x: !one, %none: !nn.tensor<[0], f32>) -> !all {
-  %last, %history = nn.loop s1 while s0 - s1 - 1 carries [] = []
+  %last, %history = nn.loop s1<typical 8> while -s1 + 7 carries [] = []
       from(%x, %none : !one, !nn.tensor<[0], f32>) -> !one, !all {
   ^bb0(%state: !one, %earlier: !all):
     %next = nn.map <[1], f32> {

@@ -13,6 +13,7 @@ exec.kernel @copy [] {
 // CHECK: exec.view %[[ARENA]][0]
 // CHECK: exec.view %[[ARENA]][256]
 exec.program {
+  nn.input_size s0<typical 64>
   %a = exec.alloc 100 : memref<?xf32>
   %b = exec.alloc 100 : memref<?xf32>
   exec.launch @copy(%a, %b) flops 0 bytes 0 : memref<?xf32>, memref<?xf32>
