@@ -58,3 +58,11 @@ function(lapidary_tablegen target file)
   endwhile()
   add_custom_target(${target} DEPENDS ${outputs})
 endfunction()
+
+# lapidary_embed(SOURCE FILE)
+#
+# Lets SOURCE `#embed` FILE, which lies beside it.
+function(lapidary_embed source file)
+  set_source_files_properties(${source} PROPERTIES
+    COMPILE_OPTIONS -Wno-c23-extensions OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+endfunction()

@@ -1,8 +1,38 @@
-# The back ends take their precompiled header from this library.
+# What all back ends share. They take their precompiled header from this library.
 lapidary_library(LapidaryCodegen
-  SOURCES CodeBuilder.cpp FormulaEmitter.cpp LongSum.cpp Lowering.cpp Statements.cpp
-  LINKS LapidaryExec
+  SOURCES
+    Backend.cpp
+    CodeBuilder.cpp
+    FormulaEmitter.cpp
+    LongSum.cpp
+    Lowering.cpp
+    Objects.cpp
+    StageDump.cpp
+    Statements.cpp
+    host/HostProgram.cpp
+  LINKS LapidaryExec LapidarySupport
   PRECOMPILE
     <mlir/Dialect/LLVMIR/LLVMDialect.h>
     <mlir/Dialect/SCF/IR/SCF.h>
     <mlir/Dialect/Vector/IR/VectorOps.h>)
+
+lapidary_library(LapidaryCpu
+  SOURCES
+    cpu/CpuBackend.cpp
+    cpu/Emitter.cpp
+    cpu/Instructions.cpp
+    cpu/Jit.cpp
+    cpu/Kernels.cpp
+    cpu/Loads.cpp
+    cpu/ProductForm.cpp
+    cpu/ProductLoops.cpp
+    cpu/ProductSchedule.cpp
+    cpu/Reductions.cpp
+    cpu/RepeatedTerm.cpp
+    cpu/RoutineLoops.cpp
+    cpu/RowLoops.cpp
+    cpu/Schedules.cpp
+    cpu/Tile.cpp
+    cpu/WindowLoops.cpp
+  LINKS LapidaryCodegen
+  PRECOMPILED_BY LapidaryCodegen)

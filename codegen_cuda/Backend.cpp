@@ -1,17 +1,19 @@
+#include "codegen_cuda/Backend.h"
+
 #include "codegen_cuda/Kernels.h"
 #include "codegen_cuda/Ptx.h"
-#include "compiler/MachineCode.h"
 #include "dialects/onnx/ElementTypes.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Parallel.h"
+#include "llvm/Support/TargetSelect.h"
 
-namespace lapidary {
+namespace lapidary::cuda {
 namespace {
 
 /// All kernels for one architecture, on their way to PTX.
 struct Unit {
-  cuda::Gpu gpu;
+  Gpu gpu;
   std::unique_ptr<llvm::LLVMContext> context =
       std::make_unique<llvm::LLVMContext>();
   std::unique_ptr<llvm::Module> code;
@@ -20,29 +22,97 @@ struct Unit {
 
 } // namespace
 
-static bool usesCublas(const cuda::LibraryProduct &product, CublasUse use) {
-  return use == CublasUse::Required ||
-         (use == CublasUse::Auto && product.isWorthwhile());
+constexpr char machineText[] = {
+#embed "Machine.mlir"
+    , 0};
+
+void Backend::addDialects(DialectRegistry &registry) const {
+  addDeviceDialects(registry);
 }
 
-int64_t countCublasSteps(ModuleOp module, const CudaOptions &options) {
+llvm::Expected<target::MachineAttr>
+Backend::describe(MLIRContext &context, const TargetOptions &options) const {
+  for (int gpu : options.gpus) {
+    if (gpu < baselineArchitecture)
+      return llvm::createStringError(
+          "--gpu takes GPUs from sm_%d on, but not sm_%d", baselineArchitecture,
+          gpu);
+    if (llvm::Error error = checkAssembler(gpu, options.assembler))
+      return error;
+  }
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  MachineChoice choice(readMachine(context, machineText));
+  if (options.system == System::Windows)
+    choice.triple = "x86_64-w64-windows-gnu";
+  choice.library = options.library;
+  // TF32 is the only row that rounds its factors.
+  auto isAllowed = [&](target::DotAttr dot) {
+    return options.tf32 || dot.getName() != "mma.tf32";
+  };
+  for (target::VariantAttr &variant : choice.variants)
+    variant =
+        variant.withDots(llvm::filter_to_vector(variant.getDots(), isAllowed));
+  return choice.get();
+}
+
+LogicalResult Backend::schedule(ModuleOp module) const {
+  return checkKernels(module);
+}
+
+static bool usesCublas(const LibraryProduct &product, ModuleOp module) {
+  StringRef use = target::getMachine(module).getLibrary();
+  return use == "required" || (use == "auto" && product.isWorthwhile());
+}
+
+static int64_t countCublasSteps(ModuleOp module) {
   llvm::StringSet<> products;
   for (auto kernel : module.getOps<exec::KernelOp>())
-    if (auto product = cuda::LibraryProduct::match(kernel);
-        product && usesCublas(*product, options.cublas))
+    if (auto product = LibraryProduct::match(kernel);
+        product && usesCublas(*product, module))
       products.insert(kernel.getSymName());
   return llvm::count_if(exec::getLaunches(module), [&](exec::LaunchOp launch) {
     return products.contains(launch.getKernel());
   });
 }
 
+Requirements Backend::getRequirements(ModuleOp module) const {
+  target::MachineAttr machine = target::getMachine(module);
+  bool isLinux = llvm::Triple(machine.getTriple()).isOSLinux();
+  Requirements::Device device{"11.8",
+                              machine.getVariants().front().getName().str(),
+                              {{{isLinux ? "libcuda.so.1" : "nvcuda.dll"}}},
+                              countCublasSteps(module)};
+  if (device.librarySteps > 0)
+    device.libraries.push_back(
+        {{isLinux ? "libcublasLt.so.13" : "cublasLt64_13.dll",
+          isLinux ? "libcublasLt.so.12" : "cublasLt64_12.dll"},
+         machine.getLibrary() == "required"});
+  return {"x86-64", device};
+}
+
+static Gpu getGpu(target::VariantAttr variant) {
+  return {static_cast<int>(variant.getLevel()), !!variant.findDot("mma.tf32")};
+}
+
+static DeviceModule emitImage(ModuleOp module, const Gpu &gpu) {
+  return emitKernels(module, gpu, [&](const LibraryProduct &product) {
+    return usesCublas(product, module);
+  });
+}
+
+OwningOpRef<Operation *> Backend::emit(ModuleOp module,
+                                       target::VariantAttr variant) const {
+  return emitImage(module, getGpu(variant)).code;
+}
+
 /// What follows the buffers of a launch, as runtime/cuda/program.h has it.
-static Index listParameters(const cuda::KernelPlan &plan) {
+static Index listParameters(const KernelPlan &plan) {
   Index words = plan.symbols;
   words.push_back(plan.entry.blocks);
   if (!plan.product)
     return words;
-  const cuda::LibraryProduct &product = *plan.product;
+  const LibraryProduct &product = *plan.product;
   words.append({onnx::getTypeCode(product.element), product.batches,
                 product.rows, product.columns, product.depth});
   for (const auto &matrix :
@@ -56,47 +126,50 @@ static Index listParameters(const cuda::KernelPlan &plan) {
 }
 
 /// The epilogues follow the other kernels, which so keep their numbers.
-static void describeKernels(CodeJob job, ArrayRef<cuda::KernelPlan> plans) {
-  DeviceCode &device = *job.model.device;
-  for (const cuda::KernelPlan &plan : plans)
+static void describeKernels(ModuleOp module, ArrayRef<KernelPlan> plans,
+                            DeviceCode &device) {
+  for (const KernelPlan &plan : plans)
     device.kernels.push_back({plan.entry.name, plan.entry.threads});
   SmallVector<int64_t> epilogues;
-  for (const cuda::KernelPlan &plan : plans) {
+  for (const KernelPlan &plan : plans) {
     epilogues.push_back(plan.epilogue ? std::ssize(device.kernels) : -1);
     if (plan.epilogue)
       device.kernels.push_back({plan.epilogue->name, plan.epilogue->threads});
   }
-  for (auto [step, launch] :
-       llvm::zip_equal(job.model.steps, exec::getLaunches(job.module))) {
-    const cuda::KernelPlan &plan = plans[step.kernel];
+  llvm::StringMap<size_t> numbers;
+  for (auto kernel : module.getOps<exec::KernelOp>())
+    numbers.try_emplace(kernel.getSymName(), numbers.size());
+  for (exec::LaunchOp launch : exec::getLaunches(module)) {
+    size_t kernel = numbers[launch.getKernel()];
+    const KernelPlan &plan = plans[kernel];
     device.steps.push_back({std::ssize(launch.getBuffers()),
                             std::ssize(plan.symbols), plan.product ? 1 : 0,
-                            epilogues[step.kernel]});
+                            epilogues[kernel]});
   }
 }
 
-static std::string getName(const cuda::Gpu &gpu) {
+static std::string getImageName(const Gpu &gpu) {
   return "sm_" + std::to_string(gpu.architecture);
 }
 
-/// Gives the model its PTX, and a cubin for each GPU that is asked for.
-static llvm::Error generateImages(CodeJob job, MutableArrayRef<Unit> units) {
+/// Makes the PTX, and a cubin for each GPU that is asked for.
+static llvm::Error generateImages(const CodeJob &job,
+                                  MutableArrayRef<Unit> units,
+                                  std::vector<DeviceCode::Image> &images) {
   if (llvm::Error error = llvm::parallelForEachError(units, [&](Unit &unit) {
         llvm::raw_string_ostream listing(unit.listing);
-        return cuda::emitPtx(*unit.code, unit.gpu,
-                             job.dump.isEnabled() ? &listing : nullptr)
+        return emitPtx(*unit.code, unit.gpu,
+                       job.dump.isEnabled() ? &listing : nullptr)
             .moveInto(unit.ptx);
       }))
     return error;
-  std::vector<DeviceCode::Image> &images = job.model.device->images;
   for (const Unit &unit : units) {
-    job.dump.add("5-" + getName(unit.gpu) + ".ll", unit.listing);
-    job.dump.add("6-" + getName(unit.gpu) + ".ptx", unit.ptx);
+    job.dump.add("5-" + getImageName(unit.gpu) + ".ll", unit.listing);
+    job.dump.add("6-" + getImageName(unit.gpu) + ".ptx", unit.ptx);
     images.push_back({unit.gpu.architecture, /*isPtx=*/true, unit.ptx});
   }
 
-  const CudaOptions &options = *job.options.cuda;
-  for (int architecture : options.gpus)
+  for (int architecture : job.options.gpus)
     images.push_back({architecture, /*isPtx=*/false});
   return llvm::parallelForEachError(
       MutableArrayRef(images).drop_front(units.size()),
@@ -104,29 +177,26 @@ static llvm::Error generateImages(CodeJob job, MutableArrayRef<Unit> units) {
         const Unit &source = units.back().gpu.architecture <= cubin.architecture
                                  ? units.back()
                                  : units.front();
-        return cuda::assemble(source.ptx, static_cast<int>(cubin.architecture),
-                              options.ptxas)
+        return assemble(source.ptx, static_cast<int>(cubin.architecture),
+                        job.options.assembler)
             .moveInto(cubin.bytes);
       });
 }
 
-llvm::Error generateGpuCode(CodeJob job) {
-  const CudaOptions &options = *job.options.cuda;
-  job.model.device = {.requiresCublas = options.cublas == CublasUse::Required,
-                      .allowsTf32 = options.tf32};
+llvm::Expected<KernelCode> Backend::generate(const CodeJob &job) const {
+  MachineCode code;
+  code.device = {.requiresCublas = job.options.library == "required",
+                 .allowsTf32 = job.options.tf32};
   job.report(0, 0);
   SmallVector<Unit, 2> units;
-  SmallVector<cuda::KernelPlan, 0> plans;
-  for (int architecture : {cuda::baselineArchitecture, cuda::ampere}) {
-    Unit &unit = units.emplace_back(cuda::Gpu{architecture, options.tf32});
-    cuda::DeviceModule device = cuda::emitKernels(
-        job.module, unit.gpu, [&](const cuda::LibraryProduct &product) {
-          return usesCublas(product, options.cublas);
-        });
-    job.dump.add("4-" + getName(unit.gpu) + ".mlir", *device.code);
-    if (llvm::Error error =
-            cuda::translateDeviceCode(*device.code, *unit.context)
-                .moveInto(unit.code))
+  SmallVector<KernelPlan, 0> plans;
+  for (target::VariantAttr variant :
+       target::getMachine(job.module).getVariants()) {
+    Unit &unit = units.emplace_back(getGpu(variant));
+    DeviceModule device = emitImage(job.module, unit.gpu);
+    job.dump.add("4-" + getImageName(unit.gpu) + ".mlir", *device.code);
+    if (llvm::Error error = translateDeviceCode(*device.code, *unit.context)
+                                .moveInto(unit.code))
       return error;
     assert(llvm::all_of(llvm::zip(plans, device.plans),
                         [](auto pair) {
@@ -139,15 +209,12 @@ llvm::Error generateGpuCode(CodeJob job) {
       break;
   }
   if (!plans.empty())
-    if (llvm::Error error = generateImages(job, units))
+    if (llvm::Error error = generateImages(job, units, code.device->images))
       return error;
 
-  describeSteps(job);
-  describeKernels(job, plans);
-  OwningOpRef<ModuleOp> host = ModuleOp::create(job.module.getLoc());
-  return generateHost(job, *host, [&](int64_t step) {
-    return listParameters(plans[job.model.steps[step].kernel]);
-  });
+  describeKernels(job.module, plans, *code.device);
+  return KernelCode{std::move(code),
+                    llvm::map_to_vector<0>(plans, listParameters)};
 }
 
-} // namespace lapidary
+} // namespace lapidary::cuda

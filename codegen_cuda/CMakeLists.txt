@@ -8,6 +8,7 @@ lapidary_library(LapidaryCuda
     Assembler.cpp
     AttentionSchedule.cpp
     Axis.cpp
+    Backend.cpp
     ElementSchedule.cpp
     Emitter.cpp
     Kernels.cpp
@@ -18,11 +19,12 @@ lapidary_library(LapidaryCuda
     Tile.cpp
     TransposeSchedule.cpp
     WarpProduct.cpp
-  LINKS LapidaryCodegen LapidarySupport
+  LINKS LapidaryCodegen LapidaryOnnx LapidarySupport
   PRECOMPILE
     <mlir/Dialect/GPU/IR/GPUDialect.h>
     <mlir/Dialect/LLVMIR/NVVMDialect.h>
     <mlir/Dialect/SCF/IR/SCF.h>)
 target_compile_definitions(LapidaryCuda PRIVATE
   LAPIDARY_PTXAS="${LAPIDARY_PTXAS}" LAPIDARY_LIBDEVICE="${LAPIDARY_LIBDEVICE}")
+lapidary_embed(Backend.cpp Machine.mlir)
 set_source_files_properties(Ptx.cpp PROPERTIES COMPILE_OPTIONS -Wno-c23-extensions)

@@ -1,8 +1,13 @@
-#include "codegen_x86/Probe.h"
+// The loops are in assembly, so that their speed does not depend on how the
+// compiler was built.
+
+#include "codegen_x86/Backend.h"
+
+#include "llvm/TargetParser/Host.h"
 
 #include <array>
 
-namespace lapidary::bench {
+namespace lapidary::x86 {
 
 /// Enough independent sums to hide the latency of two units.
 constexpr int64_t chains = 12, steps = 1 << 20;
@@ -47,6 +52,21 @@ struct Instructions {
   std::array<void (*)(), 3> loops;
 };
 
+class Probe final : public cpu::Probe {
+public:
+  Probe(int level, bool hasVnni) : level(level), hasVnni(hasVnni) {}
+
+  std::string describe() const override {
+    return Backend().getLevelName(level) + (hasVnni ? " and VNNI" : "");
+  }
+  double multiplyAndAdd(Arithmetic arithmetic) const override;
+  void readStreams(const char *data, int64_t length) const override;
+
+private:
+  int level;
+  bool hasVnni;
+};
+
 } // namespace
 
 static Instructions getInstructions(Arithmetic arithmetic, bool hasVnni) {
@@ -71,10 +91,10 @@ static Instructions getInstructions(Arithmetic arithmetic, bool hasVnni) {
            UNFUSED("vpmaddwd", "zmm")}};
 }
 
-double multiplyAndAdd(const x86::Cpu &cpu, Arithmetic arithmetic) {
-  Instructions instructions = getInstructions(arithmetic, cpu.hasVnni);
-  instructions.loops[cpu.level - 2]();
-  int64_t products = instructions.products * cpu.getVectorBits() / 128;
+double Probe::multiplyAndAdd(Arithmetic arithmetic) const {
+  Instructions instructions = getInstructions(arithmetic, hasVnni);
+  instructions.loops[level - 2]();
+  int64_t products = instructions.products << (level - 2);
   return static_cast<double>(2 * products * chains * steps);
 }
 
@@ -91,12 +111,22 @@ double multiplyAndAdd(const x86::Cpu &cpu, Arithmetic arithmetic) {
                  : VECTORS, "cc", "memory");                                   \
   }
 
-void readStreams(const x86::Cpu &cpu, const char *data, int64_t length) {
+void Probe::readStreams(const char *data, int64_t length) const {
   constexpr std::array<void (*)(const char *, int64_t), 3> loops = {
       READ("movaps", "xmm", "0,16,32,48,64,80,96,112", ""),
       READ("vmovaps", "ymm", "0,32,64,96", "vzeroupper"),
       READ("vmovaps", "zmm", "0,64", "vzeroupper")};
-  loops[cpu.level - 2](data, length);
+  loops[level - 2](data, length);
 }
 
-} // namespace lapidary::bench
+std::unique_ptr<cpu::Probe>
+Backend::makeProbe(int level, ArrayRef<Variant> variants) const {
+  bool hasVnni = llvm::sys::getHostCPUFeatures().lookup(
+                     level == 4 ? "avx512vnni" : "avxvnni") &&
+                 llvm::any_of(variants, [&](const Variant &variant) {
+                   return variant.level == level && variant.needsExtension;
+                 });
+  return std::make_unique<Probe>(level, hasVnni);
+}
+
+} // namespace lapidary::x86

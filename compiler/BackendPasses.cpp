@@ -1,57 +1,56 @@
-// The back ends as passes, so that their code can be read and tested.
+#include "compiler/BackendPasses.h"
 
-#include "codegen/Lowering.h"
-#include "codegen/cpu/Kernels.h"
-#include "codegen_cuda/Kernels.h"
-#include "passes/Passes.h"
+#include "compiler/Backends.h"
 
 namespace lapidary {
 
-#define GEN_PASS_DEF_CONVERTEXECTOGPU
-#define GEN_PASS_DEF_CONVERTEXECTOX86
-#include "passes/Passes.h.inc"
+#define GEN_PASS_DEF_CONVERTEXECTOCODE
+#define GEN_PASS_DEF_SCHEDULEKERNELS
+#include "compiler/BackendPasses.h.inc"
+
+/// Null after an error.
+static const Backend *getBackend(ModuleOp module) {
+  StringRef name = target::getMachine(module).getBackend();
+  const Backend *backend = findBackend(name);
+  if (!backend)
+    module.emitError() << "there is no back end '" << name << "'";
+  return backend;
+}
 
 namespace {
 
-struct ConvertExecToX86 : impl::ConvertExecToX86Base<ConvertExecToX86> {
-  using Base::Base;
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    addCodeDialects(registry);
-  }
-
+struct ScheduleKernels : impl::ScheduleKernelsBase<ScheduleKernels> {
   void runOnOperation() override {
-    ModuleOp module = getOperation();
-    x86::Cpu cpu = x86::Cpu::atLevel(std::clamp(level.getValue(), 2, 4));
-    for (Operation *op :
-         llvm::to_vector(llvm::make_pointer_range(*module.getBody()))) {
-      if (auto kernel = dyn_cast<exec::KernelOp>(op))
-        x86::emitKernel(kernel, cpu, kernel.getSymName(), module);
-      op->erase();
-    }
+    const Backend *backend = getBackend(getOperation());
+    if (!backend || failed(backend->schedule(getOperation())))
+      signalPassFailure();
   }
 };
 
-struct ConvertExecToGpu : impl::ConvertExecToGpuBase<ConvertExecToGpu> {
+struct ConvertExecToCode : impl::ConvertExecToCodeBase<ConvertExecToCode> {
   using Base::Base;
 
-  void getDependentDialects(DialectRegistry &registry) const override {
-    addCodeDialects(registry);
-    cuda::addDeviceDialects(registry);
-  }
-
   void runOnOperation() override {
-    if (failed(cuda::checkKernels(getOperation())))
+    ModuleOp module = getOperation();
+    target::MachineAttr machine = target::getMachine(module);
+    target::VariantAttr variant = variantName.empty()
+                                      ? machine.getVariants().front()
+                                      : machine.findVariant(variantName);
+    if (!variant) {
+      module.emitError() << "the machine has no variant '" << variantName
+                         << "'";
       return signalPassFailure();
-    cuda::DeviceModule device = cuda::emitKernels(
-        getOperation(), {architecture, tf32},
-        [&](const cuda::LibraryProduct &) { return cublas.getValue(); });
-    Block &body = *getOperation().getBody();
-    body.clear();
-    body.push_back(device.code.release());
+    }
+    const Backend *backend = getBackend(module);
+    OwningOpRef<Operation *> code =
+        backend ? backend->emit(module, variant) : nullptr;
+    if (!code)
+      return signalPassFailure();
+    module.getBody()->clear();
+    module.push_back(code.release());
+    module->removeAttr(target::TargetDialect::machineAttrName);
   }
 };
 
 } // namespace
-
 } // namespace lapidary

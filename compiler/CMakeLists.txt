@@ -1,18 +1,21 @@
 add_subdirectory(import)
 
+lapidary_tablegen(LapidaryBackendPassesIncGen BackendPasses.td
+  BackendPasses.h.inc "-gen-pass-decls -name=Backend")
+
 lapidary_library(LapidaryCompile
   SOURCES
+    BackendPasses.cpp
+    Backends.cpp
     Compile.cpp
-    ../codegen/cpu/CpuBackend.cpp
     Description.cpp
     Diagnostics.cpp
-    ../codegen_cuda/Backend.cpp
     HostCode.cpp
     Pipeline.cpp
     PortParts.cpp
-    ../codegen/StageDump.cpp
     Steps.cpp
-  LINKS LapidaryCuda LapidaryImport LapidaryLegalize LapidaryPasses LapidaryX86)
+  LINKS LapidaryArm LapidaryCuda LapidaryImport LapidaryLegalize LapidaryPasses LapidaryX86
+  DEPENDS LapidaryBackendPassesIncGen)
 get_target_property(runtime_prefix LapidaryRuntime SYMBOL_PREFIX)
 set_source_files_properties(HostCode.cpp PROPERTIES
   COMPILE_DEFINITIONS "LAPIDARY_RUNTIME_PREFIX=\"${runtime_prefix}\"")

@@ -1,10 +1,8 @@
 #include "compiler/Compile.h"
 
-#include "codegen_cuda/Kernels.h"
-#include "codegen_cuda/Ptx.h"
-#include "compiler/Description.h"
-#include "compiler/MachineCode.h"
-#include "compiler/Pipeline.h"
+#include "compiler/Backends.h"
+#include "compiler/HostCode.h"
+#include "compiler/Steps.h"
 #include "dialects/nn/Constants.h"
 #include "passes/Passes.h"
 
@@ -15,17 +13,21 @@ namespace {
 class Compilation {
 public:
   Compilation(MLIRContext &context, const CompileOptions &options)
-      : context(context), options(options), dump(options.dumpDirectory) {}
+      : context(context), options(options),
+        backend(*findBackend(options.target.name)),
+        dump(options.dumpDirectory) {}
 
   /// Runs the stages, and with `generatesCode` the back end.
   llvm::Expected<CompiledModel> run(bool generatesCode);
 
 private:
-  llvm::Error runStages();
+  llvm::Error runStages(target::MachineAttr machine);
+  llvm::Error generateCode();
   LogicalResult checkWeightsFit();
 
   MLIRContext &context;
   const CompileOptions &options;
+  const Backend &backend;
   StageDump dump;
   OwningOpRef<ModuleOp> module;
   WeightOffsets weightOffsets;
@@ -37,7 +39,7 @@ private:
 /// A Windows image must stay below 2 GiB, with the program's own code. An ELF
 /// one has no such limit, but an archive gives a member's size in ten digits.
 LogicalResult Compilation::checkWeightsFit() {
-  bool isLinux = options.system == System::Linux;
+  bool isLinux = model.signature.triple.isOSLinux();
   int64_t bytes = model.signature.weightBytes;
   int64_t most = isLinux ? 9'900'000'000 : 1'900'000'000;
   if (options.externalWeights || bytes <= most)
@@ -50,13 +52,12 @@ LogicalResult Compilation::checkWeightsFit() {
   return error;
 }
 
-llvm::Error Compilation::runStages() {
+llvm::Error Compilation::runStages(target::MachineAttr machine) {
   auto announce = [&](StringRef stage) {
     if (options.progress)
       options.progress(stage, 0, 0);
   };
   announce("import");
-  loadDialects(context, options.cuda.has_value());
   if (llvm::Error error = importModel(context, options.model, hasLowering,
                                       &model.signature.metadata)
                               .moveInto(module))
@@ -69,12 +70,10 @@ llvm::Error Compilation::runStages() {
   for (auto [i, stage] : llvm::enumerate(getStages())) {
     announce(stage.name);
     PassManager passes(&context);
-    stage.build(passes, {options.wideRounding, options.optimize,
-                         options.cuda.has_value(), options.winograd,
-                         options.separateBuffers});
+    stage.build(passes, options.pipeline);
     if (failed(passes.run(*module)))
       return llvm::make_error<RejectedError>();
-    dump.add(Twine(i + 1) + "-" + stage.name + ".mlir", *module);
+    dump.add(stage.dump, *module);
     if (i == 0) {
       func::FuncOp main = getMain(*module);
       describeFunction(main, model);
@@ -82,42 +81,52 @@ llvm::Error Compilation::runStages() {
         options.inspect(*module);
       sizeSources =
           main->getAttrOfType<LocationAttr>(nn::NNDialect::sizeNodesAttrName);
+      (*module)->setAttr(target::TargetDialect::machineAttrName, machine);
     }
   }
   weightOffsets = layOutMemory(*module, model);
   if (failed(checkWeightsFit()))
     return llvm::make_error<RejectedError>();
-  if (options.cuda) {
-    if (failed(cuda::checkKernels(*module)))
-      return llvm::make_error<RejectedError>();
+  model.signature.requirements = backend.getRequirements(*module);
+  if (model.signature.requirements.device)
     describeHostNodes(*module, sizeSources, model.signature);
-    model.signature.cublasSteps = countCublasSteps(*module, *options.cuda);
-  }
+  return llvm::Error::success();
+}
+
+llvm::Error Compilation::generateCode() {
+  auto report = [&](int64_t done, int64_t total) {
+    if (options.progress)
+      options.progress("generate code", done, total);
+  };
+  OwningOpRef<ModuleOp> host = ModuleOp::create(module->getLoc());
+  CodeJob job{*module, model.name, options.target, dump, report, *host};
+  llvm::Expected<KernelCode> code = backend.generate(job);
+  if (!code)
+    return code.takeError();
+  static_cast<MachineCode &>(model) = std::move(code->machineCode);
+  model.steps = describeSteps(*module);
+  if (llvm::Error error =
+          generateHost(job, weightOffsets, code->parameters, model))
+    return error;
+  for (auto [value, offset] : weightOffsets)
+    model.weights.push_back({offset, takeBytes(value)});
   return llvm::Error::success();
 }
 
 llvm::Expected<CompiledModel> Compilation::run(bool generatesCode) {
-  auto cpus = x86::selectCpus(options.cpu, options.emulateCpu);
-  if (!cpus)
-    return cpus.takeError();
-  if (options.cuda)
-    for (int gpu : options.cuda->gpus)
-      if (llvm::Error error = cuda::checkAssembler(gpu, options.cuda->ptxas))
-        return error;
+  loadDialects(context, &backend);
+  llvm::Expected<target::MachineAttr> machine =
+      backend.describe(context, options.target);
+  if (!machine)
+    return machine.takeError();
   model.name = options.name;
-  model.system = options.system;
-  model.triple = getTriple(options.system);
+  model.signature.triple = llvm::Triple(machine->getTriple());
   model.hasExternalWeights = options.externalWeights;
-  model.signature.cpuLevel = cpus->front().encoding;
   for (const auto &[op, symbol] : options.model.externOps)
     model.externs.insert(symbol);
-  llvm::Error error = runStages();
-  if (!error && generatesCode) {
-    CodeJob job{*module, weightOffsets, options, dump, model};
-    error = options.cuda ? generateGpuCode(job) : generateCpuCode(job, *cpus);
-    for (auto [value, offset] : weightOffsets)
-      model.weights.push_back({offset, takeBytes(value)});
-  }
+  llvm::Error error = runStages(*machine);
+  if (!error && generatesCode)
+    error = generateCode();
   if (llvm::Error failure = llvm::joinErrors(std::move(error), dump.write()))
     return failure;
   return std::move(model);

@@ -1,7 +1,9 @@
 #ifndef LAPIDARY_COMPILER_COMPILE_H
 #define LAPIDARY_COMPILER_COMPILE_H
 
+#include "codegen/TargetOptions.h"
 #include "compiler/CompiledModel.h"
+#include "compiler/Pipeline.h"
 #include "compiler/import/Importer.h"
 
 #include "mlir/IR/MLIRContext.h"
@@ -11,39 +13,14 @@
 
 namespace lapidary {
 
-enum class CublasUse : uint8_t { Off, Auto, Required };
-
-struct CudaOptions {
-  /// The architectures to add cubins for: 90 for sm_90. They rise, from 75 on.
-  std::vector<int> gpus;
-  /// The assembler of the cubins; empty to look for one.
-  std::string ptxas;
-  CublasUse cublas = CublasUse::Auto;
-  /// Lets float32 products round their factors to TF32, for the tensor cores.
-  bool tf32 = false;
-};
-
 struct CompileOptions {
   ImportOptions model;
   /// A C identifier: the prefix of the library's symbols.
   std::string name;
-  System system = System::Linux;
   /// Keeps the weights out of the library, in a file of their own.
   bool externalWeights = false;
-  /// Without this, the target is x86-64.
-  std::optional<CudaOptions> cuda;
-  /// "portable", "native", an x86-64 level or an LLVM CPU name.
-  std::string cpu = "portable";
-  /// Lays the kernels out for `cpu`, but encodes them in this machine's
-  /// instructions, so that a level that it lacks can be tested on it.
-  bool emulateCpu = false;
-  /// Keeps 16-bit intermediates in float32.
-  bool wideRounding = false;
-  bool winograd = true;
-  /// False gives the plain lowering: no fusion, layout choice or packing.
-  bool optimize = true;
-  /// Allocates each temporary buffer by itself, where a checker can watch it.
-  bool separateBuffers = false;
+  TargetOptions target;
+  PipelineOptions pipeline;
   /// If set, it may change the model as it was imported.
   std::function<void(mlir::ModuleOp)> edit;
   /// If set, it is shown the model as it was legalized.

@@ -1,16 +1,14 @@
 #ifndef LAPIDARY_COMPILER_COMPILEDMODEL_H
 #define LAPIDARY_COMPILER_COMPILEDMODEL_H
 
-#include "codegen_x86/System.h"
+#include "codegen/MachineCode.h"
 #include "compiler/import/ModelMetadata.h"
-#include "runtime/cuda/program.h"
 #include "runtime/include/lapidary.h"
 
 #include "mlir/IR/AsmState.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/TargetParser/Triple.h"
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -79,16 +77,11 @@ struct Signature {
   int64_t weightBytes = 0;
   /// The size of the arenas, unless it depends on the inputs.
   std::optional<int64_t> arenaBytes;
-  /// For x86, the lowest level that has code.
-  int cpuLevel = 0;
+  llvm::Triple triple;
+  Requirements requirements;
   /// For CUDA, what does not run on the device.
   std::vector<HostNode> hostNodes;
-  /// For CUDA, how many steps cuBLASLt may compute.
-  int64_t cublasSteps = 0;
 };
-
-/// What a kernel multiplies, which decides how fast a machine can be at it.
-enum class Arithmetic : uint8_t { Float32, Float64, Int8, Int32 };
 
 /// One kernel launch of the host program.
 struct Step {
@@ -114,40 +107,6 @@ struct Step {
   int64_t weightBytes = 0;
 };
 
-/// The kernels for one CPU level.
-struct Variant {
-  /// The x86-64 level that the code needs: 2, 3 or 4.
-  int level = 0;
-  bool needsVnni = false;
-  /// The symbol of an array of `lapidary_kernel`.
-  std::string tableSymbol;
-};
-
-/// The kernels of a CUDA model. See runtime/cuda/program.h.
-struct DeviceCode {
-  struct Image {
-    int64_t architecture = 0;
-    bool isPtx = false;
-    /// PTX comes without its closing zero byte.
-    std::string bytes;
-  };
-  struct Kernel {
-    std::string name;
-    int64_t threads = 0;
-  };
-
-  /// PTX and then cubins, each in rising order of architecture. It is empty if
-  /// there are no kernels.
-  std::vector<Image> images;
-  std::vector<Kernel> kernels;
-  /// One for each of the model's steps.
-  std::vector<lapidary_cuda_step> steps;
-  /// Whether a session fails without cuBLASLt, if a step has a product.
-  bool requiresCublas = false;
-  /// Whether cuBLASLt may compute float32 products in TF32.
-  bool allowsTf32 = false;
-};
-
 /// A constant, and its place in the weights. Gaps between them are zero.
 struct Weight {
   int64_t offset = 0;
@@ -155,11 +114,9 @@ struct Weight {
 };
 
 /// A model as machine code and weights, ready to be packaged with the runtime.
-struct CompiledModel {
+struct CompiledModel : MachineCode {
   /// A C identifier. Every symbol in `objects` is hidden and starts with it.
   std::string name;
-  System system = System::Linux;
-  llvm::Triple triple;
   bool hasExternalWeights = false;
   Signature signature;
   int64_t sizeCount = 0;
@@ -172,12 +129,6 @@ struct CompiledModel {
   std::set<std::string> externs;
   /// The symbol of the `lapidary_program`.
   std::string programSymbol;
-  /// In rising order of level.
-  std::vector<Variant> variants;
-  /// A CUDA model has this, and no variants.
-  std::optional<DeviceCode> device;
-  /// Position-independent objects.
-  std::vector<std::unique_ptr<llvm::MemoryBuffer>> objects;
   /// In rising order of offset.
   std::vector<Weight> weights;
 };

@@ -59,7 +59,7 @@ WeightOffsets layOutMemory(ModuleOp module, CompiledModel &model) {
   Signature &signature = model.signature;
   auto place = [&](ElementsAttr value) {
     auto [entry, isNew] = weightOffsets.try_emplace(
-        value, llvm::alignTo(signature.weightBytes, exec::cacheLine));
+        value, llvm::alignTo(signature.weightBytes, exec::bufferAlignment));
     if (isNew)
       signature.weightBytes =
           entry->second +

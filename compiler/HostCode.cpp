@@ -1,37 +1,44 @@
+#include "compiler/HostCode.h"
+
 #include "codegen/Lowering.h"
-#include "codegen/cpu/ObjectEmitter.h"
+#include "codegen/Objects.h"
 #include "codegen/host/HostProgram.h"
-#include "compiler/MachineCode.h"
+#include "compiler/Steps.h"
 #include "dialects/onnx/Locations.h"
 
 namespace lapidary {
 
 /// Gives each function that the program calls the symbol that it has in this
 /// release's runtime.
-static void bindHostFunctions(CodeJob job) {
-  exec::getProgram(job.module).walk([](exec::CallOp call) {
+static void bindHostFunctions(ModuleOp module) {
+  exec::getProgram(module).walk([](exec::CallOp call) {
     call.setCallee(LAPIDARY_RUNTIME_PREFIX + call.getCallee().str());
   });
 }
 
-llvm::Error generateHost(CodeJob job, ModuleOp host,
-                         function_ref<Index(int64_t)> getParameters) {
-  CompiledModel &model = job.model;
+llvm::Error generateHost(const CodeJob &job, const WeightOffsets &weightOffsets,
+                         ArrayRef<Index> parameters, CompiledModel &model) {
   model.programSymbol = model.name + "_lapidary_program";
-  bindHostFunctions(job);
+  bindHostFunctions(job.module);
   auto getOffset = [&](ElementsAttr value) {
-    return job.weightOffsets.lookup(value);
+    return weightOffsets.lookup(value);
   };
-  x86::emitProgram(
-      exec::getProgram(job.module),
-      {model.programSymbol, getOffset, describeNodes, getParameters}, host);
-  job.dump.add("4-host.mlir", host);
+  auto getParameters = [&](int64_t step) {
+    return parameters[model.steps[step].kernel];
+  };
+  host::HostLinkage linkage{model.programSymbol, getOffset, describeNodes};
+  if (!parameters.empty())
+    linkage.getParameters = getParameters;
+  host::emitProgram(exec::getProgram(job.module), linkage, job.host);
+  job.dump.add("4-host.mlir", job.host);
 
   llvm::LLVMContext context;
-  auto code = translateToLLVM(host, context);
+  auto code = translateToLLVM(job.host, context);
   if (!code)
     return code.takeError();
-  model.objects.push_back(x86::emitBaselineObject(**code, model.system));
+  model.objects.insert(
+      model.objects.begin(),
+      emitBaselineObject(**code, model.signature.triple));
   return llvm::Error::success();
 }
 

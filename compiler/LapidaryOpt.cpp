@@ -1,10 +1,13 @@
 // lapidary-opt runs single passes and stages on MLIR, or on an imported model.
 
+#include "compiler/BackendPasses.h"
+#include "compiler/Backends.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/Pipeline.h"
 #include "compiler/import/Importer.h"
 #include "passes/Passes.h"
 
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
@@ -36,13 +39,50 @@ static std::unique_ptr<llvm::MemoryBuffer> importAsText(const std::string &path,
 namespace {
 
 struct StageOptions : PassPipelineOptions<StageOptions> {
-  Option<bool> gpu{*this, "gpu", llvm::cl::desc("Plan for a GPU")};
+  Option<bool> wideRounding{*this, "wide-rounding"};
+  Option<bool> plain{*this, "no-optimize"};
+  Option<bool> noWinograd{*this, "no-winograd"};
+  Option<bool> separateBuffers{*this, "separate-buffers"};
+};
+
+/// The options of `lapidary` that describe a machine.
+struct TargetFlags {
+  using Text = llvm::cl::opt<std::string>;
+
+  llvm::Expected<target::MachineAttr> describe(MLIRContext &context) const {
+    const Backend *backend = findBackend(name);
+    if (!backend)
+      return llvm::createStringError("unknown target '" + name + "'");
+    return backend->describe(context,
+                             {.cpu = cpu, .library = cublas, .tf32 = tf32});
+  }
+
+  const TargetOptions usual;
+  Text name{"target", llvm::cl::init(usual.name),
+            llvm::cl::desc("The machine of a module that describes none")};
+  Text cpu{"cpu", llvm::cl::init(usual.cpu), llvm::cl::desc("As for lapidary")};
+  Text cublas{"cublas", llvm::cl::init(usual.library),
+              llvm::cl::desc("As for lapidary")};
+  llvm::cl::opt<bool> tf32{"tf32", llvm::cl::desc("As for lapidary")};
+};
+
+/// Gives a module that describes no machine `machine`, before a pass runs.
+struct DefaultMachine : PassInstrumentation {
+  explicit DefaultMachine(target::MachineAttr machine) : machine(machine) {}
+
+  void runBeforePass(Pass *, Operation *op) override {
+    if (isa<ModuleOp>(op) && !target::getMachine(op))
+      op->setAttr(target::TargetDialect::machineAttrName, machine);
+  }
+
+  target::MachineAttr machine;
 };
 
 } // namespace
 
 static void registerPassesAndStages() {
   registerLapidaryPasses();
+  registerBackendPasses();
   // No pipeline has these. They test that the ops state their effects truly.
   registerCanonicalizerPass();
   registerCSEPass();
@@ -51,7 +91,8 @@ static void registerPassesAndStages() {
     PassPipelineRegistration<StageOptions>(
         ("lapidary-" + stage.name).str(), stage.description,
         [&stage](OpPassManager &passes, const StageOptions &options) {
-          stage.build(passes, {.gpu = options.gpu});
+          stage.build(passes, {options.wideRounding, !options.plain,
+                               !options.noWinograd, options.separateBuffers});
         });
 }
 
@@ -62,9 +103,10 @@ int main(int argc, char **argv) {
   llvm::cl::opt<bool> freeze(
       "freeze-initializers",
       llvm::cl::desc("With --import, make all initializers constants"));
+  TargetFlags targetFlags;
   registerPassesAndStages();
 
-  DialectRegistry registry = getDialects(/*gpu=*/true);
+  DialectRegistry registry = getDialects(getBackends());
   auto [inputPath, outputPath] = registerAndParseCLIOptions(
       argc, argv, "Runs Lapidary's passes\n", registry);
 
@@ -78,8 +120,19 @@ int main(int argc, char **argv) {
     llvm::errs() << error << '\n';
     return 1;
   }
-  if (failed(MlirOptMain(output->os(), std::move(input), registry,
-                         MlirOptMainConfig::createFromCLOptions())))
+  const MlirOptMainConfig given = MlirOptMainConfig::createFromCLOptions();
+  MlirOptMainConfig config = given;
+  config.setPassPipelineSetupFn([&](PassManager &passes) {
+    passes.getContext()->loadAllAvailableDialects();
+    auto machine = targetFlags.describe(*passes.getContext());
+    if (!machine) {
+      llvm::errs() << toString(machine.takeError()) << '\n';
+      return failure();
+    }
+    passes.addInstrumentation(std::make_unique<DefaultMachine>(*machine));
+    return given.setupPassPipeline(passes);
+  });
+  if (failed(MlirOptMain(output->os(), std::move(input), registry, config)))
     return 1;
   output->keep();
   return 0;

@@ -1,7 +1,9 @@
 #include "compiler/Pipeline.h"
 
 #include "codegen/Lowering.h"
-#include "codegen_cuda/Kernels.h"
+#include "codegen/cpu/Jit.h"
+#include "compiler/BackendPasses.h"
+#include "compiler/Backends.h"
 #include "dialects/onnx/OnnxDialect.h"
 #include "passes/Passes.h"
 
@@ -14,6 +16,8 @@ static void buildLegalize(OpPassManager &passes,
   passes.addPass(createConvertOnnxToNN({options.wideRounding}));
 }
 
+/// The same passes run for every target. One that needs what the machine lacks
+/// does nothing.
 static void buildOptimize(OpPassManager &passes,
                           const PipelineOptions &options) {
   if (options.optimize) {
@@ -21,58 +25,63 @@ static void buildOptimize(OpPassManager &passes,
     passes.addPass(createPropagateLayouts());
     passes.addPass(createFuseMaps());
     // This takes over the epilogues that fusion has found.
-    if (options.winograd && !options.gpu)
+    if (options.winograd)
       passes.addPass(createApplyWinograd());
     // Packing follows the loops of the fused kernel. Its copies may in turn
     // fuse with what they copy.
-    passes.addPass(createPackOperands({.sharedTiles = options.gpu}));
+    passes.addPass(createPackOperands());
     passes.addPass(createFuseMaps());
-  }
-  if (options.optimize && options.gpu) {
     passes.addPass(createFuseAttention());
     passes.addPass(createSplitReductions());
-  }
-  if (options.optimize)
     passes.addPass(createHoistInvariants());
-  if (options.optimize && !options.gpu)
     passes.addPass(createCutBands());
-  // This is last, so that fusion sees each function as one dear op.
+  }
+  // This is last, so that fusion sees each function as one expensive op.
   passes.addPass(createExpandMath());
 }
 
 static void buildPlan(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createConvertNNToExec());
-  // A folded buffer needs no place in the arena.
-  if (options.optimize)
+  if (options.optimize) {
+    // A folded buffer needs no place in the arena.
     passes.addPass(createFoldConstants());
-  // Only now are the weights numbers.
-  if (options.optimize && !options.gpu)
+    // Only now are the weights numbers.
     passes.addPass(createSkipPadding());
+  }
   passes.addPass(createPlanArena({options.separateBuffers}));
+}
+
+static void buildSchedule(OpPassManager &passes, const PipelineOptions &) {
+  passes.addPass(createScheduleKernels());
 }
 
 ArrayRef<Stage> getStages() {
   static constexpr std::array stages = {
-      Stage{"legalize", "From onnx to nn", buildLegalize},
+      Stage{"legalize", "From onnx to nn", "1-legalize.mlir", buildLegalize},
       Stage{"optimize", "Layouts, fusion and packing, within nn",
-            buildOptimize},
+            "2-optimize.mlir", buildOptimize},
       Stage{"plan", "From nn to exec, with constants folded and buffers placed",
-            buildPlan}};
+            "3-plan.mlir", buildPlan},
+      Stage{"schedule", "Loops, tiles and instructions for each kernel",
+            "3-schedule.mlir", buildSchedule}};
   return stages;
 }
 
-DialectRegistry getDialects(bool gpu) {
+DialectRegistry getDialects(ArrayRef<const Backend *> backends) {
   DialectRegistry registry;
   registry.insert<exec::ExecDialect, func::FuncDialect, nn::NNDialect,
-                  onnx::OnnxDialect>();
+                  onnx::OnnxDialect, target::TargetDialect>();
+  registry.addExtension(+[](MLIRContext *, exec::ExecDialect *dialect) {
+    dialect->addInterface<cpu::Jit>(getHostBackend());
+  });
   addCodeDialects(registry);
-  if (gpu)
-    cuda::addDeviceDialects(registry);
+  for (const Backend *backend : backends)
+    backend->addDialects(registry);
   return registry;
 }
 
-void loadDialects(MLIRContext &context, bool gpu) {
-  context.appendDialectRegistry(getDialects(gpu));
+void loadDialects(MLIRContext &context, ArrayRef<const Backend *> backends) {
+  context.appendDialectRegistry(getDialects(backends));
   context.loadAllAvailableDialects();
 }
 

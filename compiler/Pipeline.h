@@ -6,12 +6,16 @@
 
 namespace lapidary {
 
+class Backend;
+
+/// What a user may switch. All else follows from the module's machine.
 struct PipelineOptions {
+  /// Keeps 16-bit intermediates in float32.
   bool wideRounding = false;
+  /// False gives the plain lowering: no fusion, layout choice or packing.
   bool optimize = true;
-  /// Whether the kernels are for a GPU, rather than for vector registers.
-  bool gpu = false;
   bool winograd = true;
+  /// Allocates each temporary buffer by itself, where a checker can watch it.
   bool separateBuffers = false;
 };
 
@@ -19,16 +23,21 @@ struct PipelineOptions {
 struct Stage {
   llvm::StringLiteral name;
   llvm::StringLiteral description;
+  /// The file of `--dump-dir` that has its result.
+  llvm::StringLiteral dump;
   void (*build)(mlir::OpPassManager &, const PipelineOptions &);
 };
 
-/// The stages from the `onnx` dialect to a planned `exec` program, in order.
-/// The first is the only one that judges nodes and shapes.
+/// The stages from the `onnx` dialect to a scheduled `exec` program, in order.
+/// The first is the only one that judges nodes and shapes, and the only one
+/// that needs no machine.
 llvm::ArrayRef<Stage> getStages();
 
-/// Every dialect that the compiler uses. Those for a GPU take long to load.
-mlir::DialectRegistry getDialects(bool gpu);
-void loadDialects(mlir::MLIRContext &context, bool gpu = false);
+/// The dialects that the compiler uses, with those of `backends`. A GPU's take
+/// long to load.
+mlir::DialectRegistry getDialects(llvm::ArrayRef<const Backend *> backends);
+void loadDialects(mlir::MLIRContext &context,
+                  llvm::ArrayRef<const Backend *> backends = {});
 
 } // namespace lapidary
 

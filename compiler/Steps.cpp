@@ -1,8 +1,9 @@
 // What the runtime and the commands know of each launch: its name above all.
 
-#include "compiler/MachineCode.h"
+#include "compiler/Steps.h"
+
 #include "dialects/exec/Estimates.h"
-#include "dialects/nn/ByteProduct.h"
+#include "dialects/nn/Factor.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Labels.h"
 #include "dialects/onnx/Locations.h"
@@ -67,7 +68,9 @@ static bool isInGeneralVersion(exec::LaunchOp launch) {
 
 static Arithmetic getArithmetic(exec::KernelOp kernel) {
   nn::ReduceOp dot = nn::findDot(kernel);
-  if (nn::ByteProduct::match(dot))
+  if (auto factors = nn::getStoredFactors(dot);
+      factors && factors->first.type.isInteger(8) &&
+      factors->second.type.isInteger(8) && dot.getType().isInteger(32))
     return Arithmetic::Int8;
   if (!dot)
     return !kernel.isRoutine() && kernel.getStore().getValue().getType().isF64()
@@ -142,20 +145,22 @@ static void nameApart(ArrayRef<Identity> identities,
   }
 }
 
-void describeSteps(CodeJob job) {
-  auto kernels = llvm::to_vector(job.module.getOps<exec::KernelOp>());
+std::vector<Step> describeSteps(ModuleOp module) {
+  auto kernels = llvm::to_vector(module.getOps<exec::KernelOp>());
   llvm::StringMap<int64_t> numbers;
   for (exec::KernelOp kernel : kernels)
     numbers.try_emplace(kernel.getSymName(), numbers.size());
+  std::vector<Step> steps;
   std::vector<Identity> identities;
   CountBy<&Identity::getRole> alike;
-  for (exec::LaunchOp launch : exec::getLaunches(job.module)) {
-    Step &step = job.model.steps.emplace_back(numbers[launch.getKernel()]);
+  for (exec::LaunchOp launch : exec::getLaunches(module)) {
+    Step &step = steps.emplace_back(numbers[launch.getKernel()]);
     Identity &identity =
         identities.emplace_back(describe(launch, kernels[step.kernel], step));
     identity.ordinal = alike[identity.getRole()]++;
   }
-  nameApart(identities, alike, job.model.steps);
+  nameApart(identities, alike, steps);
+  return steps;
 }
 
 } // namespace lapidary

@@ -9,7 +9,6 @@ add_subdirectory(legalize)
 
 lapidary_library(LapidaryPasses
   SOURCES
-    ../compiler/BackendPasses.cpp
     optimize/ApplyWinograd.cpp
     optimize/Chain.cpp
     optimize/Contiguous.cpp
@@ -34,5 +33,5 @@ lapidary_library(LapidaryPasses
     plan/ShareConstants.cpp
     plan/SkipPadding.cpp
     plan/Work.cpp
-  LINKS LapidaryCuda LapidaryExec LapidaryX86
+  LINKS LapidaryExec
   DEPENDS LapidaryPassesIncGen)

@@ -2,6 +2,7 @@
 #define LAPIDARY_PASSES_PASSES_H
 
 #include "dialects/exec/ExecOps.h"
+#include "dialects/target/Target.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/Pass.h"

@@ -55,10 +55,11 @@ def ApplyWinograd : Pass<"nn-apply-winograd", "::mlir::ModuleOp"> {
 
 def PackOperands : Pass<"nn-pack-operands", "::mlir::ModuleOp"> {
   let summary = "Lays the operands of each `dot` out for the target's tiles";
-  let options = [
-    Option<"sharedTiles", "shared-tiles", "bool", "false",
-           "Tiles are copied to a GPU's shared memory, and need no panels">
-  ];
+  let description = [{
+    For registers, a product's columns go in panels, with as many elements of a
+    column together as the machine's rows of the table take. For shared memory,
+    each operand is made dense along the depth.
+  }];
 }
 
 def CutBands : Pass<"nn-cut-bands", "::mlir::ModuleOp"> {
@@ -70,8 +71,8 @@ def CutBands : Pass<"nn-cut-bands", "::mlir::ModuleOp"> {
     Only a dimension of fixed size is cut.
   }];
   let options = [
-    Option<"bandBytes", "band-bytes", "int64_t", "1 << 20",
-           "The size to which a tensor is cut">
+    Option<"givenBytes", "band-bytes", "int64_t", "0",
+           "The size to which a tensor is cut, in place of the machine's cache">
   ];
 }
 
@@ -138,22 +139,5 @@ def PlanArena : Pass<"exec-plan-arena", "::mlir::ModuleOp"> {
   let options = [
     Option<"separate", "separate", "bool", "false",
            "Give each buffer an arena of its own, for a memory checker to watch">
-  ];
-}
-
-def ConvertExecToX86 : Pass<"convert-exec-to-x86", "::mlir::ModuleOp"> {
-  let summary = "Replaces each kernel with its vector code";
-  let options = [
-    Option<"level", "level", "int", "3", "The x86-64 level: 2, 3 or 4">
-  ];
-}
-
-def ConvertExecToGpu : Pass<"convert-exec-to-gpu", "::mlir::ModuleOp"> {
-  let summary = "Replaces the kernels with a `gpu.module`";
-  let options = [
-    Option<"architecture", "sm", "int", "75", "75 for sm_75">,
-    Option<"tf32", "tf32", "bool", "false", "Multiply float32 on tensor cores">,
-    Option<"cublas", "cublas", "bool", "false",
-           "Add the epilogues that would follow cuBLASLt">
   ];
 }

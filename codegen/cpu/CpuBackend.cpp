@@ -1,24 +1,32 @@
-#include "compiler/MachineCode.h"
+#include "codegen/cpu/CpuBackend.h"
 
 #include "codegen/Lowering.h"
-#include "codegen/cpu/Kernels.h"
-#include "codegen/cpu/ObjectEmitter.h"
-#include "codegen/cpu/Quads.h"
+#include "codegen/Objects.h"
+#include "codegen/cpu/Loops.h"
+#include "codegen/cpu/Schedules.h"
 #include "codegen/host/HostProgram.h"
+#include "dialects/nn/Formula.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 
 #include <mutex>
 
-namespace lapidary {
+namespace lapidary::cpu {
 namespace {
 
-/// Some kernels at one level, which become one object. The units are the same
+struct ScheduledKernel {
+  exec::KernelOp kernel;
+  SmallVector<exec::ScheduleOp, 1> schedules;
+};
+
+/// Some kernels of one variant, which become one object. The units are the same
 /// on every machine, and compile side by side.
 struct Unit {
-  const x86::Cpu *cpu;
-  SmallVector<exec::KernelOp> kernels;
-  x86::Object object;
+  Cpu cpu;
+  std::string prefix;
+  SmallVector<ScheduledKernel, 0> kernels;
+  Object object;
   std::string vectorCode, llvmCode;
   llvm::SmallString<0> assembly;
 };
@@ -27,44 +35,107 @@ struct Unit {
 
 constexpr size_t kernelsPerUnit = 8;
 
-static std::string getPrefix(StringRef model, int level, bool hasVnni) {
-  return llvm::formatv("{0}_lapidary_v{1}{2}_", model, level,
-                       hasVnni ? "_vnni" : "");
+Scalar callIntrinsic(const Twine &name, Type result,
+                     ArrayRef<Scalar> operands) {
+  ImplicitLocOpBuilder &b = operands.front().getBuilder();
+  return {b, LLVM::CallIntrinsicOp::create(b, result, b.getStringAttr(name),
+                                           SmallVector<Value>(operands))
+                 .getResult(0)};
 }
 
-/// A variant with VNNI shares its other kernels with the one without.
-static bool hasOwnCode(const x86::Cpu &cpu, exec::KernelOp kernel) {
-  return !cpu.hasVnni || x86::findQuads(kernel, cpu);
+Scalar reinterpret(Scalar vector, Type lane) {
+  auto from = cast<VectorType>(vector.getValue().getType());
+  auto to = VectorType::get(from.getNumElements() * vector.getWidth() /
+                                lane.getIntOrFloatBitWidth(),
+                            lane);
+  ImplicitLocOpBuilder &b = vector.getBuilder();
+  return {b, LLVM::BitcastOp::create(b, to, vector.getValue())};
 }
 
-static std::string getKernelSymbol(StringRef model, const x86::Cpu &cpu,
-                                   exec::KernelOp kernel) {
-  return getPrefix(model, cpu.level, cpu.hasVnni && hasOwnCode(cpu, kernel)) +
-         kernel.getSymName().str();
-}
-
-static void addVariant(ArrayRef<exec::KernelOp> kernels, const x86::Cpu &cpu,
-                       CompiledModel &model, ModuleOp host) {
-  std::string table = getPrefix(model.name, cpu.level, cpu.hasVnni) + "kernels";
-  model.variants.push_back({cpu.encoding, cpu.hasVnni, table});
-  auto symbols = llvm::map_to_vector(kernels, [&](exec::KernelOp kernel) {
-    return getKernelSymbol(model.name, cpu, kernel);
+/// Whether a stage uses a row that `base` lacks.
+static bool goesBeyond(ArrayRef<exec::ScheduleOp> schedules,
+                       target::VariantAttr base) {
+  return llvm::any_of(schedules, [&](exec::ScheduleOp schedule) {
+    return llvm::any_of(schedule.getStages(), [&](exec::StageOp stage) {
+      return stage.getDot() && !base.findDot(*stage.getDot());
+    });
   });
-  x86::emitKernelTable(table, symbols, host);
+}
+
+LogicalResult CpuBackend::schedule(ModuleOp module) const {
+  target::MachineAttr machine = target::getMachine(module);
+  for (auto kernel : llvm::to_vector(module.getOps<exec::KernelOp>())) {
+    ImplicitLocOpBuilder b(kernel.getLoc(), module.getContext());
+    b.setInsertionPointAfter(kernel);
+    target::VariantAttr previous;
+    for (target::VariantAttr variant : machine.getVariants()) {
+      target::VariantAttr base = std::exchange(previous, variant);
+      bool extends = base && variant.getExtends();
+      if (extends && !nn::findDot(kernel))
+        continue;
+      auto schedules = chooseSchedules(b, kernel, {*this, machine, variant});
+      if (extends && !goesBeyond(schedules, base))
+        for (exec::ScheduleOp schedule : schedules)
+          schedule.erase();
+    }
+  }
+  return success();
+}
+
+Requirements CpuBackend::getRequirements(ModuleOp module) const {
+  return {listVariants(target::getMachine(module)).front().levelName};
+}
+
+std::vector<Variant>
+CpuBackend::listVariants(target::MachineAttr machine) const {
+  std::vector<Variant> variants;
+  for (target::VariantAttr variant : machine.getVariants()) {
+    auto level = static_cast<int>(variant.getLevel());
+    variants.push_back({level, getLevelName(level),
+                        variant.getExtends() && !variants.empty() &&
+                            variants.back().level == level});
+  }
+  return variants;
+}
+
+static SmallVector<ScheduledKernel, 0>
+findScheduled(ModuleOp module, target::VariantAttr variant) {
+  auto schedules = exec::getSchedules(module, variant.getName());
+  SmallVector<ScheduledKernel, 0> found;
+  for (auto kernel : module.getOps<exec::KernelOp>())
+    if (auto own = schedules.find(kernel.getSymName()); own != schedules.end())
+      found.push_back({kernel, std::move(own->second)});
+  return found;
+}
+
+/// Null if a schedule does not suit its kernel.
+static OwningOpRef<ModuleOp> emitKernels(ArrayRef<ScheduledKernel> kernels,
+                                         const Cpu &cpu, StringRef prefix) {
+  OwningOpRef<ModuleOp> code =
+      ModuleOp::create(UnknownLoc::get(cpu.machine.getContext()));
+  for (auto [kernel, schedules] : kernels)
+    if (failed(emitKernel(kernel, schedules, cpu,
+                          (prefix + kernel.getSymName()).str(), *code)))
+      return nullptr;
+  return code;
+}
+
+OwningOpRef<Operation *> CpuBackend::emit(ModuleOp module,
+                                          target::VariantAttr variant) const {
+  return emitKernels(findScheduled(module, variant),
+                     {*this, target::getMachine(module), variant}, "")
+      .release()
+      .getOperation();
 }
 
 /// `turn` is held for all work on MLIR, whose context is not for threads.
-static llvm::Error generateUnit(Unit &unit, const CompiledModel &model,
-                                bool dumps, std::mutex &turn) {
+static llvm::Error generateUnit(Unit &unit, bool dumps, std::mutex &turn) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> code;
   {
     std::scoped_lock lock(turn);
-    OwningOpRef<ModuleOp> module =
-        ModuleOp::create(unit.kernels.front()->getLoc());
-    for (exec::KernelOp kernel : unit.kernels)
-      x86::emitKernel(kernel, *unit.cpu,
-                      getKernelSymbol(model.name, *unit.cpu, kernel), *module);
+    auto module = emitKernels(unit.kernels, unit.cpu, unit.prefix);
+    assert(module && "a schedule that was chosen suits its kernel");
     if (dumps)
       llvm::raw_string_ostream(unit.vectorCode) << *module << '\n';
     if (llvm::Error error = translateToLLVM(*module, context).moveInto(code))
@@ -72,39 +143,53 @@ static llvm::Error generateUnit(Unit &unit, const CompiledModel &model,
   }
   llvm::raw_string_ostream listing(unit.llvmCode);
   llvm::raw_svector_ostream assembly(unit.assembly);
-  return x86::emitObject(*code, *unit.cpu, model.system,
-                         dumps ? &listing : nullptr,
-                         dumps ? &assembly : nullptr)
+  return emitObject(*code, unit.cpu.machine, unit.cpu.variant,
+                    dumps ? &listing : nullptr, dumps ? &assembly : nullptr)
       .moveInto(unit.object);
 }
 
-llvm::Error generateCpuCode(CodeJob job, ArrayRef<x86::Cpu> cpus) {
-  CompiledModel &model = job.model;
-  StageDump &dump = job.dump;
-  auto kernels = llvm::to_vector(job.module.getOps<exec::KernelOp>());
-  OwningOpRef<ModuleOp> host = ModuleOp::create(job.module.getLoc());
-  describeSteps(job);
+/// Gives `code` the variants that have kernels of their own, and the host their
+/// tables.
+static std::vector<Unit> divideIntoUnits(const CpuBackend &backend,
+                                         const CodeJob &job,
+                                         MachineCode &code) {
+  target::MachineAttr machine = target::getMachine(job.module);
   std::vector<Unit> units;
-  for (const x86::Cpu &cpu : cpus) {
-    auto own = llvm::filter_to_vector(kernels, [&](exec::KernelOp kernel) {
-      return hasOwnCode(cpu, kernel);
-    });
-    if (cpu.hasVnni && own.empty())
+  // A variant that extends another overwrites some of its entries.
+  llvm::MapVector<exec::KernelOp, std::string> table;
+  for (auto [variant, known] :
+       llvm::zip_equal(machine.getVariants(), backend.listVariants(machine))) {
+    auto own = findScheduled(job.module, variant);
+    if (own.empty() && variant.getExtends() && !code.variants.empty())
       continue;
-    addVariant(kernels, cpu, model, *host);
+    std::string prefix =
+        (job.name + "_lapidary_" + variant.getName() + "_").str();
+    llvm::replace(prefix, '-', '_');
+    for (ScheduledKernel &entry : own)
+      table[entry.kernel] = prefix + entry.kernel.getSymName().str();
+    known.tableSymbol = prefix + "kernels";
+    host::emitKernelTable(known.tableSymbol,
+                          llvm::to_vector(llvm::make_second_range(table)),
+                          job.host);
+    code.variants.push_back(known);
     for (size_t first = 0; first < own.size(); first += kernelsPerUnit)
       units.push_back(
-          {&cpu, llvm::to_vector(ArrayRef(own).drop_front(first).take_front(
-                     kernelsPerUnit))});
+          {{backend, machine, variant},
+           prefix,
+           llvm::to_vector<0>(
+               ArrayRef(own).drop_front(first).take_front(kernelsPerUnit))});
   }
-  if (llvm::Error error = generateHost(job, *host))
-    return error;
+  return units;
+}
 
+llvm::Expected<KernelCode> CpuBackend::generate(const CodeJob &job) const {
+  MachineCode code;
+  std::vector<Unit> units = divideIntoUnits(*this, job, code);
   std::mutex turn;
   int64_t done = 0;
   job.report(done, std::ssize(units));
   if (llvm::Error error = llvm::parallelForEachError(units, [&](Unit &unit) {
-        llvm::Error result = generateUnit(unit, model, dump.isEnabled(), turn);
+        llvm::Error result = generateUnit(unit, job.dump.isEnabled(), turn);
         std::scoped_lock lock(turn);
         job.report(++done, std::ssize(units));
         return result;
@@ -112,14 +197,13 @@ llvm::Error generateCpuCode(CodeJob job, ArrayRef<x86::Cpu> cpus) {
     return error;
 
   for (Unit &unit : units) {
-    std::string level = x86::Cpu::getLevelName(unit.cpu->level) +
-                        (unit.cpu->hasVnni ? "-vnni" : "");
-    dump.add("4-" + level + ".mlir", unit.vectorCode);
-    dump.add("5-" + level + ".ll", unit.llvmCode);
-    dump.add("6-" + level + ".s", unit.assembly);
-    model.objects.push_back(std::move(unit.object));
+    StringRef variant = unit.cpu.variant.getName();
+    job.dump.add("4-" + variant + ".mlir", unit.vectorCode);
+    job.dump.add("5-" + variant + ".ll", unit.llvmCode);
+    job.dump.add("6-" + variant + ".s", unit.assembly);
+    code.objects.push_back(std::move(unit.object));
   }
-  return llvm::Error::success();
+  return KernelCode{std::move(code)};
 }
 
-} // namespace lapidary
+} // namespace lapidary::cpu

@@ -3,7 +3,7 @@
 #include "codegen/cpu/Emitter.h"
 #include "dialects/nn/Formula.h"
 
-namespace lapidary::x86 {
+namespace lapidary::cpu {
 
 /// The arguments of `lapidary_kernel`.
 enum KernelArgument : uint8_t { Buffers, Sizes, Part, Parts };
@@ -11,7 +11,7 @@ enum KernelArgument : uint8_t { Buffers, Sizes, Part, Parts };
 Emitter::Emitter(exec::KernelOp kernel, const Cpu &cpu,
                  LLVM::LLVMFuncOp function)
     : FormulaEmitter(kernel, &function.front(), function.getArgument(Sizes),
-                     {cpu.encoding >= 3}, /*libraryPrefix=*/""),
+                     {cpu.variant.getConvertsHalf()}, /*libraryPrefix=*/""),
       cpu(cpu), function(function) {
   for (int64_t i : llvm::seq<int64_t>(kernel.getBody()->getNumArguments()))
     buffers.push_back(LLVM::LoadOp::create(
@@ -19,6 +19,11 @@ Emitter::Emitter(exec::KernelOp kernel, const Cpu &cpu,
         advance(function.getArgument(Buffers), getPointerType(), i)));
   status = allocateStack(getI32Type(), 1);
   LLVM::StoreOp::create(*this, Scalar::integer(*this, getI32Type(), 0), status);
+}
+
+Value Emitter::allocate(exec::ScratchOp scratch) {
+  MemRefType type = scratch.getType();
+  return allocateStack(type.getElementType(), type.getNumElements());
 }
 
 void Emitter::finish() {
@@ -119,7 +124,8 @@ void Emitter::prefetchEpilogue(ArrayRef<Point> points) {
     int64_t size = getStorageSize(nn::getElementType(buffer));
     for (const Point &point : points)
       if (Expr column = atLane(point.index.back(), point, 0);
-          column.getOffset() * size % exec::cacheLine < point.lanes * size)
+          column.getOffset() * size % cpu.machine.getCacheLine() <
+          point.lanes * size)
         prefetch(getAddress(
             buffer, atLane(offset.at(point.index, getExtents()), point, 0)));
   };
@@ -129,4 +135,4 @@ void Emitter::prefetchEpilogue(ArrayRef<Point> points) {
       fetch(load.getSource(), load.getIndices()[0]);
 }
 
-} // namespace lapidary::x86
+} // namespace lapidary::cpu

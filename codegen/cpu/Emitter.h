@@ -2,9 +2,9 @@
 #define LAPIDARY_CODEGEN_CPU_EMITTER_H
 
 #include "codegen/FormulaEmitter.h"
-#include "codegen_x86/Cpu.h"
+#include "codegen/cpu/Schedules.h"
 
-namespace lapidary::x86 {
+namespace lapidary::cpu {
 
 /// Emits a kernel's formula as vector code, with masks for the ends of rows.
 class Emitter : public FormulaEmitter {
@@ -29,17 +29,16 @@ public:
   /// Starts to fetch the lines of the result at `points`, and those that the
   /// formula reads for it outside its reductions.
   void prefetchEpilogue(ArrayRef<Point> points);
-  /// Reads `type`, which is one int32 or a vector of them, from the first byte
-  /// that `load` names at `point`.
-  Value loadQuads(nn::LoadOp load, Type type, Point &point);
+  /// Reads `type` from the first byte that `load` names at `point`, whose
+  /// innermost loop that is not unrolled away is `last`.
+  Value loadBytes(nn::LoadOp load, Type type, Point &point, unsigned last);
+  /// The address of a schedule's scratch memory.
+  Value allocate(exec::ScratchOp scratch);
   /// Runs this share's part of the indices of `tasks`.
   void forEachTask(ArrayRef<Expr> tasks,
                    function_ref<void(const Index &)> body);
   /// Returns the kernel's status.
   void finish();
-
-  /// How many independent chains of vector ops keep a core busy.
-  static constexpr int64_t chains = 4;
 
   const Cpu &cpu;
 
@@ -63,11 +62,6 @@ private:
   Value status;
 };
 
-/// The distance between the elements that `load` reads in neighbouring lanes of
-/// an aligned vector along `column`, if that is always the same.
-std::optional<Expr> getVectorStride(nn::LoadOp load, unsigned column,
-                                    int64_t lanes);
-
-} // namespace lapidary::x86
+} // namespace lapidary::cpu
 
 #endif // LAPIDARY_CODEGEN_CPU_EMITTER_H

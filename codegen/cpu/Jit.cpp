@@ -1,16 +1,16 @@
 #include "codegen/cpu/Jit.h"
 
 #include "codegen/Lowering.h"
-#include "codegen/cpu/Kernels.h"
-#include "codegen/cpu/ObjectEmitter.h"
+#include "codegen/Objects.h"
+#include "codegen/cpu/Loops.h"
 
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 
 #include "runtime/program.h"
 
-namespace lapidary::x86 {
+namespace lapidary::cpu {
 
-using Runner = std::function<bool(size_t, ArrayRef<void *>)>;
+using Runner = Jit::Runner;
 
 static llvm::Expected<Runner>
 load(ModuleOp module, ArrayRef<exec::KernelOp> kernels, const Cpu &cpu) {
@@ -18,7 +18,7 @@ load(ModuleOp module, ArrayRef<exec::KernelOp> kernels, const Cpu &cpu) {
   auto code = translateToLLVM(module, context);
   if (!code)
     return code.takeError();
-  llvm::Expected<Object> object = emitObject(**code, cpu, System::Linux);
+  llvm::Expected<Object> object = emitObject(**code, cpu.machine, cpu.variant);
   if (!object)
     return object.takeError();
   auto jit = llvm::orc::LLJITBuilder()
@@ -45,12 +45,18 @@ load(ModuleOp module, ArrayRef<exec::KernelOp> kernels, const Cpu &cpu) {
   };
 }
 
-FailureOr<Runner> compileInProcess(ArrayRef<exec::KernelOp> kernels) {
+FailureOr<Runner> Jit::compile(ArrayRef<exec::KernelOp> kernels) const {
   Location location = kernels.front()->getLoc();
-  Cpu cpu = Cpu::atLevel(2);
-  OwningOpRef<ModuleOp> module = ModuleOp::create(location);
+  target::MachineAttr machine =
+      llvm::cantFail(backend.describe(*getContext(), {}));
+  Cpu cpu{backend, machine, machine.getVariants().front()};
+  OwningOpRef<ModuleOp> schedules = ModuleOp::create(location),
+                        module = ModuleOp::create(location);
+  auto b = ImplicitLocOpBuilder::atBlockEnd(location, schedules->getBody());
   for (exec::KernelOp kernel : kernels)
-    emitKernel(kernel, cpu, kernel.getSymName(), *module);
+    if (failed(emitKernel(kernel, chooseSchedules(b, kernel, cpu), cpu,
+                          kernel.getSymName(), *module)))
+      return failure();
   llvm::Expected<Runner> runner = load(*module, kernels, cpu);
   if (!runner)
     return emitError(location, "cannot fold constants: ")
@@ -58,4 +64,4 @@ FailureOr<Runner> compileInProcess(ArrayRef<exec::KernelOp> kernels) {
   return *runner;
 }
 
-} // namespace lapidary::x86
+} // namespace lapidary::cpu

@@ -1,19 +1,25 @@
 #ifndef LAPIDARY_CODEGEN_CPU_JIT_H
 #define LAPIDARY_CODEGEN_CPU_JIT_H
 
-#include "dialects/exec/ExecOps.h"
+#include "codegen/cpu/CpuBackend.h"
+#include "dialects/exec/KernelJit.h"
 
-#include <functional>
+namespace lapidary::cpu {
 
-namespace lapidary::x86 {
+/// Compiles kernels into this process with `backend`, which is this machine's.
+/// The code is for its lowest level on any machine, so all compute the same
+/// bits.
+class Jit : public exec::KernelJit {
+public:
+  Jit(Dialect *dialect, const CpuBackend &backend)
+      : KernelJit(dialect), backend(backend) {}
 
-/// Compiles kernels that use no symbols into this process. The result runs the
-/// kernel of a given number on buffers, and tells whether it succeeded.
-///
-/// The code is for x86-64-v2 on any machine, so all compute the same bits.
-FailureOr<std::function<bool(size_t, ArrayRef<void *>)>>
-compileInProcess(ArrayRef<exec::KernelOp> kernels);
+  FailureOr<Runner> compile(ArrayRef<exec::KernelOp> kernels) const override;
 
-} // namespace lapidary::x86
+private:
+  const CpuBackend &backend;
+};
+
+} // namespace lapidary::cpu
 
 #endif // LAPIDARY_CODEGEN_CPU_JIT_H

@@ -1,12 +1,31 @@
-#include "codegen/cpu/Kernels.h"
+#include "codegen/cpu/Loops.h"
 
-#include "codegen/Lowering.h"
-#include "codegen/cpu/Schedules.h"
+namespace lapidary::cpu {
 
-namespace lapidary::x86 {
+using exec::StageKind;
 
-void emitKernel(exec::KernelOp kernel, const Cpu &cpu, StringRef name,
-                ModuleOp module) {
+static bool emitStages(Emitter &e, ArrayRef<exec::StageOp> stages) {
+  exec::StageOp last = stages.back(),
+                before = stages.size() > 1 ? stages.front() : nullptr;
+  StageKind kind = last.getKind();
+  auto mayFollow = [&](StageKind first) {
+    return !before || (stages.size() == 2 && before.getKind() == first &&
+                       before.getLoops() == last.getLoops() &&
+                       before.getBlock() == last.getBlock());
+  };
+  if (e.kernel.isRoutine())
+    return kind == StageKind::Statements && !before && emitStatements(e, last);
+  if (kind == StageKind::Product)
+    return mayFollow(StageKind::PackColumns) && emitProduct(e, last, before);
+  if (kind == StageKind::Window)
+    return !before && emitWindow(e, last);
+  return kind == StageKind::Rows && mayFollow(StageKind::KeepTerms) &&
+         emitRows(e, last, before);
+}
+
+LogicalResult emitKernel(exec::KernelOp kernel,
+                         ArrayRef<exec::ScheduleOp> schedules, const Cpu &cpu,
+                         StringRef name, ModuleOp module) {
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), module.getBody());
   Type pointer = b.getType<LLVM::LLVMPointerType>();
   auto function = LLVM::LLVMFuncOp::create(
@@ -22,11 +41,15 @@ void emitKernel(exec::KernelOp kernel, const Cpu &cpu, StringRef name,
                         b.getUnitAttr());
 
   Emitter e(kernel, cpu, function);
-  if (kernel.isRoutine())
-    scheduleRoutine(e);
-  else if (!scheduleProduct(e) && !scheduleWindow(e))
-    scheduleRows(e);
+  for (exec::ScheduleOp schedule : schedules) {
+    bool suits = true;
+    e.when(schedule.getGuards().value_or(ArrayRef<Expr>()),
+           [&] { suits = emitStages(e, schedule.getStages()); });
+    if (!suits)
+      return schedule.emitOpError() << "does not suit its kernel";
+  }
   e.finish();
+  return success();
 }
 
-} // namespace lapidary::x86
+} // namespace lapidary::cpu

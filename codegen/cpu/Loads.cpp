@@ -4,7 +4,7 @@
 #include "codegen/cpu/Emitter.h"
 #include "dialects/nn/Formula.h"
 
-namespace lapidary::x86 {
+namespace lapidary::cpu {
 
 /// The size of the block of zeros that a load reads in place of its padding.
 constexpr int64_t zeroBytes = 1 << 16;
@@ -61,9 +61,10 @@ Value Emitter::loadOrZero(nn::LoadOp load, Type type, const Expr &offset,
   return read(advance(base, element, inner), type);
 }
 
-Value Emitter::loadQuads(nn::LoadOp load, Type type, Point &point) {
+Value Emitter::loadBytes(nn::LoadOp load, Type type, Point &point,
+                         unsigned last) {
   return loadOrZero(load, type, atLane(getOffset(load, point), point, 0),
-                    getOpenGuards(load, point), point, point.index.size() - 2);
+                    getOpenGuards(load, point), point, last);
 }
 
 Value Emitter::loadLanes(Value buffer, const Expr &offset, const Point &point,
@@ -127,14 +128,4 @@ Value Emitter::loadStored(nn::LoadOp load, Point &point) {
       /*alignment=*/1);
 }
 
-std::optional<Expr> getVectorStride(nn::LoadOp load, unsigned column,
-                                    int64_t lanes) {
-  Shape extents = nn::getLoopExtents(load);
-  Index index = loopIndices(extents.size());
-  unsigned lane = extents.size();
-  extents.emplace_back(lanes);
-  index[column] = index[column] * lanes + Expr::loop(lane);
-  return load.getIndices()[0].at(index, extents).getStride(lane);
-}
-
-} // namespace lapidary::x86
+} // namespace lapidary::cpu

@@ -6,7 +6,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 
-namespace lapidary::x86 {
+namespace lapidary::cpu {
 
 using Values = CodeBuilder::Values;
 
@@ -16,7 +16,8 @@ namespace {
 class ReductionNest {
 public:
   ReductionNest(Emitter &e, nn::ReduceOp reduce, MutableArrayRef<Point> points,
-                const ReductionOptions &options, LongSum &total);
+                const ReductionOptions &options, LongSum &total,
+                const MatrixTile *matrices = nullptr);
 
   /// Runs the loops from the one after `taps` inward.
   Values run(const Index &taps, const Index &assumed, ValueRange sums);
@@ -36,20 +37,37 @@ private:
   ArrayRef<Point> points;
   const ReductionOptions &options;
   LongSum &total;
+  const MatrixTile *matrices;
   /// A load whose padding leaves the sum as it is, or null.
   nn::LoadOp skippable;
 };
 
 } // namespace
 
+static bool usesInstruction(const ReductionOptions &options) {
+  return options.use && !options.use->row.isPlain();
+}
+
+static ArrayRef<Expr> getSteps(nn::ReduceOp reduce,
+                               const ReductionOptions &options) {
+  return options.use ? options.use->steps : reduce.getExtents();
+}
+
+/// How many terms a step adds to each sum.
+static int64_t getDepth(const ReductionOptions &options) {
+  return options.use ? options.use->row.getDepth() : 1;
+}
+
 ReductionNest::ReductionNest(Emitter &e, nn::ReduceOp reduce,
                              MutableArrayRef<Point> points,
-                             const ReductionOptions &options, LongSum &total)
-    : e(e), reduce(reduce), points(points), options(options), total(total) {
+                             const ReductionOptions &options, LongSum &total,
+                             const MatrixTile *matrices)
+    : e(e), reduce(reduce), points(points), options(options), total(total),
+      matrices(matrices) {
   for (Point &point : points)
     e.getCaptured(reduce, point);
-  if (options.quads)
-    skippable = options.quads->activations;
+  if (usesInstruction(options) && isa<IntegerType>(reduce.getType()))
+    skippable = options.use->lhs;
   if (reduce.isDot() && isa<FloatType>(reduce.getType()) &&
       !reduce->hasAttr(nn::skipsPaddingAttrName))
     return;
@@ -67,7 +85,7 @@ ReductionNest::ReductionNest(Emitter &e, nn::ReduceOp reduce,
 Values ReductionNest::accumulate(MutableArrayRef<Point> inner,
                                  ValueRange sums) {
   // A tile's loads stay next to their uses, or they would run out of registers.
-  if (!reduce.isDot() && std::ssize(inner) <= Emitter::chains)
+  if (!reduce.isDot() && std::ssize(inner) <= chains)
     e.interleave(*reduce.getBody(), inner);
   Values next;
   for (auto [point, sum] : llvm::zip_equal(inner, sums)) {
@@ -84,8 +102,9 @@ Value ReductionNest::accumulateOne(Point &inner, Value sum) {
         return isAtMost(guard, -1, e.getExtents());
       }))
     return sum;
-  return options.quads ? accumulateQuad(e, *options.quads, inner, sum)
-                       : e.accumulate(reduce, inner, sum);
+  return usesInstruction(options)
+             ? accumulateVector(e, *options.use, inner, sum)
+             : e.accumulate(reduce, inner, sum);
 }
 
 Values ReductionNest::visit(Index taps, const Expr &tap, Index assumed,
@@ -124,18 +143,16 @@ static void separateLoads(Emitter &e) {
 
 Values ReductionNest::run(const Index &taps, const Index &assumed,
                           ValueRange sums) {
-  ArrayRef<Expr> rest = reduce.getExtents()
-                            .drop_front(taps.size())
-                            .drop_back(options.quads ? 1 : 0);
+  ArrayRef<Expr> rest = getSteps(reduce, options).drop_front(taps.size());
   if (rest.empty()) {
     Points inner(points);
+    Index index = options.use ? options.use->locate(taps) : taps;
     for (Point &point : inner) {
-      point.index.append(taps);
-      if (options.quads)
-        point.index.emplace_back(0);
+      point.index.append(index);
       point.assumed = assumed;
     }
-    return accumulate(inner, sums);
+    return matrices ? matrices->accumulate(taps, inner, sums)
+                    : accumulate(inner, sums);
   }
   bool isSliced = options.slice && taps.empty();
   Expr first = isSliced ? options.slice->begin : 0;
@@ -143,7 +160,7 @@ Values ReductionNest::run(const Index &taps, const Index &assumed,
   int64_t group = inside.empty() ? options.unroll : 1;
   return total.cut(
       isSliced ? options.slice->count : rest.front(), group,
-      product(inside) * group, sums,
+      product(inside) * group * getDepth(options), sums,
       [&](const Expr &begin, const Expr &count, ValueRange carried) {
         return runSteps(taps, assumed, first + begin, count, inside, carried);
       });
@@ -200,19 +217,51 @@ static Values addToSlices(Emitter &e, nn::ReduceOp reduce, const Slice &slice,
   return all;
 }
 
+/// The accumulators of `points` after all steps, or those of one slice.
+static Values runNest(Emitter &e, nn::ReduceOp reduce,
+                      MutableArrayRef<Point> points,
+                      const ReductionOptions &options,
+                      const MatrixTile *matrices = nullptr) {
+  Values initial;
+  if (matrices)
+    initial = matrices->getZeros(reduce.getType());
+  else
+    for (const Point &point : points)
+      initial.push_back(e.splat(e.getIdentity(reduce), point));
+  Shape loops(getSteps(reduce, options));
+  if (options.slice)
+    loops.front() = options.slice->longest;
+  LongSum total(e, reduce.getCombiner(), initial,
+                product(loops) * getDepth(options), /*sparesRegisters=*/true);
+  ReductionNest nest(e, reduce, points, options, total, matrices);
+  return total.finish(nest.run({}, {}, initial));
+}
+
+/// Where an instruction that flushes leaves a sum in doubt, the tile is summed
+/// again term by term.
+static Values multiplyMatrices(Emitter &e, nn::ReduceOp reduce,
+                               MutableArrayRef<Point> points,
+                               const ReductionOptions &options) {
+  MatrixTile tile(e, *options.use, *options.packed, points);
+  Values blocks = runNest(e, reduce, points, options, &tile);
+  Values sums = tile.unpack(blocks);
+  if (!options.use->row.getFlushes())
+    return sums;
+  ReductionOptions plain{.slice = options.slice};
+  if (plain.slice && options.use->steps.size() == 1)
+    for (Expr *size :
+         {&plain.slice->begin, &plain.slice->count, &plain.slice->longest})
+      *size *= options.use->getStride();
+  Expr isDoubtful = e.bind(tile.isDoubtful(blocks).to(e.getI64Type()), 2);
+  return e.when(isDoubtful - 1, sums,
+                [&] { return runNest(e, reduce, points, plain); });
+}
+
 void emitReductions(Emitter &e, nn::ReduceOp reduce,
                     MutableArrayRef<Point> points,
                     const ReductionOptions &options) {
-  Values initial;
-  for (const Point &point : points)
-    initial.push_back(e.splat(e.getIdentity(reduce), point));
-  Shape loops(reduce.getExtents());
-  if (options.slice)
-    loops.front() = options.slice->longest;
-  LongSum total(e, reduce.getCombiner(), initial, product(loops),
-                /*sparesRegisters=*/true);
-  ReductionNest nest(e, reduce, points, options, total);
-  Values sums = total.finish(nest.run({}, {}, initial));
+  Values sums = options.packed ? multiplyMatrices(e, reduce, points, options)
+                               : runNest(e, reduce, points, options);
   if (options.slice)
     sums = addToSlices(e, reduce, *options.slice, sums);
   for (auto [point, sum] : llvm::zip_equal(points, sums))
@@ -257,9 +306,8 @@ Value reduceInLanes(Emitter &e, nn::ReduceOp reduce, Point &point,
                     const ReductionOptions &options) {
   ArrayRef<Expr> loops = reduce.getExtents(), outer = loops.drop_back();
   int64_t lanes = e.cpu.getLanes(reduce.getType());
-  Values initial(
-      isAtMost(loops.back(), lanes * Emitter::chains - 1) ? 1 : Emitter::chains,
-      e.splat(e.getIdentity(reduce), {.lanes = lanes}));
+  Values initial(isAtMost(loops.back(), lanes * chains - 1) ? 1 : chains,
+                 e.splat(e.getIdentity(reduce), {.lanes = lanes}));
   // The vectors that end a row all go to the first accumulator.
   int64_t stride = lanes * std::ssize(initial);
   Expr termsInRow = ceilDiv(loops.back(), stride) + std::ssize(initial) - 1;
@@ -338,4 +386,4 @@ Value Emitter::emitReduction(nn::ReduceOp reduce, Point &point) {
   return point.values[reduce];
 }
 
-} // namespace lapidary::x86
+} // namespace lapidary::cpu

@@ -1,11 +1,11 @@
 #ifndef LAPIDARY_CODEGEN_CPU_REDUCTIONS_H
 #define LAPIDARY_CODEGEN_CPU_REDUCTIONS_H
 
-#include "codegen/cpu/Quads.h"
+#include "codegen/cpu/Instructions.h"
 
-namespace lapidary::x86 {
+namespace lapidary::cpu {
 
-/// A part of the outermost loop of a `dot`. The slices of one tile run in
+/// A part of the outermost steps of a `dot`. The slices of one tile run in
 /// order, and each adds its sums to those before it.
 struct Slice {
   Expr begin, count;
@@ -24,8 +24,10 @@ struct ReductionOptions {
   function_ref<void(ArrayRef<Expr>)> onIteration;
   /// Called with each point within the reduction, once it has been added.
   function_ref<void(Point &)> onTerm;
-  /// If set, the innermost loop is one instruction, and counts as no loop.
-  std::optional<nn::ByteProduct> quads;
+  /// For a product, its row of the table. The loops are then the row's steps.
+  const DotUse *use = nullptr;
+  /// For a row that takes matrices.
+  const PackedColumns *packed = nullptr;
   std::optional<Slice> slice;
 };
 
@@ -41,6 +43,6 @@ void emitReductions(Emitter &e, nn::ReduceOp reduce,
 Value reduceInLanes(Emitter &e, nn::ReduceOp reduce, Point &point,
                     const ReductionOptions &options = {});
 
-} // namespace lapidary::x86
+} // namespace lapidary::cpu
 
 #endif // LAPIDARY_CODEGEN_CPU_REDUCTIONS_H

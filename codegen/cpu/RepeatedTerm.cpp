@@ -3,7 +3,7 @@
 #include "codegen/cpu/Reductions.h"
 #include "dialects/nn/Formula.h"
 
-namespace lapidary::x86 {
+namespace lapidary::cpu {
 namespace {
 
 /// Compares values within a reduction of one loop with values outside it, with
@@ -53,8 +53,7 @@ bool Comparison::areEqual(Value inner, Value outer) {
   return known[{inner, outer}] = equal;
 }
 
-std::optional<RepeatedTerm> RepeatedTerm::find(exec::KernelOp kernel,
-                                               const Cpu &cpu) {
+std::optional<RepeatedTerm> RepeatedTerm::find(exec::KernelOp kernel) {
   constexpr size_t cheapestKept = 16;
   ArrayRef<Expr> extents = kernel.getExtents();
   unsigned column = extents.size() - 1;
@@ -63,7 +62,6 @@ std::optional<RepeatedTerm> RepeatedTerm::find(exec::KernelOp kernel,
     if (reduce.getExtents() != extents.take_back() || reduce.isDot() ||
         nn::getLoopsUsed(reduce).test(column) ||
         reduce.getBody()->getOperations().size() < cheapestKept ||
-        isAtMost(extents.back(), cpu.getLanes(reduce.getType()) - 1) ||
         !isa<FloatType>(reduce.getType()) ||
         reduce.getType() != nn::getElementType(store.getBuffer()) ||
         store.getOffset().getStride(column) != 1)
@@ -86,4 +84,4 @@ void RepeatedTerm::reduceAndKeep(Emitter &e, Point &row) {
   row.values[reduce] = total;
 }
 
-} // namespace lapidary::x86
+} // namespace lapidary::cpu

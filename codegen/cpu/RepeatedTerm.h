@@ -1,15 +1,21 @@
 #ifndef LAPIDARY_CODEGEN_CPU_REPEATEDTERM_H
 #define LAPIDARY_CODEGEN_CPU_REPEATEDTERM_H
 
-#include "codegen/cpu/Emitter.h"
+#include "dialects/exec/ExecOps.h"
 
-namespace lapidary::x86 {
+namespace lapidary {
+struct Point;
+} // namespace lapidary
 
-/// A dear value that a kernel reduces over a row, and computes again for each
-/// column, as Softmax does its exponential. It can wait in the result's row.
+namespace lapidary::cpu {
+
+class Emitter;
+
+/// An expensive value that a kernel reduces over a row, and computes again for
+/// each column, as Softmax does its exponential. It can wait in the result's
+/// row.
 struct RepeatedTerm {
-  static std::optional<RepeatedTerm> find(exec::KernelOp kernel,
-                                          const Cpu &cpu);
+  static std::optional<RepeatedTerm> find(exec::KernelOp kernel);
 
   /// Gives `row` the value of `reduce`, and writes each term to its column.
   void reduceAndKeep(Emitter &e, Point &row);
@@ -19,6 +25,6 @@ struct RepeatedTerm {
   Value again;
 };
 
-} // namespace lapidary::x86
+} // namespace lapidary::cpu
 
 #endif // LAPIDARY_CODEGEN_CPU_REPEATEDTERM_H

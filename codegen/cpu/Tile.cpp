@@ -1,8 +1,8 @@
 // Register tiles and their epilogues, which the schedules share.
 
-#include "codegen/cpu/Schedules.h"
+#include "codegen/cpu/Loops.h"
 
-namespace lapidary::x86 {
+namespace lapidary::cpu {
 
 Points coverColumns(Emitter &e, const Point &row, const Columns &columns,
                     int64_t lanes) {
@@ -35,19 +35,15 @@ void forColumnTile(Emitter &e, const Expr &tile, int64_t width,
   });
 }
 
-/// Finishes the formula at `points`, which are `rows` rows that have their
-/// sums. `cover` gives the points of some rows from a first one on.
-static void emitEpilogue(Emitter &e, nn::ReduceOp reduce, Points &points,
+/// Finishes the formula in a loop at `points`, which are `rows` rows that have
+/// their sums. `cover` gives the points of some rows from a first one on.
+static void loopEpilogue(Emitter &e, nn::ReduceOp reduce, Points &points,
                          int64_t rows,
                          function_ref<Points(const Expr &, int64_t)> cover) {
-  // A short epilogue works straight from the registers. A long one would spill
-  // them anyway, so it is a loop over the rows, which keeps the code small.
-  constexpr size_t longestUnrolled = 16;
   int64_t perRow = std::ssize(points) / rows;
-  int64_t group = std::max<int64_t>(Emitter::chains / perRow, 1);
+  int64_t group = std::max<int64_t>(chains / perRow, 1);
   int64_t looped = rows / group * group;
-  if (looped <= group ||
-      e.kernel.getBody()->getOperations().size() <= longestUnrolled)
+  if (looped <= group)
     return e.store(points);
 
   Type type = reduce.getType();
@@ -69,9 +65,9 @@ static void emitEpilogue(Emitter &e, nn::ReduceOp reduce, Points &points,
   });
 }
 
-void emitTile(Emitter &e, nn::ReduceOp reduce, int64_t rows,
-              function_ref<Index(const Expr &)> locate, const Columns &columns,
-              const ReductionOptions &options) {
+void emitTile(Emitter &e, exec::StageOp stage, nn::ReduceOp reduce,
+              int64_t rows, function_ref<Index(const Expr &)> locate,
+              const Columns &columns, const ReductionOptions &options) {
   auto cover = [&](const Expr &first, int64_t count) {
     Points points;
     for (int64_t row = 0; row < count; ++row) {
@@ -85,13 +81,16 @@ void emitTile(Emitter &e, nn::ReduceOp reduce, int64_t rows,
   Points points = cover(0, rows);
   Index isLast;
   if (const std::optional<Slice> &slice = options.slice)
-    isLast.push_back(slice->begin + slice->count - reduce.getExtents().front());
-  // A small result is in the cache, since the arena is used again and again.
-  constexpr int64_t mostCached = 32 << 10;
-  if (!isAtMost(product(e.kernel.getExtents()), mostCached))
+    isLast.push_back(slice->begin + slice->count - options.use->steps.front());
+  if (stage.getPrefetchResult())
     e.when(isLast, [&] { e.prefetchEpilogue(points); });
   emitReductions(e, reduce, points, options);
-  e.when(isLast, [&] { emitEpilogue(e, reduce, points, rows, cover); });
+  e.when(isLast, [&] {
+    if (stage.getLoopEpilogue())
+      loopEpilogue(e, reduce, points, rows, cover);
+    else
+      e.store(points);
+  });
 }
 
-} // namespace lapidary::x86
+} // namespace lapidary::cpu

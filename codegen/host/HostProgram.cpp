@@ -10,7 +10,7 @@
 
 #include <cstddef>
 
-namespace lapidary::x86 {
+namespace lapidary::host {
 namespace {
 
 /// Emits a program as calls into the runtime, each of which may end the run.
@@ -390,4 +390,4 @@ void emitKernelTable(StringRef symbol, ArrayRef<std::string> names,
   LLVM::ReturnOp::create(b, entries);
 }
 
-} // namespace lapidary::x86
+} // namespace lapidary::host

@@ -3,7 +3,7 @@
 
 #include "dialects/exec/ExecOps.h"
 
-namespace lapidary::x86 {
+namespace lapidary::host {
 
 /// What the host program's code needs to know of the library round it.
 struct HostLinkage {
@@ -12,7 +12,8 @@ struct HostLinkage {
   function_ref<int64_t(ElementsAttr)> getWeightOffset;
   /// The text that names the node at a location, for an error message.
   function_ref<std::string(Location)> describe;
-  /// The numbers that follow the buffers in the arguments of a step, if any do.
+  /// The numbers that follow the buffers in the arguments of a step. Without
+  /// this, kernels read their sizes in the session's table.
   function_ref<Index(int64_t step)> getParameters;
 };
 
@@ -25,6 +26,6 @@ void emitProgram(exec::ProgramOp program, const HostLinkage &linkage,
 void emitKernelTable(StringRef symbol, ArrayRef<std::string> names,
                      ModuleOp module);
 
-} // namespace lapidary::x86
+} // namespace lapidary::host
 
 #endif // LAPIDARY_CODEGEN_HOST_HOSTPROGRAM_H

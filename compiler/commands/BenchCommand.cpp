@@ -1,3 +1,4 @@
+#include "compiler/Backends.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/bench/Profile.h"
@@ -103,13 +104,13 @@ static Error reportLimits(const Arguments &arguments) {
     *threads = static_cast<int32_t>(
         heavyweight_hardware_concurrency().compute_thread_count());
   // No level is encoded beyond this machine's.
-  auto cpus =
-      x86::selectCpus(arguments.text(OPT_Cpu, "native"), /*emulate=*/true);
-  if (!cpus)
-    return cpus.takeError();
-  std::vector<Variant> variants;
-  for (const x86::Cpu &cpu : *cpus)
-    variants.push_back({cpu.encoding, cpu.hasVnni});
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  auto description = getHostBackend().describe(
+      context,
+      {.cpu = arguments.text(OPT_Cpu, "native").str(), .emulateCpu = true});
+  if (!description)
+    return description.takeError();
+  std::vector<Variant> variants = getHostBackend().listVariants(*description);
   Machine machine(variants.back().level, variants, *threads);
   for (Arithmetic arithmetic : {Arithmetic::Float32, Arithmetic::Float64,
                                 Arithmetic::Int8, Arithmetic::Int32})

@@ -30,7 +30,6 @@ lapidary_library(LapidaryCommands
     bench/Tables.cpp
     bench/Timing.cpp
     bench/Trace.cpp
-    ../../codegen_x86/Probe.cpp
     seed/SeededValues.cpp
     seed/Seeding.cpp
     seed/SizeRules.cpp

@@ -42,16 +42,12 @@ static void printMetadata(const ModelMetadata &metadata) {
                           : formatBytes(std::ssize(value)));
 }
 
-static StringRef targetName(const CompileOptions &options) {
-  return options.cuda ? "cuda" : "x86-64";
-}
-
 static void printPlacement(const Signature &signature) {
   outs() << "  cuBLASLt: "
-         << (signature.cublasSteps == 0
+         << (signature.requirements.device->librarySteps == 0
                  ? "never loaded"
                  : formatv("may compute {0} of the steps",
-                           signature.cublasSteps)
+                           signature.requirements.device->librarySteps)
                        .str())
          << "\n  on the host:"
          << (signature.hostNodes.empty() ? " no node" : "") << "\n";
@@ -62,9 +58,9 @@ static void printPlacement(const Signature &signature) {
 
 static void printNeeds(const Needs &needs) {
   std::vector<std::string> items = {needs.system, needs.cpu};
-  if (!needs.cuda.empty())
-    items.push_back(
-        formatv("a driver for CUDA {0}, {1}", needs.cuda, needs.gpu));
+  if (needs.device)
+    items.push_back(formatv("a driver for CUDA {0}, {1}", needs.device->driver,
+                            needs.device->gpu));
   append_range(items, needs.files);
   for (const std::string &symbol : needs.symbols)
     items.push_back(symbol + "()");
@@ -80,8 +76,8 @@ static void printSignature(const CompileOptions &options,
   outs() << "  weights: " << formatBytes(signature.weightBytes) << "\n  arena: "
          << (signature.arenaBytes ? formatBytes(*signature.arenaBytes)
                                   : "depends on the inputs")
-         << "\n  target: " << targetName(options) << "\n";
-  if (options.cuda)
+         << "\n  target: " << options.target.name << "\n";
+  if (signature.requirements.device)
     printPlacement(signature);
   printNeeds(listNeeds(options, signature));
 }
@@ -154,9 +150,9 @@ static json::Object toJson(const Needs &needs) {
                       {"libraries", std::move(libraries)},
                       {"files", needs.files},
                       {"symbols", needs.symbols}};
-  if (!needs.cuda.empty()) {
-    result["cuda"] = needs.cuda;
-    result["gpu"] = needs.gpu;
+  if (needs.device) {
+    result["cuda"] = needs.device->driver;
+    result["gpu"] = needs.device->gpu;
   }
   return result;
 }
@@ -167,7 +163,7 @@ static void addPlacement(const Signature &signature, json::Object &result) {
     nodes.push_back(
         json::Object{{"name", toJsonString(node.name)}, {"waits", node.waits}});
   result["host_nodes"] = std::move(nodes);
-  result["cublas_steps"] = signature.cublasSteps;
+  result["cublas_steps"] = signature.requirements.device->librarySteps;
 }
 
 static Error check(const Arguments &arguments) {
@@ -184,11 +180,12 @@ static Error check(const Arguments &arguments) {
       (accepted || signature.errorIsA<RejectedError>())) {
     json::Object result = accepted ? toJson(*signature) : json::Object();
     if (accepted) {
-      result["target"] = targetName(*options);
-      result["os"] = options->system == System::Linux ? "linux" : "windows";
+      result["target"] = options->target.name;
+      result["os"] =
+          options->target.system == System::Linux ? "linux" : "windows";
       result["needs"] = toJson(listNeeds(*options, *signature));
     }
-    if (accepted && options->cuda)
+    if (accepted && signature->requirements.device)
       addPlacement(*signature, result);
     // Keys may be added under one format, but none removed or changed.
     result["format"] = 1;

@@ -1,12 +1,11 @@
 #include "compiler/commands/Compilation.h"
-#include "codegen_cuda/Gpu.h"
+#include "compiler/Backends.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/commands/ProgressLine.h"
 #include "compiler/package/bindings/Names.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
 
 #include <set>
@@ -91,41 +90,42 @@ static Expected<std::vector<int>> readGpus(const Arguments &arguments) {
     StringRef(text).split(names, ',');
   for (StringRef name : names) {
     int architecture = 0;
-    if (!name.consume_front("sm_") || !to_integer(name, architecture, 10) ||
-        architecture < cuda::baselineArchitecture)
+    if (!name.consume_front("sm_") || !to_integer(name, architecture, 10))
       return Arguments::invalid(OPT_Gpu, text,
-                                "a list of GPUs from sm_" +
-                                    Twine(cuda::baselineArchitecture) +
-                                    " on, as in sm_80,sm_90");
+                                "a list of GPUs, as in sm_80,sm_90");
     gpus.insert(architecture);
   }
   return std::vector(gpus.begin(), gpus.end());
 }
 
-static Error readCudaOptions(const Arguments &arguments, CudaOptions &options) {
-  StringRef cublas;
-  if (Error error = arguments.choice(OPT_Cublas, {"auto", "off", "required"})
-                        .moveInto(cublas))
-    return error;
-  options.cublas = StringSwitch<CublasUse>(cublas)
-                       .Case("off", CublasUse::Off)
-                       .Case("required", CublasUse::Required)
-                       .Default(CublasUse::Auto);
-  options.ptxas = arguments.text(OPT_Ptxas);
+static Error readCudaOptions(const Arguments &arguments,
+                             TargetOptions &options) {
+  Expected<StringRef> cublas =
+      arguments.choice(OPT_Cublas, {"auto", "off", "required"});
+  if (!cublas)
+    return cublas.takeError();
+  options.library = *cublas;
+  options.assembler = arguments.text(OPT_Ptxas);
   options.tf32 = arguments.has(OPT_Tf32);
   return readGpus(arguments).moveInto(options.gpus);
 }
 
-static Error readTarget(const Arguments &arguments, CompileOptions &options) {
-  Expected<StringRef> target =
-      arguments.choice(OPT_Target, {"x86-64", "x86", "cuda"});
-  if (!target)
-    return target.takeError();
-  if (*target == "cuda") {
-    if (Error error =
-            arguments.forbid({OPT_Cpu, OPT_EmulateCpu}, "--target x86-64"))
+static Error readTarget(const Arguments &arguments, TargetOptions &options) {
+  SmallVector<StringRef> names = listTargets();
+  names.insert(names.begin() + 1, "x86");
+  StringRef target, system;
+  if (Error error = arguments.choice(OPT_Target, names).moveInto(target))
+    return error;
+  if (Error error =
+          arguments.choice(OPT_Os, {"linux", "windows"}).moveInto(system))
+    return error;
+  options.name = target == "x86" ? "x86-64" : target;
+  options.system = system == "linux" ? System::Linux : System::Windows;
+  if (target == "cuda") {
+    if (Error error = arguments.forbid({OPT_Cpu, OPT_EmulateCpu},
+                                       "--target x86-64 or aarch64"))
       return error;
-    return readCudaOptions(arguments, options.cuda.emplace());
+    return readCudaOptions(arguments, options);
   }
   options.cpu = arguments.text(OPT_Cpu, "portable");
   options.emulateCpu = arguments.has(OPT_EmulateCpu);
@@ -136,16 +136,13 @@ static Error readTarget(const Arguments &arguments, CompileOptions &options) {
 Expected<CompileOptions>
 lapidary::readCompileOptions(const Arguments &arguments) {
   CompileOptions options;
-  StringRef path, rounding, system, weights;
+  StringRef path, rounding, weights;
   if (Error error = arguments.modelPath().moveInto(path))
     return error;
-  if (Error error = readTarget(arguments, options))
+  if (Error error = readTarget(arguments, options.target))
     return error;
   if (Error error =
           arguments.choice(OPT_Rounding, {"strict", "wide"}).moveInto(rounding))
-    return error;
-  if (Error error =
-          arguments.choice(OPT_Os, {"linux", "windows"}).moveInto(system))
     return error;
   if (Error error = arguments.choice(OPT_Weights, {"embedded", "external"})
                         .moveInto(weights))
@@ -158,16 +155,15 @@ lapidary::readCompileOptions(const Arguments &arguments) {
     return error;
   if (Error error = readExternOps(arguments, options))
     return error;
-  options.system = system == "linux" ? System::Linux : System::Windows;
   options.externalWeights = weights == "external";
   options.model.path = path;
   options.model.freezeInitializers = arguments.has(OPT_FreezeInitializers);
   options.model.allowUnusedDims = arguments.has(OPT_AllowUnusedDims);
   options.model.allowNewerOpset = arguments.has(OPT_AllowNewerOpset);
-  options.wideRounding = rounding == "wide";
-  options.winograd = !arguments.has(OPT_NoWinograd);
-  options.optimize = !arguments.has(OPT_NoOptimize);
-  options.separateBuffers = arguments.has(OPT_SeparateBuffers);
+  options.pipeline.wideRounding = rounding == "wide";
+  options.pipeline.winograd = !arguments.has(OPT_NoWinograd);
+  options.pipeline.optimize = !arguments.has(OPT_NoOptimize);
+  options.pipeline.separateBuffers = arguments.has(OPT_SeparateBuffers);
   options.dumpDirectory = arguments.text(OPT_DumpDir);
   return options;
 }
@@ -182,9 +178,9 @@ static Expected<CompiledModel> compile(const CompileOptions &options,
   return model;
 }
 
-Error lapidary::compileAndPackage(CompileOptions options,
-                                  raw_ostream &diagnostics,
-                                  function_ref<Error(CompiledModel)> package) {
+Error lapidary::compileAndPackage(
+    CompileOptions options, raw_ostream &diagnostics,
+    llvm::function_ref<Error(CompiledModel)> package) {
   // Diagnostics wait until the progress line has been erased.
   std::string report;
   auto printReport = make_scope_exit([&] { diagnostics << report; });

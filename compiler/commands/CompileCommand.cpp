@@ -47,7 +47,7 @@ static Expected<LibraryKind> readKind(const Arguments &arguments,
                                 "shared for --bindings " + binding.language);
     isShared |= binding.needsSharedLibrary;
   }
-  if (isShared && options.system == System::Windows &&
+  if (isShared && options.target.system == System::Windows &&
       !options.model.externOps.empty())
     return createStringError(
         "a DLL cannot leave the functions of --extern-op to the program; use "

@@ -1,4 +1,5 @@
 #include "compiler/commands/LoadedModel.h"
+#include "compiler/Backends.h"
 #include "compiler/commands/Compilation.h"
 #include "compiler/commands/ExternLibrary.h"
 #include "compiler/commands/ValueFiles.h"
@@ -24,9 +25,16 @@ Expected<LoadedModel> lapidary::loadModel(const Arguments &arguments) {
   LoadedModel model;
   if (Error error = readCompileOptions(arguments).moveInto(model.options))
     return error;
-  if (model.options.system != System::Linux)
+  if (model.options.target.system != System::Linux)
     return Arguments::invalid(OPT_Os, arguments.text(OPT_Os),
                               "linux for a model that is to run here");
+  if (const Backend *backend = findBackend(model.options.target.name);
+      backend->getArchitecture() != getHostBackend().getArchitecture())
+    return make_error<InputError>(
+        "this machine cannot run code for --target " + backend->getName() +
+        ": its CPU is " + getHostBackend().getName() +
+        "; compile the model, and run the library on such "
+        "a machine or in an emulator");
   Expected<int32_t> threads = arguments.count(OPT_Threads);
   if (!threads)
     return threads.takeError();

@@ -1,5 +1,6 @@
 #include "compiler/commands/OperatorTables.h"
 
+#include "compiler/Backends.h"
 #include "compiler/import/gradients/Rules.h"
 #include "compiler/import/nodes/Schemas.h"
 #include "passes/legalize/AllLowerings.h"
@@ -21,9 +22,6 @@ struct TypeGroup {
 };
 
 } // namespace
-
-/// One lowering serves them all.
-static constexpr std::array<StringRef, 2> targets = {"x86-64", "cuda"};
 
 /// A group may be made of those before it.
 static const std::vector<TypeGroup> typeGroups = {
@@ -129,13 +127,13 @@ static void printLegend(raw_ostream &os, const char *format) {
 }
 
 void printOverview(ArrayRef<Operator> operators, raw_ostream &os) {
-  const char *row = "{0,-48}{1,-8}{2,-14}{3}\n";
+  const char *row = "{0,-48}{1,-8}{2,-23}{3}\n";
   os << formatv(row, "OPERATOR", "OPSETS", "TARGETS",
                 "TYPES OF THE FIRST INPUT, IN THE NEWEST OPSET");
   for (const Operator &op : operators) {
     const OperatorForm &form = op.forms.back();
     os << formatv(row, op.qualifiedName, describeOpsets(op),
-                  form.compiles ? llvm::join(targets, ", ") : "none",
+                  form.compiles ? llvm::join(listTargets(), ", ") : "none",
                   form.compiles ? abbreviate(form.parameters.front().types)
                                 : "none");
   }
@@ -147,7 +145,7 @@ void printDetails(ArrayRef<Operator> operators, raw_ostream &os) {
   for (const Operator &op : operators) {
     os << op.qualifiedName << "\n";
     if (op.limitation.empty())
-      os << "  targets: " << llvm::join(targets, ", ") << "\n";
+      os << "  targets: " << llvm::join(listTargets(), ", ") << "\n";
     for (const OperatorForm &form : op.forms) {
       os << "  opset " << describeRange(form.firstOpset, form.lastOpset)
          << (form.compiles ? "\n" : ": does not compile\n");
@@ -168,7 +166,7 @@ static json::Value toJson(const OperatorForm &form) {
   json::Object entry = form.signature;
   entry["first_opset"] = form.firstOpset;
   entry["last_opset"] = form.lastOpset;
-  entry["targets"] = form.compiles ? json::Array(targets) : json::Array();
+  entry["targets"] = form.compiles ? json::Array(listTargets()) : json::Array();
   entry["parameters"] = std::move(parameters);
   return entry;
 }
@@ -208,7 +206,7 @@ static constexpr StringRef introduction = R"(# Operators
 
 <!-- Generated: lapidary ops --markdown > docs/operators.md -->
 
-Each operator below compiles for x86-64 and for CUDA, with static or dynamic shapes, unless its
+Each operator below compiles for x86-64, AArch64 and CUDA, with static or dynamic shapes, unless its
 notes say otherwise. The types are those of its newest opset; `lapidary ops OP` lists those of each.
 `lapidary check MODEL` says whether a model compiles, and lists all that stands in the way.
 [Models](models.md) covers old opsets, functions and operators of your own.

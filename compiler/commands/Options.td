@@ -93,11 +93,11 @@ let Group = CommandGroup in {
 
 let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
   let Group = CompilerGroup in {
-    defm Target : Valued<"target", "TARGET", "x86-64 (the default; x86 for short) or cuda">;
+    defm Target : Valued<"target", "TARGET", "x86-64 (the default; x86 for short), aarch64 or cuda">;
     defm Cpu : Valued<"cpu", "CPU",
-      "portable (the default: v2, v3 and v4 code, picked at\n"
-      "run time), native, x86-64-v2, x86-64-v3, x86-64-v4,\n"
-      "or an LLVM CPU name">;
+      "portable (the default: code for every level, picked at\n"
+      "run time), native, an LLVM CPU name, or a level:\n"
+      "x86-64-v2, -v3 or -v4; neon, dotprod, i8mm or bf16">;
     defm Os : Valued<"os", "SYSTEM", "linux (the default) or windows">;
     defm Weights : Valued<"weights", "PLACE",
       "embedded (the default) in the library, or external,\n"

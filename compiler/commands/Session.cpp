@@ -1,4 +1,5 @@
 #include "compiler/commands/Session.h"
+#include "compiler/Backends.h"
 #include "compiler/package/Ports.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -116,7 +117,8 @@ std::string Session::describe() const {
   if (API(lapidary_describe_device)(handle.get(), &device) == LAPIDARY_OK)
     return formatv("device {0}: {1}\n",
                    API(lapidary_session_device)(handle.get()), device);
-  return formatv("code: x86-64-v{0}\nthreads: {1}\n", cpuLevel(), threads());
+  return formatv("code: {0}\nthreads: {1}\n",
+                 getHostBackend().getLevelName(cpuLevel()), threads());
 }
 
 int Session::cpuLevel() const {

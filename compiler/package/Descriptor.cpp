@@ -1,5 +1,5 @@
 #include "compiler/package/Descriptor.h"
-#include "codegen/cpu/ObjectEmitter.h"
+#include "codegen/Objects.h"
 #include "compiler/package/RuntimeFiles.h"
 #include "runtime/descriptor.h"
 
@@ -51,7 +51,7 @@ private:
   }
 
   Constant *describe(const Variant &variant) {
-    return record<lapidary_variant>(variant.level, variant.needsVnni,
+    return record<lapidary_variant>(variant.level, variant.needsExtension,
                                     symbol(variant.tableSymbol));
   }
 
@@ -243,5 +243,5 @@ lapidary::emitDescriptor(const CompiledModel &model,
   Module module(model.name, context);
   DescriptorBuilder builder(module);
   builder.defineGetter(model.name + "_model", builder.describe(model, weights));
-  return x86::emitBaselineObject(module, model.system);
+  return emitBaselineObject(module, model.signature.triple);
 }

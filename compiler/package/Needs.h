@@ -6,15 +6,9 @@
 namespace lapidary {
 
 /// What a library needs of the machine and the program that run it.
-struct Needs {
-  struct Library {
-    /// Any one will do. They are tried in this order.
-    std::vector<std::string> names;
-    bool isRequired = true;
-  };
-
-  /// Each is the oldest that will do. The last two are empty without CUDA.
-  std::string system, cpu, cuda, gpu;
+struct Needs : Requirements {
+  /// The oldest that will do.
+  std::string system;
   std::vector<Library> libraries;
   std::vector<std::string> files;
   /// The functions that the application must define.

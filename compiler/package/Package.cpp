@@ -46,11 +46,12 @@ Expected<Paths> lapidary::buildLibrary(CompiledModel model, LibraryKind kind,
   std::vector<MemoryBufferRef> code = {*descriptor};
   append_range(code, make_pointee_range(model.objects));
   Paths objects, files;
-  if (Error error = writeCode(model.name, code, model.triple, scratch, objects))
+  if (Error error =
+          writeCode(model.name, code, model.signature.triple, scratch, objects))
     return error;
   (model.hasExternalWeights ? files : objects).push_back(*weights);
 
-  LinkJob job{scratch, model.triple, model.name, objects,
+  LinkJob job{scratch, model.signature.triple, model.name, objects,
               /*hasImports=*/!model.externs.empty()};
   Expected<Paths> linked = kind == LibraryKind::Static ? writeStaticLibrary(job)
                                                        : linkSharedLibrary(job);

@@ -175,10 +175,11 @@ static void streamWeights(raw_ostream &os, CompiledModel &model,
 void lapidary::writeWeightsObject(raw_ostream &os, StringRef symbol,
                                   CompiledModel &model) {
   int64_t bytes = model.signature.weightBytes;
-  if (model.triple.isOSBinFormatELF()) {
-    writeElfPrologue(os, model.triple, symbol, bytes);
+  if (model.signature.triple.isOSBinFormatELF()) {
+    writeElfPrologue(os, model.signature.triple, symbol, bytes);
   } else {
-    assert(model.triple.isX86() && "Windows has a runtime only for x86-64");
+    assert(model.signature.triple.isX86() &&
+           "Windows has a runtime only for x86-64");
     // A linker may drop an empty section, and its symbol with it.
     bytes = std::max<int64_t>(bytes, 1);
     writeCoffPrologue(os, symbol, bytes);

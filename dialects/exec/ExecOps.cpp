@@ -19,6 +19,7 @@ void ExecDialect::initialize() {
 #define GET_OP_LIST
 #include "dialects/exec/ExecOps.cpp.inc"
       >();
+  addScheduleOps();
 }
 
 MemRefType getBufferType(Type element) {

@@ -13,8 +13,8 @@
 
 namespace lapidary::exec {
 
-/// The bytes in a cache line. Each buffer and each weight starts on one.
-constexpr int64_t cacheLine = 64;
+/// Each buffer and each weight starts at a multiple of this.
+constexpr int64_t bufferAlignment = 64;
 
 /// A flat buffer of `element` in host memory.
 MemRefType getBufferType(Type element);

@@ -1,27 +1,12 @@
-include "dialects/nn/NNBase.td"
+include "dialects/exec/ExecBase.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/SymbolInterfaces.td"
-
-def Exec_Dialect : Dialect {
-  let name = "exec";
-  let cppNamespace = "::lapidary::exec";
-  let summary = "Kernels, buffers, and the host program that launches them";
-  let description = [{
-    This is all that a back end sees. A buffer is a flat `memref`, whose memory
-    space says where it lives. Kernels hold the formulas of the `nn` dialect,
-    and the program holds its ops on sizes.
-  }];
-  let dependentDialects = ["::lapidary::nn::NNDialect"];
-}
 
 def Exec_LocationAttr : Attr<LocationAttr.predicate, "location"> {
   let storageType = "::mlir::LocationAttr";
   let returnType = "::mlir::Location";
   let convertFromStorage = "::mlir::Location($_self)";
 }
-
-class Exec_Op<string mnemonic, list<Trait> traits = []>
-    : Op<Exec_Dialect, mnemonic, traits>;
 
 class Exec_HostOp<string mnemonic, list<Trait> traits = []>
     : Exec_Op<mnemonic, !listconcat(traits, [
@@ -55,7 +40,7 @@ def Exec_KernelOp : Exec_Op<"kernel", [IsolatedFromAbove, NN_DefinesSizes,
                        DefaultValuedAttr<NN_SizeListAttr,
                            "ArrayRef<SizeSymbol>()">:$sizes);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$sym_name `` $extents (`takes` $sizes^)? $region attr-dict";
+  let assemblyFormat = "$sym_name `` $extents (`takes` `` $sizes^)? $region attr-dict";
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     bool isRoutine();
@@ -232,7 +217,7 @@ def Exec_LaunchOp : Exec_HostOp<"launch", [
                        NN_ExprAttr:$flops, NN_ExprAttr:$bytes,
                        OptionalAttr<Exec_LocationAttr>:$checks);
   let assemblyFormat = [{
-    $kernel `(` $buffers `)` (`with` $sizes^)? `flops` custom<Expr>($flops)
+    $kernel `(` $buffers `)` (`with` `` $sizes^)? `flops` custom<Expr>($flops)
     `bytes` custom<Expr>($bytes) attr-dict `:` type($buffers)
   }];
 }

@@ -11,9 +11,6 @@
 
 namespace lapidary::nn {
 
-/// How many columns lie together in a packed operand of a `dot`.
-constexpr int64_t panelWidth = 16;
-
 /// The map, routine or kernel that holds `op`.
 Operation *getFormulaOwner(Operation *op);
 

@@ -41,6 +41,7 @@ private:
 
   Winograd winograd;
   TensorBuilder b;
+  int64_t panelWidth = target::getMachine(map).getPanelWidth();
 };
 
 struct ApplyWinograd : impl::ApplyWinogradBase<ApplyWinograd> {
@@ -263,6 +264,8 @@ void Rewrite::apply() {
 }
 
 void ApplyWinograd::runOnOperation() {
+  if (!target::getMachine(getOperation()).getRates())
+    return markAllAnalysesPreserved();
   for (auto function : getOperation().getOps<func::FuncOp>()) {
     DenseSet<Value> constants = findConstants(function);
     Sizes sizes(function);

@@ -18,6 +18,7 @@ public:
 private:
   std::optional<Chain> findBestChain(Operation *last) const;
 
+  int64_t bandBytes = 0;
   DenseSet<Value> constants;
   Sizes sizes;
 };
@@ -42,6 +43,11 @@ std::optional<Chain> CutBands::findBestChain(Operation *last) const {
 }
 
 void CutBands::runOnOperation() {
+  bandBytes = givenBytes != 0
+                  ? givenBytes.getValue()
+                  : target::getMachine(getOperation()).getCacheBytes();
+  if (bandBytes == 0)
+    return markAllAnalysesPreserved();
   for (auto function : getOperation().getOps<func::FuncOp>()) {
     constants = findConstants(function);
     sizes = Sizes(function);

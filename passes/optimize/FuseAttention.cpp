@@ -238,6 +238,9 @@ namespace {
 
 struct FuseAttention : impl::FuseAttentionBase<FuseAttention> {
   void runOnOperation() override {
+    // The scores of a tile wait in shared memory.
+    if (!target::getMachine(getOperation()).hasSharedTiles())
+      return markAllAnalysesPreserved();
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       Sizes sizes(function);
       for (MapOp map : collect<MapOp>(function)) {

@@ -4,7 +4,7 @@
 // that fast. The copies are ordinary maps, so those of weights are done by
 // constant folding.
 
-#include "dialects/nn/ByteProduct.h"
+#include "dialects/nn/Factor.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Sizes.h"
 #include "dialects/nn/Storage.h"
@@ -39,17 +39,17 @@ struct Operand {
 
 class PackOperands : public impl::PackOperandsBase<PackOperands> {
 public:
-  using Base::Base;
   void runOnOperation() override;
 
 private:
   void prepareForRegisters(MapOp map, const Operand &operand, unsigned column);
   void prepareForSharedTiles(MapOp map, const Operand &operand,
                              unsigned column);
-  bool prepareQuads(MapOp map, ReduceOp dot, unsigned column);
+  bool prepareGroups(MapOp map, ReduceOp dot, unsigned column);
   void packIntoPanels(MapOp map, LoadOp load, unsigned column, int64_t width,
-                      bool hasQuads = false);
+                      bool hasGroups = false);
 
+  target::MachineAttr machine;
   DenseSet<Value> constants;
   Sizes sizes;
   /// The panels so far, by what they are read from, where, their type, and
@@ -61,9 +61,9 @@ private:
 
 /// Packs as `[batch..., panel, depth..., column in panel]`, the order in which
 /// a tile reads. The last panel is filled up with copies of the last column.
-/// The innermost loop of a product in quads comes after all that.
+/// The innermost loop of a product in groups comes after all that.
 void PackOperands::packIntoPanels(MapOp map, LoadOp load, unsigned column,
-                                  int64_t width, bool hasQuads) {
+                                  int64_t width, bool hasGroups) {
   Shape extents = getLoopExtents(load), shape;
   Index packed;
   SmallVector<unsigned> loops;
@@ -75,7 +75,7 @@ void PackOperands::packIntoPanels(MapOp map, LoadOp load, unsigned column,
     shape.push_back(loop == column ? ceilDiv(extent, width) : extent);
     packed.push_back(loop == column ? floorDiv(i, width, extents) : i);
   }
-  size_t within = shape.size() - (hasQuads ? 1 : 0);
+  size_t within = shape.size() - (hasGroups ? 1 : 0);
   shape.insert(shape.begin() + within, Expr(width));
   packed.insert(packed.begin() + within,
                 mod(Expr::loop(column), width, extents));
@@ -174,6 +174,16 @@ Operand::Operand(ReduceOp dot, LoadOp load, unsigned column, const Sizes &sizes)
                    }) == 1;
 }
 
+/// A row of the table that takes the factors of `dot` as they are, or null.
+static target::DotAttr findRow(target::MachineAttr machine, ReduceOp dot) {
+  if (auto factors = getStoredFactors(dot))
+    for (target::DotAttr row : machine.getDots(dot.getType()))
+      if (row.getLhs() == factors->first.type &&
+          row.getRhs() == factors->second.type)
+        return row;
+  return {};
+}
+
 void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
                                        unsigned column) {
   LoadOp load = operand.load;
@@ -182,7 +192,7 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
       makeContiguous(map, load, column);
     else if (constants.contains(load.getSource()) ||
              (operand.isOuterProduct && operand.isReused))
-      packIntoPanels(map, load, column, panelWidth);
+      packIntoPanels(map, load, column, machine.getPanelWidth());
     return;
   }
   if (operand.hasLongRuns) {
@@ -191,8 +201,9 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
   } else if (load.getPadding()) {
     padInMemory(map, load);
   }
-  // A broadcast cannot convert as it loads.
-  if (!isRounded(getElementType(load.getSource())))
+  // A broadcast cannot convert as it loads, but a row may need no conversion.
+  if (!isRounded(getElementType(load.getSource())) ||
+      findRow(machine, cast<ReduceOp>(load->getParentOp())))
     return;
   TensorBuilder b(map);
   b.setLoc(load->getParentOp()->getLoc());
@@ -200,16 +211,19 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
       b.copy(b.tensor(load.getSource()), load.getType()).getValue());
 }
 
-/// Cuts the innermost loop of a product of bytes into quads, if it can be.
-bool PackOperands::prepareQuads(MapOp map, ReduceOp dot, unsigned column) {
-  constexpr int64_t quad = ByteProduct::quad;
-  std::optional<ByteProduct> product = ByteProduct::match(dot);
-  if (!product || mod(dot.getExtents().back(), quad) != 0 ||
-      !map.getShape()[column].getConstant() ||
-      usesLoop(product->activations, column) ||
-      !usesLoop(product->weights, column) || product->weights.getPadding())
+/// Cuts the innermost loop of `dot` into the groups that its rows take, if
+/// there are such and it can be.
+bool PackOperands::prepareGroups(MapOp map, ReduceOp dot, unsigned column) {
+  target::DotAttr row = findRow(machine, dot);
+  int64_t group = row ? row.getGroup() : 1;
+  if (group == 1)
     return false;
-  auto [activations, weights] = *product;
+  auto [lhs, rhs] = *getStoredFactors(dot);
+  LoadOp activations = lhs.load, weights = rhs.load;
+  if (mod(dot.getExtents().back(), group) != 0 ||
+      !map.getShape()[column].getConstant() || usesLoop(activations, column) ||
+      !usesLoop(weights, column) || weights.getPadding())
+    return false;
   Operand operand(dot, activations, column, sizes);
   if (!usesLoop(weights, operand.innermost))
     return false;
@@ -219,14 +233,15 @@ bool PackOperands::prepareQuads(MapOp map, ReduceOp dot, unsigned column) {
     padInMemory(map, activations);
 
   Shape extents(dot.getExtents());
-  extents.back() = floorDiv(extents.back(), quad);
-  extents.emplace_back(quad);
+  extents.back() = floorDiv(extents.back(), group);
+  extents.emplace_back(group);
   dot.setExtents(extents);
   Index index = loopIndices(operand.innermost + 1);
-  index.back() = index.back() * quad + Expr::loop(index.size());
+  index.back() = index.back() * group + Expr::loop(index.size());
   for (Operation &op : *dot.getBody())
     reindex(&op, index);
-  packIntoPanels(map, weights, column, panelWidth, /*hasQuads=*/true);
+  packIntoPanels(map, weights, column, machine.getPanelWidth(),
+                 /*hasGroups=*/true);
   return true;
 }
 
@@ -252,6 +267,8 @@ void PackOperands::prepareForSharedTiles(MapOp map, const Operand &operand,
 }
 
 void PackOperands::runOnOperation() {
+  machine = target::getMachine(getOperation());
+  bool sharedTiles = machine.hasSharedTiles();
   for (auto function : getOperation().getOps<func::FuncOp>()) {
     constants = findConstants(function);
     sizes = Sizes(function);
@@ -259,7 +276,7 @@ void PackOperands::runOnOperation() {
     for (MapOp map : collect<MapOp>(function)) {
       ReduceOp dot = findDot(map);
       std::optional<unsigned> column = getColumnLoop(map);
-      if (!dot || !column || (!sharedTiles && prepareQuads(map, dot, *column)))
+      if (!dot || !column || (!sharedTiles && prepareGroups(map, dot, *column)))
         continue;
       for (LoadOp load : collect<LoadOp>(dot)) {
         if (sharedTiles)

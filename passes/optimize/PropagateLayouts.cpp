@@ -206,6 +206,7 @@ static SmallVector<int64_t> getReadingOrder(MapOp map, const Sizes &sizes) {
   auto order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(map.getShape())));
   // Among equals, rows that fill a vector go first, and then a `dot`, since
   // `map` may then be its epilogue.
+  int64_t panelWidth = target::getMachine(map).getPanelWidth();
   auto rank = [&](LoadOp load) {
     auto source = load.getSource().getDefiningOp<MapOp>();
     ArrayRef<Expr> shape = getShape(load.getSource());

@@ -10,15 +10,13 @@ namespace lapidary {
 
 using namespace nn;
 
-/// About how many blocks of threads keep a large GPU busy.
-constexpr int64_t busyBlocks = 256;
-
 /// A block computes about this many results of a long reduction.
 constexpr int64_t resultsPerBlock = 8;
 
 /// The parts for a reduction whose `results` fill few blocks.
 static int64_t countSumParts(int64_t results, int64_t length,
-                             const Expr &extent, const Sizes &sizes) {
+                             const Expr &extent, const Sizes &sizes,
+                             int64_t busyBlocks) {
   constexpr int64_t shortestPart = 2048, fewestParts = 4;
   int64_t parts = std::min({busyBlocks * resultsPerBlock / results, busyBlocks,
                             length / shortestPart, sizes.getRange(extent).max});
@@ -35,7 +33,7 @@ static int64_t countSumParts(int64_t results, int64_t length,
 /// matrix product stays whole, so that a library can take it. The parts must
 /// be whole vectors, which only a fixed `length` can promise.
 static int64_t countWindowParts(int64_t results, const Expr &length,
-                                const Expr &extent) {
+                                const Expr &extent, int64_t busyBlocks) {
   constexpr int64_t smallestTile = 32 * 32, shortestPart = 512, vector = 8;
   if (length == extent || !length.getConstant() ||
       results > busyBlocks * smallestTile / 4)
@@ -50,12 +48,14 @@ static int64_t countWindowParts(int64_t results, const Expr &length,
 /// Into how many parts to cut `reduce` of `map` along its loop of `extent`.
 static int64_t countParts(MapOp map, ReduceOp reduce, const Expr &count,
                           const Expr &extent, const Sizes &sizes) {
+  // Two blocks on each multiprocessor keep it busy.
+  int64_t busyBlocks = 2 * target::getMachine(map).getMultiprocessors();
   Expr length = product(reduce.getExtents());
   int64_t results = sizes.getTypical(count);
   if (results <= 0)
     return 1;
   if (reduce.isDot() && results > busyBlocks)
-    return countWindowParts(results, length, extent);
+    return countWindowParts(results, length, extent, busyBlocks);
   // Parts that prove too short cost a little for each result. So a sum over
   // samples, whose results are few in every run, is cut for the longest that it
   // may be. The rows of a softmax, a norm or a product are cut for their usual.
@@ -64,7 +64,7 @@ static int64_t countParts(MapOp map, ReduceOp reduce, const Expr &count,
       sizes.getRange(count).max <= (isRow ? 1 : busyBlocks * resultsPerBlock);
   return countSumParts(
       results, isCheap ? sizes.getRange(length).max : sizes.getTypical(length),
-      extent, sizes);
+      extent, sizes, busyBlocks);
 }
 
 /// Builds, within a formula, part `part` of `parts` of `reduce` at `index`. It
@@ -134,6 +134,8 @@ namespace {
 
 struct SplitReductions : impl::SplitReductionsBase<SplitReductions> {
   void runOnOperation() override {
+    if (target::getMachine(getOperation()).getMultiprocessors() == 0)
+      return markAllAnalysesPreserved();
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       Sizes sizes(function);
       for (MapOp map : collect<MapOp>(function))

@@ -1,16 +1,12 @@
 #include "passes/optimize/WinogradCandidate.h"
 
 #include "dialects/nn/Constants.h"
+#include "dialects/target/Target.h"
 #include "passes/plan/Placement.h"
 
 namespace lapidary {
 
 using namespace nn;
-
-/// What a core does in a nanosecond. The weights come from memory while it
-/// multiplies, and the transformed tiles go through the last cache. All CPU
-/// levels share their weights, and so this one model.
-constexpr double multiplyAdds = 60, weightsRead = 5, valuesMoved = 8;
 
 /// Whether `load` depends on the loops `position` and `tap` only by their sum.
 static bool slides(LoadOp load, unsigned position, unsigned tap) {
@@ -89,13 +85,19 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
       estimate(sizes, product(winograd ? getTiles(*winograd, 1)
                                        : Shape(map.getShape().drop_back())));
   double weights = estimate(sizes, getDepth() * getFeatures() * planes);
+  // The weights come from memory while the core multiplies, and the transformed
+  // tiles go through the last cache.
+  target::MachineAttr machine = target::getMachine(map);
+  target::RatesAttr rates = machine.getRates();
   double time =
-      std::hypot(rows * weights / multiplyAdds, weights / weightsRead);
+      std::hypot(rows * weights / estimate(sizes, rates.getMultiplyAdds()),
+                 weights / estimate(sizes, rates.getWeightsRead()));
   // A vector of channels takes as long however few of them there are.
-  constexpr int64_t lanes = 16;
+  int64_t lanes = machine.getPanelWidth();
   Expr vectors = ceilDiv(getDepth(), lanes) + ceilDiv(getFeatures(), lanes);
   double moved = rows * estimate(sizes, 2 * vectors * lanes * planes);
-  return winograd ? time + moved / valuesMoved : time;
+  return winograd ? time + moved / estimate(sizes, rates.getValuesMoved())
+                  : time;
 }
 
 std::optional<Winograd> WinogradCandidate::choose(double price,
@@ -127,7 +129,8 @@ double getPriceOfMemory(Operation *function, const Sizes &sizes) {
   for (ReduceOp reduce : collect<ReduceOp>(function))
     time +=
         estimate(sizes, product(getLoopExtents(&reduce.getBody()->back()))) /
-        multiplyAdds;
+        estimate(sizes,
+                 target::getMachine(function).getRates().getMultiplyAdds());
   for (ConstantOp constant : collect<ConstantOp>(function))
     bytes += estimate(sizes, countBytes(constant));
   return time / std::max(bytes, smallModel) / growthPerSaving;

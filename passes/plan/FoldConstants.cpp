@@ -1,6 +1,5 @@
-#include "codegen/Lowering.h"
-#include "codegen/cpu/Jit.h"
 #include "dialects/exec/Estimates.h"
+#include "dialects/exec/KernelJit.h"
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
@@ -16,9 +15,6 @@ namespace lapidary {
 namespace {
 
 struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
-  void getDependentDialects(DialectRegistry &registry) const override {
-    addCodeDialects(registry);
-  }
   void runOnOperation() override;
 };
 
@@ -206,8 +202,9 @@ void FoldConstants::runOnOperation() {
             .try_emplace(symbols.lookup<exec::KernelOp>(launch.getKernel()),
                          kernels.size())
             .first->second);
-  auto run =
-      x86::compileInProcess(llvm::to_vector(llvm::make_first_range(kernels)));
+  auto *jit = program->getDialect()->getRegisteredInterface<exec::KernelJit>();
+  assert(jit && "whoever runs this pass has handed in a JIT");
+  auto run = jit->compile(llvm::to_vector(llvm::make_first_range(kernels)));
   if (failed(run))
     return signalPassFailure();
 

@@ -30,7 +30,7 @@ struct PlanArena : impl::PlanArenaBase<PlanArena> {
 
 } // namespace
 
-using exec::cacheLine;
+using exec::bufferAlignment;
 
 /// Gives each buffer of fixed size the lowest gap that is free when it is born,
 /// which keeps the memory in use small and warm. Returns the bytes needed.
@@ -119,7 +119,7 @@ void PlanArena::planBlock(Block &block, int64_t &arenaCount) {
   for (Operation &op : block) {
     ++now;
     if (auto alloc = dyn_cast<exec::AllocOp>(op)) {
-      Expr bytes = ceilDiv(alloc.getBytes(), cacheLine) * cacheLine;
+      Expr bytes = ceilDiv(alloc.getBytes(), bufferAlignment) * bufferAlignment;
       byValue[alloc] = &buffers.emplace_back(alloc, bytes, now, now);
       if (separate)
         arenas.emplace_back();

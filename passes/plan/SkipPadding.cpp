@@ -25,6 +25,9 @@ namespace {
 
 struct SkipPadding : impl::SkipPaddingBase<SkipPadding> {
   void runOnOperation() override {
+    // A tile in shared memory is filled and multiplied whole.
+    if (target::getMachine(getOperation()).hasSharedTiles())
+      return markAllAnalysesPreserved();
     llvm::StringMap<SmallVector<exec::LaunchOp>> launches;
     for (exec::LaunchOp launch : exec::getLaunches(getOperation()))
       launches[launch.getKernel()].push_back(launch);

@@ -1,10 +1,9 @@
 #include "compiler/commands/bench/Machine.h"
 
-#include "codegen_x86/Probe.h"
+#include "compiler/Backends.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Threading.h"
-#include "llvm/TargetParser/Host.h"
 
 #include <atomic>
 #include <chrono>
@@ -23,19 +22,15 @@ StringRef getName(Arithmetic arithmetic) {
 
 /// More threads than CPUs can do no more.
 Machine::Machine(int level, ArrayRef<Variant> variants, int32_t threads)
-    : cpu(x86::Cpu::atLevel(level)),
+    : probe(getHostBackend().makeProbe(level, variants)),
       threads(std::min(threads,
                        static_cast<int32_t>(
-                           hardware_concurrency().compute_thread_count()))) {
-  cpu.hasVnni = sys::getHostCPUFeatures().lookup(cpu.getVnniFeature()) &&
-                any_of(variants, [&](const Variant &variant) {
-                  return variant.level == level && variant.needsVnni;
-                });
-}
+                           hardware_concurrency().compute_thread_count()))) {}
 
 /// Has all threads do `work` at once, which returns how much it has done.
 /// Returns the amount a nanosecond, in the best of some trials.
-static double measureRate(int32_t threads, function_ref<double(int32_t)> work) {
+static double measureRate(int32_t threads,
+                          llvm::function_ref<double(int32_t)> work) {
   constexpr int32_t trials = 9;
   struct Share {
     Clock::time_point start, end;
@@ -73,11 +68,13 @@ double Machine::getPeak(Arithmetic arithmetic) {
   auto [entry, isNew] = peaks.try_emplace(arithmetic);
   if (isNew)
     entry->second = measureRate(
-        threads, [&](int32_t) { return multiplyAndAdd(cpu, arithmetic); });
+        threads, [&](int32_t) { return probe->multiplyAndAdd(arithmetic); });
   return entry->second;
 }
 
 double Machine::getBandwidth(int64_t bytes) {
+  constexpr int64_t streamCount = cpu::Probe::streamCount,
+                    streamStep = cpu::Probe::streamStep;
   constexpr int64_t fewestBytes = 16 << 10, bytesPerTrial = 64 << 20;
   bytes = std::clamp(bytes, fewestBytes, mostBytes);
   auto [entry, isNew] = bandwidths.try_emplace(bytes);
@@ -95,7 +92,7 @@ double Machine::getBandwidth(int64_t bytes) {
   return entry->second = measureRate(threads, [&](int32_t thread) {
            const auto *first = reinterpret_cast<const char *>(lines.data());
            for (int64_t pass = 0; pass < passes; ++pass)
-             readStreams(cpu, first + thread * share, length);
+             probe->readStreams(first + thread * share, length);
            return static_cast<double>(share * passes);
          });
 }
@@ -106,9 +103,8 @@ static std::string formatBytes(int64_t bytes) {
 }
 
 void Machine::print(raw_ostream &os) const {
-  os << formatv("limits of {0} thread{1} with {2}{3}, measured now:\n", threads,
-                threads == 1 ? "" : "s", x86::Cpu::getLevelName(cpu.level),
-                cpu.hasVnni ? " and VNNI" : "");
+  os << formatv("limits of {0} thread{1} with {2}, measured now:\n", threads,
+                threads == 1 ? "" : "s", probe->describe());
   for (auto [arithmetic, peak] : peaks)
     os << formatv("  {0}: {1:f1} GFLOP/s\n", getName(arithmetic), peak);
   // A size is left out if it lies in the same cache as the one shown before.

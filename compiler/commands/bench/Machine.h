@@ -1,8 +1,10 @@
 #ifndef LAPIDARY_COMPILER_COMMANDS_BENCH_MACHINE_H
 #define LAPIDARY_COMPILER_COMMANDS_BENCH_MACHINE_H
 
-#include "codegen_x86/Cpu.h"
-#include "compiler/CompiledModel.h"
+#include "codegen/cpu/Probe.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/raw_ostream.h"
 
 #include <map>
 
@@ -29,7 +31,7 @@ public:
   static constexpr int64_t mostBytes = int64_t{1} << 30;
 
 private:
-  x86::Cpu cpu;
+  std::unique_ptr<cpu::Probe> probe;
   int32_t threads;
   std::map<Arithmetic, double> peaks;
   std::map<int64_t, double> bandwidths;

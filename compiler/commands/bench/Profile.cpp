@@ -110,7 +110,7 @@ Expected<Profile> Profile::measure(const LoadedModel &model, int32_t runs) {
   };
   if (Error error = bench::measure(*session, runs, record))
     return error;
-  if (!model.options.cuda)
+  if (!library.signature.requirements.device)
     profile.machine.emplace(session->cpuLevel(), library.variants,
                             session->threads());
   tabulate(profile, library.steps, times);

@@ -67,8 +67,11 @@ std::string formatTrace(const Profile &profile, const LoadedModel &model) {
       writeEvent(
           json, "M", "process_name",
           json::Object{{"name", toJsonString(model.options.model.path)}});
-      writeEvent(json, "M", "thread_name",
-                 json::Object{{"name", model.options.cuda ? "GPU" : "CPU"}});
+      writeEvent(
+          json, "M", "thread_name",
+          json::Object{{"name", model.library->signature.requirements.device
+                                    ? "GPU"
+                                    : "CPU"}});
       writeSlice(json, "lapidary_run", "run", 0, end, {});
       writeLaunches(json, profile, model.library->steps);
     });

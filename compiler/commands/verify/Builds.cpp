@@ -1,5 +1,6 @@
 #include "compiler/commands/verify/Builds.h"
 
+#include "compiler/Backends.h"
 #include "compiler/import/Float64.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -10,22 +11,21 @@ namespace lapidary::verify {
 
 Build Builds::x86() const {
   Build build{"the x86 build", model.options};
-  build.options.cuda.reset();
-  build.options.cpu = "native";
-  build.options.emulateCpu = false;
-  build.options.optimize = true;
+  build.options.target = {.name = getHostBackend().getName().str(),
+                          .cpu = "native"};
+  build.options.pipeline.optimize = true;
   return build;
 }
 
 Build Builds::cuda() const {
   Build build{"the CUDA build", x86().options};
-  build.options.cuda.emplace();
+  build.options.target = {.name = "cuda"};
   return build;
 }
 
 Build Builds::plain() const {
   Build build{"the plain lowering", x86().options};
-  build.options.optimize = false;
+  build.options.pipeline.optimize = false;
   return build;
 }
 
@@ -89,9 +89,9 @@ Expected<std::unique_ptr<ModelLibrary>> Builds::load(const Build &build,
 }
 
 std::string Builds::getSessionOptions(const Build &build) const {
-  const CompileOptions &options = build.options;
-  bool isAlike = options.cuda.has_value() == model.options.cuda.has_value() &&
-                 options.cpu == model.options.cpu;
+  const TargetOptions &own = build.options.target,
+                      &given = model.options.target;
+  bool isAlike = own.name == given.name && own.cpu == given.cpu;
   return isAlike ? model.sessionOptions
                  : keepCommonOptions(model.sessionOptions);
 }

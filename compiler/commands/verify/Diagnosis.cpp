@@ -122,8 +122,8 @@ std::optional<Finding> Investigation::excuse(ValueId id, const Side &side,
 
   // No sum of a model's length loses more than half of its terms' digits. What
   // is huge is taken for a mask, and no term.
-  const auto &cuda = side.build.options.cuda;
-  bool isTf32 = cuda && cuda->tf32 && format.precision == LAPIDARY_FLOAT32;
+  bool isTf32 =
+      side.build.options.target.tf32 && format.precision == LAPIDARY_FLOAT32;
   const fltSemantics &coarsest =
       isTf32 ? APFloat::IEEEhalf() : *findDtype(format.precision)->semantics;
   long double scale = std::max(largest, operands.largestMagnitude > huge
@@ -247,14 +247,15 @@ Finding Investigation::explainAgreement() {
 }
 
 std::string Investigation::findRemedy(bool hasHalves) const {
-  const CompileOptions &options = subject.build.options;
-  auto cures = [&](bool CompileOptions::*flag, bool value) {
+  const PipelineOptions &options = subject.build.options.pipeline;
+  auto cures = [&](bool PipelineOptions::*flag, bool value) {
     Build build = subject.build;
-    return std::exchange(build.options.*flag, value) != value && isCure(build);
+    return std::exchange(build.options.pipeline.*flag, value) != value &&
+           isCure(build);
   };
-  if (hasHalves && cures(&CompileOptions::wideRounding, !options.wideRounding))
+  if (hasHalves && cures(&PipelineOptions::wideRounding, !options.wideRounding))
     return options.wideRounding ? "--rounding strict" : "--rounding wide";
-  return cures(&CompileOptions::optimize, false) ? "--no-optimize" : "";
+  return cures(&PipelineOptions::optimize, false) ? "--no-optimize" : "";
 }
 
 Finding Investigation::run() {

@@ -37,9 +37,9 @@ bool Search::chooseWitness() {
     return true;
   }
   Build other = builds.plain();
-  other.options.wideRounding ^= true;
-  other.name += other.options.wideRounding ? " with --rounding wide"
-                                           : " with --rounding strict";
+  other.options.pipeline.wideRounding ^= true;
+  other.name += other.options.pipeline.wideRounding ? " with --rounding wide"
+                                                    : " with --rounding strict";
   for (const Build &build : {builds.float64(), builds.plain(), other}) {
     if (isCure(build)) {
       witness.build = build;

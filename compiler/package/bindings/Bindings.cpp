@@ -140,7 +140,7 @@ static SourceFile generateCsharp(const CompiledModel &model) {
                   {"SPACE",
                    convertToCamelFromSnakeCase(model.name + "_model", true)},
                   {"PORTS", listPorts(model.signature, "\n//   ")},
-                  {"PROCESSOR", nameProcessor(model.triple)},
+                  {"PROCESSOR", nameProcessor(model.signature.triple)},
                   {"DTYPES", dtypes},
                   {"RUN", writeCsharpRun(model.signature)}})};
 }
@@ -194,14 +194,14 @@ static SourceFile generatePascal(const CompiledModel &model) {
                 "end;\n",
                 type.pascal);
   auto [declaration, definition] = writePascalRun(model.signature);
-  return {
-      model.name + "_model.pas",
-      fillIn(pascalTemplate, {{"NAME", model.name},
-                              {"PORTS", listPorts(model.signature, "\n//   ")},
-                              {"PROCESSOR", nameProcessor(model.triple)},
-                              {"TENSORS", tensors},
-                              {"DECLARE_RUN", declaration},
-                              {"DEFINE_RUN", definition}})};
+  return {model.name + "_model.pas",
+          fillIn(pascalTemplate,
+                 {{"NAME", model.name},
+                  {"PORTS", listPorts(model.signature, "\n//   ")},
+                  {"PROCESSOR", nameProcessor(model.signature.triple)},
+                  {"TENSORS", tensors},
+                  {"DECLARE_RUN", declaration},
+                  {"DEFINE_RUN", definition}})};
 }
 
 ArrayRef<Binding> lapidary::allBindings() {

@@ -172,5 +172,5 @@ SourceFile lapidary::generateRust(const CompiledModel &model) {
           formatv(frame, model.name, listPorts(signature, "\n//   "),
                   toStringRef(ArrayRef(commonCode)), writeDtypes(),
                   writeOutputs(signature.outputs), writeRun(signature.inputs),
-                  Triple::getArchTypeName(model.triple.getArch()))};
+                  Triple::getArchTypeName(model.signature.triple.getArch()))};
 }

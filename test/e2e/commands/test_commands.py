@@ -69,7 +69,7 @@ def test_version():
         ("compile model.onnx -o out --name a-b", "such as 'a_b'"),
         ("compile model.onnx -o out --name lapidary", "such as 'model_lapidary'"),
         ("check model.onnx --print-after-all", "unknown option"),
-        ("check model.onnx --target arm", "x86-64, x86 or cuda"),
+        ("check model.onnx --target arm", "x86-64, x86, aarch64 or cuda"),
         ("check model.onnx --cpu pentium9", "pentium9"),
         ("check model.onnx --target cuda --cpu native", "--cpu is only for --target x86-64"),
         ("check model.onnx --gpu sm_80", "--gpu is only for --target cuda"),

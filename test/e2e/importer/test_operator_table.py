@@ -30,7 +30,7 @@ def test_every_version_of_every_standard_operator_compiles_but_one(table):
         schema.name
         for schema in onnx.defs.get_all_schemas_with_history()
         if form_in(table[schema.domain, schema.name], schema.since_version)["targets"]
-        != ["x86-64", "cuda"]
+        != ["x86-64", "aarch64", "cuda"]
     }
     assert rejected == {"ImageDecoder"}
 

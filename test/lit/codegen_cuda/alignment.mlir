@@ -1,4 +1,4 @@
-// RUN: lapidary-opt %s --convert-exec-to-gpu | FileCheck %s
+// RUN: lapidary-opt %s --target cuda --lapidary-schedule --convert-exec-to-code | FileCheck %s
 
 // A kernel claims no more alignment than every launch gives it.
 

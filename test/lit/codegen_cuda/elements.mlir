@@ -1,4 +1,4 @@
-// RUN: lapidary-opt %s --convert-exec-to-gpu | FileCheck %s
+// RUN: lapidary-opt %s --target cuda --lapidary-schedule --convert-exec-to-code | FileCheck %s
 
 // A thread loads and stores 16 bytes. Sizes are parameters, and a row of any
 // length has a tail for one thread.

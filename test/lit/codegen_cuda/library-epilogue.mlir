@@ -1,4 +1,4 @@
-// RUN: lapidary-opt %s --convert-exec-to-gpu=cublas | FileCheck %s
+// RUN: lapidary-opt %s --target cuda --cublas required --lapidary-schedule --convert-exec-to-code | FileCheck %s
 
 // cuBLASLt leaves the rounded product in the result, and a second kernel goes
 // on from there, in place.

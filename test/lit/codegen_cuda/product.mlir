@@ -1,5 +1,5 @@
-// RUN: lapidary-opt %s --convert-exec-to-gpu=sm=75 | FileCheck %s --check-prefix=SM75 --implicit-check-not=nvvm.
-// RUN: lapidary-opt %s --convert-exec-to-gpu=sm=80 | FileCheck %s --check-prefix=SM80
+// RUN: lapidary-opt %s --target cuda --lapidary-schedule --convert-exec-to-code=variant=sm_75 | FileCheck %s --check-prefix=SM75 --implicit-check-not=nvvm.
+// RUN: lapidary-opt %s --target cuda --lapidary-schedule --convert-exec-to-code=variant=sm_80 | FileCheck %s --check-prefix=SM80
 
 // sm_75 has no tensor cores for bfloat16, so the same tiles go through FMAs.
 

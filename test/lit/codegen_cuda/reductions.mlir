@@ -1,4 +1,4 @@
-// RUN: lapidary-opt %s --convert-exec-to-gpu | FileCheck %s
+// RUN: lapidary-opt %s --target cuda --lapidary-schedule --convert-exec-to-code | FileCheck %s
 
 // A warp covers a row of 128, and needs only shuffles to sum it.
 

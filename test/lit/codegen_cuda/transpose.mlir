@@ -1,4 +1,4 @@
-// RUN: lapidary-opt %s --convert-exec-to-gpu | FileCheck %s
+// RUN: lapidary-opt %s --target cuda --lapidary-schedule --convert-exec-to-code | FileCheck %s
 
 // A transpose passes through a tile of 32 x 33, so that a warp both reads and
 // writes along memory.

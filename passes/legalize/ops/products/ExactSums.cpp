@@ -1,9 +1,8 @@
-// The fast form is an `nn::ByteProduct` of the codes as they are, with the zero
+// The fast form is a product of the codes as they are, with the zero
 // points taken out of the sum afterwards. The general one subtracts them first.
 
 #include "passes/legalize/ops/products/ExactSums.h"
 
-#include "dialects/nn/ByteProduct.h"
 #include "passes/legalize/core/Checks.h"
 #include "passes/legalize/ops/quantization/Quantization.h"
 #include "passes/legalize/ops/reductions/Reductions.h"
@@ -47,7 +46,7 @@ static Codes recode(Node &n, const Codes &x, bool isSigned) {
 
 /// `x` with zeros after it, so that `axis` holds whole quads.
 static Tensor fillQuads(Node &n, Tensor x, int64_t axis, const Expr &depth) {
-  constexpr int64_t quad = nn::ByteProduct::quad;
+  constexpr int64_t quad = 4;
   if (!depth.getConstant() || mod(depth, quad) == 0)
     return x;
   Shape shape(x.shape());

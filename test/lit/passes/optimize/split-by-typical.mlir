@@ -1,5 +1,5 @@
-// RUN: sed 's/SIZE/typical 64/' %s | lapidary-opt --nn-split-reductions | FileCheck %s --check-prefix=WHOLE
-// RUN: sed 's/SIZE/typical 16384/' %s | lapidary-opt --nn-split-reductions | FileCheck %s --check-prefix=PARTS
+// RUN: sed 's/SIZE/typical 64/' %s | lapidary-opt --nn-split-reductions --target cuda | FileCheck %s --check-prefix=WHOLE
+// RUN: sed 's/SIZE/typical 16384/' %s | lapidary-opt --nn-split-reductions --target cuda | FileCheck %s --check-prefix=PARTS
 
 // A few sums are cut into parts only if they are typically long.
 

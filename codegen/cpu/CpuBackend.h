@@ -1,0 +1,58 @@
+#ifndef LAPIDARY_CODEGEN_CPU_CPUBACKEND_H
+#define LAPIDARY_CODEGEN_CPU_CPUBACKEND_H
+
+#include "codegen/Backend.h"
+#include "codegen/cpu/Probe.h"
+#include "dialects/nn/Scalar.h"
+
+namespace lapidary::cpu {
+
+/// A back end for any processor with vector registers. A target adds its
+/// description, and the code of the rows in its table.
+class CpuBackend : public Backend {
+public:
+  LogicalResult schedule(ModuleOp module) const final;
+  Requirements getRequirements(ModuleOp module) const final;
+  OwningOpRef<Operation *> emit(ModuleOp module,
+                                target::VariantAttr variant) const final;
+  llvm::Expected<KernelCode> generate(const CodeJob &job) const final;
+
+  /// What `--cpu` and a session's options call a level.
+  virtual std::string getLevelName(int64_t level) const = 0;
+
+  /// Emits one instruction of `dot`, which is not the plain row, and returns
+  /// the new sums. The factors are whole vectors of int32, which hold their
+  /// bytes: for each row or column, its whole depth. If `dot` has one row, that
+  /// fills each lane of `lhs`. The sums lie row by row.
+  virtual Scalar emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
+                         Scalar rhs) const = 0;
+
+  /// What measures the best of `variants` that has `level` and runs here. It is
+  /// null if this machine is of another architecture.
+  virtual std::unique_ptr<Probe> makeProbe(int level,
+                                           ArrayRef<Variant> variants) const {
+    return nullptr;
+  }
+
+  /// What the runtime knows of each variant, but for its table.
+  std::vector<Variant> listVariants(target::MachineAttr machine) const;
+};
+
+/// What one variant of the kernels is generated for.
+struct Cpu {
+  int64_t getLanes(Type type) const { return variant.getLanes(type); }
+
+  const CpuBackend &backend;
+  target::MachineAttr machine;
+  target::VariantAttr variant;
+};
+
+/// Calls the LLVM intrinsic `name`, for an `emitDot`.
+Scalar callIntrinsic(const Twine &name, Type result, ArrayRef<Scalar> operands);
+
+/// The bits of `vector`, in lanes of `lane`.
+Scalar reinterpret(Scalar vector, Type lane);
+
+} // namespace lapidary::cpu
+
+#endif // LAPIDARY_CODEGEN_CPU_CPUBACKEND_H

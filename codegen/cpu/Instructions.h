@@ -1,0 +1,62 @@
+// A step of a register tile, by a row of the table other than the plain one.
+
+#ifndef LAPIDARY_CODEGEN_CPU_INSTRUCTIONS_H
+#define LAPIDARY_CODEGEN_CPU_INSTRUCTIONS_H
+
+#include "codegen/cpu/Emitter.h"
+
+namespace lapidary::cpu {
+
+/// Adds the step at `point` to `sum`, by an instruction that takes one row.
+Value accumulateVector(Emitter &e, const DotUse &use, Point &point, Value sum);
+
+/// A slice of a tile's columns in scratch memory. Each step has a vector for
+/// each instruction: the whole depth of one column, and then of the next.
+struct PackedColumns {
+  /// Where step 0 would be.
+  Value origin;
+  /// How many vectors of sums a row of the tile has.
+  int64_t vectors;
+  /// For a row that flushes: a sum of this magnitude or less may have lost to
+  /// that more than to its roundings.
+  Value doubtful;
+};
+
+/// Copies `count` of the outermost steps, from `begin` on, of the columns of
+/// `row` to `scratch`.
+PackedColumns packColumns(Emitter &e, const DotUse &use, ArrayRef<Point> row,
+                          const Expr &begin, const Expr &count, Value scratch);
+
+/// The sums of a tile, in the small matrices that one instruction adds to. A
+/// tile that lacks rows for the last of them repeats its last row.
+class MatrixTile {
+public:
+  using Values = CodeBuilder::Values;
+
+  /// `points` lie row by row.
+  MatrixTile(Emitter &e, const DotUse &use, const PackedColumns &columns,
+             ArrayRef<Point> points);
+
+  Values getZeros(Type type) const;
+  /// Adds the step `taps`, at which the tile has the points `inner`.
+  Values accumulate(ArrayRef<Expr> taps, MutableArrayRef<Point> inner,
+                    ValueRange sums) const;
+  /// The sums of each point.
+  Values unpack(ValueRange sums) const;
+  /// Whether one of the sums is too small to trust, or NaN.
+  Scalar isDoubtful(ValueRange sums) const;
+
+private:
+  Emitter &e;
+  const DotUse &use;
+  const PackedColumns &columns;
+  ArrayRef<Point> points;
+  /// Of one instruction.
+  int64_t height, width;
+  /// The tile's rows, and its instructions down and across.
+  int64_t rows, down, across;
+};
+
+} // namespace lapidary::cpu
+
+#endif // LAPIDARY_CODEGEN_CPU_INSTRUCTIONS_H

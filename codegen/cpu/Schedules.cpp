@@ -1,0 +1,232 @@
+#include "codegen/cpu/Schedules.h"
+
+#include "codegen/FormulaEmitter.h"
+#include "codegen/cpu/RepeatedTerm.h"
+#include "dialects/nn/Demand.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <numeric>
+
+namespace lapidary::cpu {
+
+using exec::StageKind;
+using exec::StageOp;
+
+bool runsInLockstep(exec::KernelOp kernel) {
+  ArrayRef<Expr> extents = kernel.getExtents();
+  if (extents.empty() || !extents.back().getConstant())
+    return false;
+  unsigned column = extents.size() - 1;
+  return llvm::all_of(nn::collect<Operation *>(kernel), [&](Operation *op) {
+    return TypeSwitch<Operation *, bool>(op)
+        .Case<nn::VariableOp, nn::ReadOp, scf::ForOp, scf::WhileOp>(
+            [](Operation *) { return false; })
+        .Case([](nn::ReduceOp reduce) { return !!nn::getDemand(reduce); })
+        .Case([&](scf::IfOp branch) {
+          return !nn::getLoopsUsed(branch.getCondition()).test(column);
+        })
+        .Case([&](nn::WriteOp write) {
+          return write.getVariables().empty() &&
+                 write.getIndices()[0].getStride(column) == 1;
+        })
+        .Default(true);
+  });
+}
+
+/// In vectors of tasks where it can be, and else one at a time.
+static void scheduleRoutine(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
+                            const Cpu &cpu) {
+  constexpr int64_t vectorsPerTask = 16;
+  exec::Tiling tiling;
+  tiling.addOuter(kernel.getExtents());
+  int64_t lanes = 1;
+  if (runsInLockstep(kernel)) {
+    tiling.tile.back() = lanes = cpu.getLanes(b.getF32Type());
+    tiling.block.back() = vectorsPerTask * lanes;
+  }
+  StageOp::create(b, StageKind::Statements, tiling, lanes);
+}
+
+/// The reduction of a kernel whose rows are the positions of a window, or null.
+static nn::ReduceOp findWindow(exec::KernelOp kernel, const Cpu &cpu) {
+  auto reductions = nn::collect<nn::ReduceOp>(kernel);
+  size_t rank = kernel.getExtents().size();
+  if (reductions.size() != 1 || rank < 2 ||
+      reductions.front().getExtents().empty())
+    return {};
+  nn::ReduceOp reduce = reductions.front();
+  bool slides =
+      llvm::any_of(nn::collect<nn::LoadOp>(reduce), [&](nn::LoadOp load) {
+        const Expr &offset = load.getIndices()[0];
+        std::optional<Expr> step = offset.getStride(rank - 2);
+        std::optional<Expr> tap =
+            offset.getStride(rank + reduce.getExtents().size() - 1);
+        bool padsChannels =
+            llvm::any_of(load.getGuards(), [&](const Expr &guard) {
+              return guard.usesLoop(rank - 1);
+            });
+        return offset.getStride(rank - 1) == 1 && !padsChannels && step &&
+               tap && step != 0 && tap != 0;
+      });
+  bool readsVectors =
+      llvm::all_of(nn::collect<nn::LoadOp>(reduce), [&](nn::LoadOp load) {
+        std::optional<Expr> stride =
+            getVectorStride(load, rank - 1, cpu.getLanes(reduce.getType()));
+        return stride == 0 || stride == 1;
+      });
+  return slides && readsVectors ? reduce : nullptr;
+}
+
+/// Depthwise convolutions and pooling. A tile is some positions by one vector
+/// of channels, so it loads each input of a line of the window once.
+static void scheduleWindow(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
+                           nn::ReduceOp reduce, const Cpu &cpu) {
+  constexpr int64_t longestLine = 7, usualCount = 7, tilesPerTask = 8;
+  ArrayRef<Expr> extents = kernel.getExtents();
+  const Expr &positions = extents.drop_back().back();
+  exec::Tiling tiling;
+  tiling.addOuter(extents.drop_back(2));
+  if (std::optional<int64_t> known = positions.getConstant()) {
+    // The other registers are for a line of weights, and the inputs.
+    int64_t most = std::max<int64_t>(cpu.variant.getRegisters() / 2 - 2, 8);
+    int64_t count = llvm::divideCeil(*known, llvm::divideCeil(*known, most));
+    tiling.add(positions, count, count);
+  } else {
+    tiling.add(positions, tilesPerTask * usualCount, usualCount);
+  }
+  int64_t lanes = cpu.getLanes(reduce.getType());
+  tiling.add(extents.back(), extents.back(), lanes);
+  tiling.addInner(reduce.getExtents());
+  tiling.tile.back() = longestLine;
+  scheduleEpilogue(StageOp::create(b, StageKind::Window, tiling, lanes),
+                   kernel);
+}
+
+/// About how many elements make one task.
+constexpr int64_t taskSize = 2048;
+/// The columns of a task that transposes, whose cache lines its rows share.
+constexpr int64_t transposedBlock = 32;
+
+/// Whether a load runs along memory from row to row, and not along a row.
+static bool readsAcross(exec::KernelOp kernel) {
+  unsigned column = kernel.getExtents().size() - 1;
+  return llvm::any_of(nn::collect<nn::LoadOp>(kernel), [&](nn::LoadOp load) {
+    const Expr &offset = load.getIndices()[0];
+    return offset.getStride(column - 1) == 1 && offset.usesLoop(column);
+  });
+}
+
+/// Whether the lanes are better spent along a reduction than along the row.
+static bool prefersLanesInside(exec::KernelOp kernel, nn::ReduceOp reduce,
+                               unsigned column, int64_t lanes) {
+  ArrayRef<Expr> extents = reduce.getExtents();
+  return !extents.empty() && kernel.getTypical(extents.back()) >= lanes &&
+         countGathers(reduce, column + extents.size()) <
+             countGathers(reduce, column);
+}
+
+/// Any other kernel. A task is some rows, or a piece of a long one.
+static void scheduleRows(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
+                         const Cpu &cpu) {
+  ArrayRef<Expr> extents = kernel.getExtents();
+  exec::Tiling tiling;
+  tiling.addOuter(extents);
+  if (extents.empty()) {
+    StageOp::create(b, StageKind::Rows, tiling, 1);
+    return;
+  }
+
+  unsigned column = extents.size() - 1;
+  SmallVector<Value> rowValues = findRowValues(kernel);
+  int64_t lanes = cpu.getLanes(b.getF32Type()), work = 1;
+  bool reducesRows = false, reducesColumns = false;
+  for (auto reduce : kernel.getOps<nn::ReduceOp>()) {
+    if (llvm::is_contained(rowValues, reduce.getResult())) {
+      reducesRows = true;
+      continue;
+    }
+    reducesColumns = true;
+    work +=
+        std::max<int64_t>(kernel.getTypical(product(reduce.getExtents())), 0);
+    if (prefersLanesInside(kernel, reduce, column, lanes))
+      lanes = 1;
+  }
+  // Several vectors at once hide the latency of a reduction or a long formula.
+  constexpr size_t longestPlain = 24;
+  bool isLong = reducesColumns || kernel.getBody()->getOperations().size() >
+                                      rowValues.size() + longestPlain;
+  int64_t width = lanes * (isLong && lanes > 1 ? chains : 1);
+
+  Expr tiles = ceilDiv(extents.back(), width);
+  int64_t budget = std::max<int64_t>(taskSize / (work * width), 1);
+  bool transposes =
+      !reducesColumns && !reducesRows && column > 0 && readsAcross(kernel);
+  if (transposes)
+    budget = llvm::divideCeil(transposedBlock, width);
+  tiling.tile.back() = width;
+  tiling.block.back() =
+      reducesRows || isAtMost(tiles, budget) ? extents.back() : budget * width;
+  if (column > 0)
+    tiling.block[column - 1] =
+        transposes
+            ? 2 * transposedBlock
+            : std::max<int64_t>(
+                  budget / std::max<int64_t>(kernel.getTypical(tiles), 1), 1);
+
+  if (std::optional<RepeatedTerm> repeated = RepeatedTerm::find(kernel)) {
+    int64_t along = cpu.getLanes(repeated->reduce.getType());
+    if (!isAtMost(extents.back(), along - 1))
+      StageOp::create(b, StageKind::KeepTerms, tiling, along);
+  }
+  StageOp::create(b, StageKind::Rows, tiling, lanes);
+}
+
+void scheduleEpilogue(StageOp stage, exec::KernelOp kernel) {
+  // A small result is in the cache, since the arena is used again and again.
+  constexpr int64_t mostCached = 32 << 10;
+  stage.setPrefetchResult(!isAtMost(product(kernel.getExtents()), mostCached));
+  // A short epilogue works straight from the registers. A long one would spill
+  // them anyway, so it is a loop, which keeps the code small.
+  constexpr size_t longestUnrolled = 16;
+  stage.setLoopEpilogue(kernel.getBody()->getOperations().size() >
+                        longestUnrolled);
+}
+
+/// Whether neither its range nor its factors keep `size` from being 1.
+static bool mayBeOne(exec::KernelOp kernel, const Expr &size) {
+  int64_t step = 0;
+  for (const Term &term : size.getTerms())
+    step = std::gcd(step, term.coefficient);
+  return kernel.getRange(size).contains({1, 1}) &&
+         (size.getOffset() - 1) % step == 0;
+}
+
+SmallVector<exec::ScheduleOp, 1> chooseSchedules(ImplicitLocOpBuilder &b,
+                                                 exec::KernelOp kernel,
+                                                 const Cpu &cpu) {
+  SmallVector<exec::ScheduleOp, 1> schedules;
+  auto add = [&](ArrayRef<Expr> guards, function_ref<void()> addStages) {
+    schedules.push_back(exec::buildSchedule(b, kernel, cpu.variant.getName(),
+                                            guards, addStages));
+  };
+  if (kernel.isRoutine()) {
+    add({}, [&] { scheduleRoutine(b, kernel, cpu); });
+  } else if (auto form = ProductForm::match(kernel, cpu.variant)) {
+    // One row, as in decoding, is bound by memory, and wants a tile of its own.
+    Expr rows = product(form->rows);
+    bool isFixed = rows.getConstant().has_value();
+    add(isFixed ? Index() : Index{rows - 2},
+        [&] { scheduleProduct(b, *form, rows, cpu); });
+    if (!isFixed && mayBeOne(kernel, rows))
+      add({rows - 1, 1 - rows}, [&] { scheduleProduct(b, *form, 1, cpu); });
+  } else if (nn::ReduceOp window = findWindow(kernel, cpu)) {
+    add({}, [&] { scheduleWindow(b, kernel, window, cpu); });
+  } else {
+    add({}, [&] { scheduleRows(b, kernel, cpu); });
+  }
+  return schedules;
+}
+
+} // namespace lapidary::cpu

@@ -1,0 +1,94 @@
+#include "codegen/cpu/Loops.h"
+#include "dialects/nn/Formula.h"
+
+namespace lapidary::cpu {
+namespace {
+
+/// A window at each position of some lines, for all channels.
+struct Window {
+  /// Emits `count` positions from `first` on, in the line `line`.
+  void emitPositions(const Index &line, const Expr &first, int64_t count);
+  void emitFixedLines(int64_t positions, int64_t count);
+  void emitAnyLines(const Expr &positions, const Expr &perTask, int64_t count);
+
+  Emitter &e;
+  exec::StageOp stage;
+  nn::ReduceOp reduce;
+};
+
+} // namespace
+
+void Window::emitPositions(const Index &line, const Expr &first,
+                           int64_t count) {
+  auto lanes = static_cast<int64_t>(stage.getLanes());
+  auto locate = [&](const Expr &position) {
+    Index index = line;
+    index.push_back(first + position);
+    return index;
+  };
+  e.loop(ceilDiv(e.kernel.getExtents().back(), lanes), [&](const Expr &vector) {
+    forColumnTile(e, vector, lanes, [&](const Columns &columns) {
+      emitTile(e, stage, reduce, count, locate, columns,
+               {.unroll = stage.getTile().back()});
+    });
+  });
+}
+
+/// The tiles at the two ends of a line get code of their own, where the guards
+/// are constants; between them the guards hold.
+void Window::emitFixedLines(int64_t positions, int64_t count) {
+  int64_t last = llvm::divideCeil(positions, count) - 1;
+  Shape tasks(e.kernel.getExtents().drop_back());
+  tasks.back() = last + 1;
+  e.forEachTask(tasks, [&](Index line) {
+    Expr tile = line.pop_back_val();
+    e.when({-tile, last - 1}, [&] { emitPositions(line, 0, count); });
+    e.when({tile - 1, last - 1 - tile, last - 2}, [&] {
+      Expr inner = e.bind(e.evaluate(tile - 1), last - 1) + 1;
+      emitPositions(line, inner * count, count);
+    });
+    e.when(tile - last, [&] {
+      emitPositions(line, last * count, positions - last * count);
+    });
+  });
+}
+
+/// The last tile of a task steps back into the one before it, so as to be full.
+void Window::emitAnyLines(const Expr &positions, const Expr &perTask,
+                          int64_t count) {
+  Shape tasks(e.kernel.getExtents().drop_back());
+  tasks.back() = ceilDiv(positions, perTask);
+  e.forEachTask(tasks, [&](Index line) {
+    Expr begin = line.pop_back_val() * perTask;
+    Expr end = min(begin + perTask, positions);
+    e.when(end - begin - count, [&] {
+      e.loop(ceilDiv(end - begin, count), [&](const Expr &tile) {
+        Value first = e.evaluate(min(begin + tile * count, end - count));
+        emitPositions(line, e.bind(first, positions), count);
+      });
+    });
+    e.when(count - 1 - end + begin, [&] {
+      e.loop(begin, end, positions,
+             [&](const Expr &position) { emitPositions(line, position, 1); });
+    });
+  });
+}
+
+bool emitWindow(Emitter &e, exec::StageOp stage) {
+  auto reductions = nn::collect<nn::ReduceOp>(e.kernel);
+  ArrayRef<Expr> extents = e.kernel.getExtents();
+  if (reductions.size() != 1 || extents.size() < 2 ||
+      stage.getLoops() !=
+          ArrayRef(join({extents, reductions.front().getExtents()})))
+    return false;
+  Window window{e, stage, reductions.front()};
+  size_t loop = extents.size() - 2;
+  int64_t count = stage.getTile()[loop];
+  if (extents[loop].getConstant() && stage.getBlock()[loop] == count)
+    window.emitFixedLines(extents[loop].getOffset(), count);
+  else
+    window.emitAnyLines(extents[loop], stage.getBlock()[loop], count);
+  return true;
+}
+
+} // namespace lapidary::cpu

@@ -1,0 +1,118 @@
+#include "codegen_x86/Backend.h"
+
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/X86TargetParser.h"
+
+namespace lapidary::x86 {
+
+using target::VariantAttr;
+
+constexpr char machineText[] = {
+#embed "Machine.mlir"
+    , 0};
+
+static SmallVector<StringRef> getFeatures(StringRef cpu) {
+  SmallVector<StringRef> features;
+  llvm::X86::getFeaturesForCPU(cpu, features);
+  return features;
+}
+
+/// The highest level all of whose features a CPU has, or null.
+static VariantAttr findLevel(target::MachineAttr machine,
+                             function_ref<bool(StringRef)> has) {
+  // The host's list leaves out x87, which every x86-64 CPU has.
+  auto isPresent = [&](StringRef feature) {
+    return feature == "x87" || has(feature);
+  };
+  for (VariantAttr variant : llvm::reverse(machine.getVariants()))
+    if (!variant.getExtends() &&
+        llvm::all_of(getFeatures(variant.getCpu()), isPresent))
+      return variant;
+  return {};
+}
+
+static VariantAttr findHostLevel(target::MachineAttr machine) {
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  return findLevel(machine,
+                   [&](StringRef feature) { return features.lookup(feature); });
+}
+
+/// Keeps the variants that `--cpu name` asks for.
+static llvm::Error selectCpu(MachineChoice &choice, StringRef name) {
+  if (name == "portable")
+    return llvm::Error::success();
+  VariantAttr level;
+  // What a CPU that is named lacks is not worth compiling for.
+  SmallVector<StringRef> named;
+  if (name == "native") {
+    level = findHostLevel(choice.whole);
+    choice.tuning = llvm::sys::getHostCPUName();
+  } else if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) !=
+             llvm::X86::CK_None) {
+    SmallVector<StringRef> features = getFeatures(name);
+    level = findLevel(choice.whole, [&](StringRef feature) {
+      return llvm::is_contained(features, feature);
+    });
+    if (!name.starts_with("x86-64")) {
+      choice.tuning = name;
+      named = features;
+    }
+  } else {
+    return llvm::createStringError(
+        "unknown CPU '" + name +
+        "'; give portable, native, x86-64-v2, "
+        "x86-64-v3, x86-64-v4 or an LLVM CPU name such as skylake");
+  }
+  if (!level)
+    return llvm::createStringError(
+        "the CPU '" + name +
+        "' is below x86-64-v2, the lowest level supported");
+  auto isLacking = [&](target::DotAttr dot) {
+    return !named.empty() && !dot.getFeature().empty() &&
+           !llvm::is_contained(named, dot.getFeature());
+  };
+  llvm::erase_if(choice.variants, [&](VariantAttr variant) {
+    return variant.getLevel() != level.getLevel() ||
+           llvm::any_of(variant.getDots(), isLacking);
+  });
+  return llvm::Error::success();
+}
+
+/// Gives the variants above this machine's level its instructions. They keep
+/// their vectors and the tiles of their plain row.
+static void emulate(MachineChoice &choice) {
+  VariantAttr host = findHostLevel(choice.whole);
+  auto isAbove = [&](VariantAttr variant) {
+    return variant.getLevel() > host.getLevel();
+  };
+  llvm::erase_if(choice.variants, [&](VariantAttr variant) {
+    return isAbove(variant) && variant.getExtends();
+  });
+  for (VariantAttr &variant : choice.variants)
+    if (isAbove(variant))
+      variant = VariantAttr::get(
+          host.getContext(), variant.getName(), host.getLevel(), host.getCpu(),
+          /*extends=*/false, variant.getVectorBits(), variant.getRegisters(),
+          host.getConvertsHalf(),
+          llvm::filter_to_vector(variant.getDots(),
+                                 std::mem_fn(&target::DotAttr::isPlain)));
+}
+
+llvm::Expected<target::MachineAttr>
+Backend::describe(MLIRContext &context, const TargetOptions &options) const {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  MachineChoice choice(readMachine(context, machineText));
+  if (options.system == System::Windows)
+    choice.triple = "x86_64-w64-windows-gnu";
+  if (llvm::Error error = selectCpu(choice, options.cpu))
+    return error;
+  if (options.emulateCpu)
+    emulate(choice);
+  return choice.get();
+}
+
+} // namespace lapidary::x86

@@ -1,0 +1,42 @@
+// Every x86-64 variant. A row's rate is roughly that of a core with two vector
+// units, and serves only to rank it.
+
+// With no FMA, a product needs a register too.
+#mulps = #target.dot<name = "mulps", columns = 4, rate = 4, tiles = [2 x 4, 10 x 1], unroll = 4>
+#fma256 = #target.dot<name = "fma", columns = 8, rate = 16, tiles = [6 x 2, 10 x 1], unroll = 4>
+#fma512 = #target.dot<name = "fma", columns = 16, rate = 32,
+                      tiles = [6 x 4, 8 x 3, 5 x 5, 12 x 2, 10 x 1], unroll = 4>
+
+// Widening the bytes makes a step long already. More rows share that work,
+// which with 16 registers is worth some sums in memory.
+#pmaddwd128 = #target.dot<name = "pmaddwd", lhs = ui8, rhs = i8, sum = i32, columns = 4,
+                          depth = 4, group = 4, rate = 10, tiles = [4 x 2, 10 x 1]>
+#pmaddwd256 = #target.dot<name = "pmaddwd", lhs = ui8, rhs = i8, sum = i32, columns = 8,
+                          depth = 4, group = 4, rate = 24, tiles = [8 x 2, 10 x 1]>
+#pmaddwd512 = #target.dot<name = "pmaddwd", lhs = ui8, rhs = i8, sum = i32, columns = 16,
+                          depth = 4, group = 4, rate = 48, tiles = [8 x 2, 10 x 1]>
+
+#vpdpbusd256 = #target.dot<name = "vpdpbusd", feature = "avxvnni", lhs = ui8, rhs = i8, sum = i32,
+                           columns = 8, depth = 4, group = 4, rate = 64,
+                           tiles = [6 x 2, 10 x 1], unroll = 4>
+#vpdpbusd512 = #target.dot<name = "vpdpbusd", feature = "avx512vnni", lhs = ui8, rhs = i8, sum = i32,
+                           columns = 16, depth = 4, group = 4, rate = 128,
+                           tiles = [6 x 4, 8 x 3, 5 x 5, 12 x 2, 10 x 1], unroll = 4>
+
+module attributes {target.machine = #target.machine<
+  backend = "x86-64", triple = "x86_64-unknown-linux-gnu",
+  panel_width = 16, cache_line = 64, cache_bytes = 1048576,
+  rates = <multiply_adds = 60, weights_read = 5, values_moved = 8>,
+  variants = [
+    #target.variant<name = "x86-64-v2", level = 2, cpu = "x86-64-v2", vector_bits = 128,
+                    registers = 16, dots = [#mulps, #pmaddwd128]>,
+    #target.variant<name = "x86-64-v3", level = 3, cpu = "x86-64-v3", vector_bits = 256,
+                    registers = 16, converts_half = true, dots = [#fma256, #pmaddwd256]>,
+    #target.variant<name = "x86-64-v3-vnni", level = 3, cpu = "x86-64-v3", extends = true,
+                    vector_bits = 256, registers = 16, converts_half = true,
+                    dots = [#fma256, #vpdpbusd256]>,
+    #target.variant<name = "x86-64-v4", level = 4, cpu = "x86-64-v4", vector_bits = 512,
+                    registers = 32, converts_half = true, dots = [#fma512, #pmaddwd512]>,
+    #target.variant<name = "x86-64-v4-vnni", level = 4, cpu = "x86-64-v4", extends = true,
+                    vector_bits = 512, registers = 32, converts_half = true,
+                    dots = [#fma512, #vpdpbusd512]>]>} {}
