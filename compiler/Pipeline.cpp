@@ -21,6 +21,8 @@ static void buildLegalize(OpPassManager &passes,
 static void buildOptimize(OpPassManager &passes,
                           const PipelineOptions &options) {
   if (options.optimize) {
+    // This knows the operands as legalization leaves them.
+    passes.addPass(createNarrowProducts());
     // Fusion compares indices, so the views must be gone from them first.
     passes.addPass(createPropagateLayouts());
     passes.addPass(createFuseMaps());

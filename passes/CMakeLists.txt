@@ -17,6 +17,7 @@ lapidary_library(LapidaryPasses
     optimize/FuseAttention.cpp
     optimize/FuseMaps.cpp
     optimize/HoistInvariants.cpp
+    optimize/NarrowProducts.cpp
     optimize/PackOperands.cpp
     optimize/PropagateLayouts.cpp
     optimize/SplitReductions.cpp
@@ -33,5 +34,5 @@ lapidary_library(LapidaryPasses
     plan/ShareConstants.cpp
     plan/SkipPadding.cpp
     plan/Work.cpp
-  LINKS LapidaryExec
+  LINKS LapidaryExec LapidaryShapes
   DEPENDS LapidaryPassesIncGen)

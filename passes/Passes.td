@@ -21,6 +21,14 @@ def ConvertOnnxToNN : Pass<"convert-onnx-to-nn", "::mlir::ModuleOp"> {
   let dependentDialects = ["::lapidary::nn::NNDialect"];
 }
 
+def NarrowProducts : Pass<"nn-narrow-products", "::mlir::ModuleOp"> {
+  let summary = "Gives products of bytes the form that the machine multiplies";
+  let description = [{
+    The zero points leave the sum, the bytes get the signedness of the table's
+    row, and the depth is filled up with zeros to whole groups of that row.
+  }];
+}
+
 def PropagateLayouts : Pass<"nn-propagate-layouts", "::mlir::ModuleOp"> {
   let summary = "Folds views into loads, and lays results out like operands";
   let description = [{

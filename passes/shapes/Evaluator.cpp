@@ -35,8 +35,8 @@ static Known fromExpr(const std::optional<Expr> &expr, Type type) {
       IntegerAttr::get(type, bits.sextOrTrunc(type.getIntOrFloatBitWidth())));
 }
 
-/// Applies the folder of `op` to constants.
-static Known fold(Operation *op, ArrayRef<Known> operands) {
+/// Applies the folder of `op` to constants. It may give a value of the formula.
+static OpFoldResult fold(Operation *op, ArrayRef<Known> operands) {
   SmallVector<Attribute> constants;
   for (const Known &operand : operands)
     constants.push_back(operand.constant);
@@ -45,12 +45,7 @@ static Known fold(Operation *op, ArrayRef<Known> operands) {
   SmallVector<OpFoldResult> results;
   if (failed(copy.get()->fold(constants, results)) || results.empty())
     return {};
-  if (auto attr = dyn_cast<Attribute>(results.front()))
-    return fromConstant(dyn_cast<TypedAttr>(attr));
-  for (auto [value, known] : llvm::zip_equal(op->getOperands(), operands))
-    if (value == cast<Value>(results.front()))
-      return known;
-  return {};
+  return results.front();
 }
 
 static Expr truncatingDiv(const Expr &lhs, const Expr &rhs) {
@@ -197,8 +192,14 @@ Known Evaluator::evaluateOp(Operation *op, Frame &frame) {
     if (known.expr)
       exprs.push_back(*known.expr);
   }
-  if (llvm::all_of(operands, [](const Known &known) { return known.constant; }))
-    return fold(op, operands);
+  if (llvm::all_of(operands,
+                   [](const Known &known) { return known.constant; })) {
+    OpFoldResult folded = fold(op, operands);
+    if (auto value = dyn_cast_if_present<Value>(folded))
+      return evaluate(value, frame);
+    return fromConstant(
+        dyn_cast_if_present<TypedAttr>(dyn_cast_if_present<Attribute>(folded)));
+  }
   if (exprs.size() != operands.size())
     return {};
   return fromExpr(applyToExprs(op, exprs), type);

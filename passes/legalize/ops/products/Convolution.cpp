@@ -8,7 +8,7 @@ namespace lapidary {
 /// Computes channels last, as a matrix product would, and returns a view in
 /// ONNX's order. Layout propagation then carries that order on to the users.
 Tensor convolve(Node &n, Tensor x, Tensor w, std::optional<Tensor> bias,
-                const ConvAttributes &given, std::optional<Tensor> padding) {
+                const ConvAttributes &given) {
   n.requireRank(x, 3, INT64_MAX, "X");
   n.requireRank(w, x.rank(), x.rank(), "W");
   Window window(n, x, w.shape().drop_front(2), given.window);
@@ -33,8 +33,7 @@ Tensor convolve(Node &n, Tensor x, Tensor w, std::optional<Tensor> bias,
     auto pixel = [&](const Index &k) {
       Index at =
           window.locate(i[0], group * depth + k.back(), i.drop_front(), k);
-      Scalar outside =
-          padding ? (*padding)({}) : Scalar::constant(n, x.getElementType(), 0);
+      Scalar outside = Scalar::constant(n, x.getElementType(), 0);
       return x.padded(at, 2, outside).to(getSumType(x));
     };
     auto weight = [&](const Index &k) {

@@ -36,11 +36,9 @@ struct ConvAttributes {
   }
 };
 
-/// The result of Conv. `padding`, of rank 0, is what lies round `x` in place of
-/// 0.
+/// The result of Conv.
 Tensor convolve(Node &n, Tensor x, Tensor w, std::optional<Tensor> bias,
-                const ConvAttributes &given,
-                std::optional<Tensor> padding = {});
+                const ConvAttributes &given);
 
 // Where both operands of a node are dequantized bytes, these give its result
 // from exact sums of the bytes.

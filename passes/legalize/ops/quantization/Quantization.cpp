@@ -63,7 +63,7 @@ static Arrangement perBlock(Node &n, Tensor x, int64_t axis, int64_t size) {
   };
 }
 
-bool isKnownZero(Node &n, Tensor x) {
+static bool isKnownZero(Node &n, Tensor x) {
   // Only a product gains from the answer, and it has one value for a column.
   constexpr int64_t mostExamined = 1 << 16;
   std::optional<int64_t> count = x.count().getConstant();
@@ -96,9 +96,12 @@ static Scalar readCentred(Node &n, Tensor x, std::optional<Tensor> zeroPoint,
   return zeroPoint ? q - n.broadcastLoad(*zeroPoint, i).to(exact) : q;
 }
 
-Tensor centre(Node &n, Tensor x, std::optional<Tensor> zeroPoint) {
-  return n.map(x.shape(),
-               [&](const Index &i) { return readCentred(n, x, zeroPoint, i); });
+Tensor centre(Node &n, Tensor x, std::optional<Tensor> zeroPoint,
+              Type element) {
+  return n.map(x.shape(), [&](const Index &i) {
+    Scalar difference = readCentred(n, x, zeroPoint, i);
+    return element ? difference.to(element) : difference;
+  });
 }
 
 Tensor dequantize(Node &n, Tensor x, const Quantization &from) {

@@ -22,8 +22,6 @@ Arrangement perAxis(Node &n, Tensor x, int64_t axis);
 Arrangement perRow(Node &n, Tensor x);
 Arrangement perColumn(Node &n, Tensor x);
 
-bool isKnownZero(Node &n, Tensor x);
-
 /// Reads an optional input. Gives nothing if it is absent or known to be 0.
 std::optional<Tensor> getZeroPoint(Node &n, Value input,
                                    const Arrangement &arrange);
@@ -39,8 +37,10 @@ struct Quantization {
   std::optional<Tensor> zeroPoint;
 };
 
-/// `x - zeroPoint`, exactly: in int32, or in float32 if `x` is a float.
-Tensor centre(Node &n, Tensor x, std::optional<Tensor> zeroPoint);
+/// `x - zeroPoint`, exactly: in int32, or in float32 if `x` is a float. An
+/// `element` type that is given must hold it.
+Tensor centre(Node &n, Tensor x, std::optional<Tensor> zeroPoint,
+              Type element = {});
 
 /// The real numbers that `x` stands for, in float32.
 Tensor dequantize(Node &n, Tensor x, const Quantization &from);

@@ -45,22 +45,29 @@ def test_a_product_counts_without_its_epilogue():
 
 
 @pytest.mark.parametrize(
-    "nodes",
+    ("nodes", "other_bytes"),
     [
-        "y = MatMulInteger(a, w)",
-        "y = MatMulInteger(a, w, unsigned, signed)",
-        "y = QLinearMatMul(a, scale, unsigned, w, scale, signed, scale, unsigned)",
-        "x = DequantizeLinear(a, scale, unsigned)  v = DequantizeLinear(w, scale) y = MatMul(x, v)",
+        ("y = MatMulInteger(a, w)", 4 * M * N),
+        # Each zero point is multiplied by sums of the other factor.
+        ("y = MatMulInteger(a, w, unsigned, signed)", 4 * M * N + 4 * N + 4 * M),
+        (
+            "y = QLinearMatMul(a, scale, unsigned, w, scale, signed, scale, unsigned)",
+            M * N + 4 * N + 4 * M + 4,
+        ),
+        (
+            "x = DequantizeLinear(a, scale, unsigned)  v = DequantizeLinear(w, scale)"
+            "  y = MatMul(x, v)",
+            4 * M * N + 4 * N,
+        ),
     ],
 )
-def test_products_of_bytes(nodes):
+def test_products_of_bytes(nodes, other_bytes):
     constants = {"unsigned": np.uint8(3), "signed": np.int8(2), "scale": np.float32(0.5)}
     text = f"g (uint8[{M}, {K}] a) => (y) {{ {nodes} }}"
     model = with_weights(text, w=noise(K, N, dtype=np.int8), **constants)
     product = max(profile(model, noise(M, K, dtype=np.uint8)), key=lambda step: step.flops)
     assert product.flops == 2 * M * K * N
-    # The rest is what is fused of the zero points and the scales.
-    assert 0 <= product.bytes - (M * K + K * N + 4 * M * N) <= 4 * N + 4
+    assert product.bytes == M * K + K * N + other_bytes
 
 
 def test_a_gather_reads_only_its_rows():
