@@ -6,18 +6,18 @@ lapidary_library(LapidaryCuda
   SOURCES
     Accesses.cpp
     Assembler.cpp
-    AttentionSchedule.cpp
+    AttentionLoops.cpp
     Axis.cpp
     Backend.cpp
-    ElementSchedule.cpp
+    ElementLoops.cpp
     Emitter.cpp
     Kernels.cpp
     LibraryProduct.cpp
-    ProductSchedule.cpp
+    ProductLoops.cpp
     Ptx.cpp
-    ReductionSchedule.cpp
+    TeamLoops.cpp
     Tile.cpp
-    TransposeSchedule.cpp
+    TransposeLoops.cpp
     WarpProduct.cpp
   LINKS LapidaryCodegen LapidaryOnnx LapidarySupport
   PRECOMPILE
