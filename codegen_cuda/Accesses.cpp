@@ -19,22 +19,6 @@ Array Emitter::getArray(Value buffer) const {
           alignments[number]};
 }
 
-int64_t Emitter::getLaneLimit(Operation *owner) {
-  // More lanes than this only make the code longer.
-  constexpr int64_t mostLanes = 8;
-  int64_t widest = vectorBytes / mostLanes;
-  auto note = [&](Value buffer, const Expr &offset, Operation *op) {
-    if (size_t loops = nn::getLoopExtents(op).size();
-        loops > 0 && offset.usesLoop(loops - 1))
-      widest = std::max(widest, getStorageSize(nn::getElementType(buffer)));
-  };
-  for (auto load : owner->getRegion(0).getOps<nn::LoadOp>())
-    note(load.getSource(), load.getIndices()[0], load);
-  for (auto store : owner->getRegion(0).getOps<exec::StoreOp>())
-    note(store.getBuffer(), store.getOffset(), store);
-  return vectorBytes / widest;
-}
-
 Value Emitter::read(const Array &array, const Expr &offset, int64_t lanes) {
   return LLVM::LoadOp::create(
       *this, lanes == 1 ? array.type : VectorType::get(lanes, array.type),
@@ -87,7 +71,7 @@ bool Emitter::canCopy(nn::LoadOp load, Point &point) {
   constexpr int64_t fewestBytes = 4;
   Array array = getArray(load.getSource());
   int64_t bytes = point.lanes * getStorageSize(array.type);
-  if (!gpu.hasAmpereFeatures() || bytes < fewestBytes ||
+  if (!gpu.variant.getCopiesAsync() || bytes < fewestBytes ||
       !load.getVariables().empty())
     return false;
   Expr offset = getOffset(load, point);

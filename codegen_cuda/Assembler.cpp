@@ -65,7 +65,7 @@ Expected<std::string> assemble(StringRef ptx, int architecture,
 Error checkAssembler(int architecture, StringRef ptxas) {
   LLVMContext context;
   Module empty("empty", context);
-  Expected<std::string> ptx = emitPtx(empty, Gpu());
+  Expected<std::string> ptx = emitPtx(empty, baselineArchitecture);
   if (!ptx)
     return ptx.takeError();
   return assemble(*ptx, architecture, ptxas).takeError();

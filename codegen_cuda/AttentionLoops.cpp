@@ -4,9 +4,8 @@
 // so only it sees them.
 
 #include "codegen/LongSum.h"
-#include "codegen_cuda/Schedules.h"
+#include "codegen_cuda/Loops.h"
 #include "codegen_cuda/WarpProduct.h"
-#include "dialects/nn/Attention.h"
 
 #include <numbers>
 
@@ -15,20 +14,6 @@ namespace lapidary::cuda {
 using Values = Emitter::Values;
 
 namespace {
-
-/// An `attend` as two products: of `queries` and `keys`, and of the weights and
-/// `values`.
-struct AttentionForm {
-  AttentionForm(exec::KernelOp kernel, const nn::Attention &parts);
-
-  nn::ReduceOp attend, dot;
-  Axis batches;
-  Factor queries, keys, values;
-};
-
-struct TileShapes {
-  TileShape queries, keys, values, weights;
-};
 
 /// What a thread sums over the keys: its own part of the total weight of each
 /// of its rows, and then the rows' weighted values.
@@ -47,53 +32,6 @@ struct State {
 };
 
 } // namespace
-
-AttentionForm::AttentionForm(exec::KernelOp kernel, const nn::Attention &parts)
-    : attend(parts.attend), dot(parts.dot), batches(Axis::of(kernel)) {
-  Axis positions = Axis::of(attend), depth = Axis::of(dot);
-  Axis columns = batches.takeLast();
-  Axis rows =
-      batches.take([&](unsigned loop) { return parts.isQueryLoop(loop); });
-  queries = {parts.query, rows, depth};
-  keys = {parts.key, positions, depth};
-  values = {parts.value, columns, positions};
-}
-
-/// Takes the most keys, and then the most queries, that fit in shared memory.
-static TileShapes chooseTiles(exec::KernelOp kernel, AttentionForm &form) {
-  constexpr int64_t mostQueries = 64, mostColumns = 128;
-  auto inFragments = [&](const Expr &size, int64_t limit) {
-    return static_cast<int64_t>(llvm::alignTo(
-        std::clamp<int64_t>(kernel.getTypical(size), 1, limit), fragmentSide));
-  };
-  Type element = form.values.getElementType();
-  Type weight =
-      form.attend.getWeightType() == element ? element : form.attend.getType();
-  assert(form.keys.depth.size().getConstant() &&
-         isAtMost(form.keys.depth.size(), nn::deepestAttention));
-  int64_t depth = inFragments(form.keys.depth.size(), nn::deepestAttention),
-          columns = inFragments(form.values.rows.size(), mostColumns);
-  int64_t queries = inFragments(form.queries.rows.size(), mostQueries),
-          keys =
-              inFragments(form.keys.rows.size(), isRounded(weight) ? 64 : 32);
-  if (queries == mostQueries &&
-      kernel.getTypical(form.batches.size() *
-                        ceilDiv(form.queries.rows.size(), queries)) <
-          multiprocessors)
-    queries /= 2;
-  while (true) {
-    TileShapes shapes = {TileShape::of(form.queries, queries, depth),
-                         TileShape::of(form.keys, keys, depth),
-                         TileShape::of(form.values, columns, keys),
-                         {weight, queries, keys}};
-    if (shapes.queries.countBytes() + shapes.keys.countBytes() +
-            shapes.values.countBytes() + shapes.weights.countBytes() <=
-        sharedBytesLimit)
-      return shapes;
-    (keys >= queries ? keys : queries) -= fragmentSide;
-    assert(keys > 0 && "the smallest tiles fit at any depth that is allowed");
-  }
-}
 
 /// For `x` up to 1. Its error is far below that of a sum of such weights.
 static Scalar approximateExp(Emitter &e, Scalar x) {
@@ -140,7 +78,7 @@ static Scalar weighRow(Emitter &e, int64_t i, MutableArrayRef<Value> scores,
 }
 
 /// Divides each row's sums by its total weight.
-static Values normalize(Emitter &e, AttentionForm &form, State state) {
+static Values normalize(Emitter &e, const AttentionForm &form, State state) {
   Values results;
   for (auto [i, part] : llvm::enumerate(state.totals)) {
     Scalar total = joinRow(e, nn::Combiner::Add, {e, part});
@@ -154,27 +92,47 @@ static Values normalize(Emitter &e, AttentionForm &form, State state) {
   return results;
 }
 
-bool scheduleAttention(Emitter &e) {
-  nn::ReduceOp attend = nn::findReduction(e.kernel, nn::Combiner::Attend);
-  if (!attend)
+bool emitAttention(Emitter &e, exec::StageOp first, exec::StageOp stage,
+                   exec::StageOp finish) {
+  std::optional<AttentionForm> found = AttentionForm::match(e.kernel);
+  if (!found)
     return false;
-  AttentionForm form(e.kernel, nn::Attention(attend));
-  TileShapes shapes = chooseTiles(e.kernel, form);
+  const AttentionForm &form = *found;
+  nn::ReduceOp attend = form.attend;
   const Axis &rows = form.queries.rows, &positions = form.keys.rows,
              &columns = form.values.rows;
-  int64_t height = shapes.queries.rows, length = shapes.keys.rows,
-          width = shapes.values.rows;
-  Index block = e.launch({form.batches.size(), ceilDiv(rows.size(), height),
-                          ceilDiv(columns.size(), width)},
-                         height / fragmentSide * warpSize);
+  Expr batches = form.batches.size(), depth = form.keys.depth.size();
+  if (!first.hasLoops({batches, rows.size(), positions.size(), depth}) ||
+      !stage.hasLoops({batches, rows.size(), columns.size(), positions.size()}))
+    return false;
+  int64_t height = stage.getBlock()[1].getOffset(), length = stage.getTile()[3],
+          width = stage.getBlock()[2].getOffset();
+  AttentionTiles shapes(form, height, length, first.getTile()[3], width);
+  Type real = attend.getType();
+  auto has = [](exec::StageOp user, StringRef role, const TileShape &shape) {
+    return shape.countSlots(user.findScratch(role)) == 1;
+  };
+  if (!has(first, "queries", shapes.queries) ||
+      !has(first, "keys", shapes.keys) ||
+      !has(stage, "values", shapes.values) ||
+      !has(stage, "weights", shapes.weights) ||
+      !isAtMost(depth, shapes.keys.depth) || first.getTile()[2] != length ||
+      stage.getTile()[2] != width ||
+      !WarpProduct::suits(e, first, shapes.queries, shapes.keys) ||
+      !WarpProduct::suits(e, stage, shapes.weights, shapes.values) ||
+      !WarpProduct::suitsFinish(finish, stage, real, columns))
+    return false;
+
+  Index block = e.launch(
+      {batches, ceilDiv(rows.size(), height), ceilDiv(columns.size(), width)});
   Point base =
       form.batches.place(e, {Index(e.kernel.getExtents().size())}, block[0]);
   Expr firstRow = block[1] * height, firstColumn = block[2] * width;
-  Tile queries(e, shapes.queries), keys(e, shapes.keys),
-      values(e, shapes.values), weights(e, shapes.weights);
-  Type real = attend.getType();
-  WarpProduct scoring(e, real, height, length, 1),
-      summing(e, real, height, width, 1);
+  Tile queries(e, shapes.queries, first.findScratch("queries")),
+      keys(e, shapes.keys, first.findScratch("keys")),
+      values(e, shapes.values, stage.findScratch("values")),
+      weights(e, shapes.weights, stage.findScratch("weights"));
+  WarpProduct scoring(e, first, real), summing(e, stage, real);
   Scalar lowest = Scalar::constant(e, real, -INFINITY);
 
   Values references, zeros(scoring.height, lowest.like(0));
@@ -184,8 +142,7 @@ bool scheduleAttention(Emitter &e) {
   }
   zeros.append(summing.getZeros());
   Expr steps = ceilDiv(positions.size(), length);
-  int64_t additions =
-      std::max(scoring.width, summing.countAdditions(weights, values));
+  int64_t additions = std::max(scoring.width, summing.countAdditions());
   LongSum total(e, nn::Combiner::Attend, zeros, steps * additions);
 
   auto attendTo = [&](const Expr &step, ValueRange carried) {
@@ -233,7 +190,7 @@ bool scheduleAttention(Emitter &e) {
   e.closeCopies();
   State state(total.finish(total.loop(steps, additions, zeros, attendTo)),
               scoring.height);
-  summing.store(normalize(e, form, state), attend, base, rows, firstRow,
+  summing.store(finish, normalize(e, form, state), attend, base, rows, firstRow,
                 columns, firstColumn);
   return true;
 }

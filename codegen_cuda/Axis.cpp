@@ -85,40 +85,4 @@ Point Axis::placeWithin(FormulaEmitter &e, const Point &point,
                lanes);
 }
 
-nn::LoadOp Factor::getLoad() const {
-  auto load = value.getDefiningOp<nn::LoadOp>();
-  return load && padsWithZeros(load) ? load : nullptr;
-}
-
-Type Factor::getElementType() const {
-  nn::LoadOp load = getLoad();
-  return load ? nn::getElementType(load.getSource()) : value.getType();
-}
-
-bool Factor::isDenseAlong(const Axis &axis) const {
-  nn::LoadOp load = getLoad();
-  return load && axis.isDenseIn(load.getIndices()[0]);
-}
-
-std::optional<ProductForm> ProductForm::match(exec::KernelOp kernel) {
-  nn::ReduceOp dot = nn::findDot(kernel);
-  Axis batches = Axis::of(kernel);
-  if (!dot || batches.loops.empty())
-    return std::nullopt;
-  Value lhs = dot.getYielded()[0], rhs = dot.getYielded()[1];
-  auto isOnlyIn = [](Value factor, Value other) {
-    return [=](unsigned loop) {
-      return nn::getLoopsUsed(factor).test(loop) &&
-             !nn::getLoopsUsed(other).test(loop);
-    };
-  };
-  if (isOnlyIn(lhs, rhs)(batches.loops.back()))
-    std::swap(lhs, rhs);
-  if (!isOnlyIn(rhs, lhs)(batches.loops.back()))
-    return std::nullopt;
-  Axis rows = batches.take(isOnlyIn(lhs, rhs));
-  Axis columns = batches.take(isOnlyIn(rhs, lhs)), depth = Axis::of(dot);
-  return ProductForm{dot, batches, {lhs, rows, depth}, {rhs, columns, depth}};
-}
-
 } // namespace lapidary::cuda

@@ -37,29 +37,6 @@ struct Axis {
                     int64_t lanes = 1) const;
 };
 
-/// One side of a matrix product: a value of the formula, as a matrix.
-struct Factor {
-  Value value;
-  Axis rows, depth;
-
-  /// The load that is all of the value, if zeros are its only padding.
-  nn::LoadOp getLoad() const;
-  /// The type in which it is staged: as it lies in memory, if it is a load.
-  Type getElementType() const;
-  bool isDenseAlong(const Axis &axis) const;
-};
-
-/// A kernel's `dot` as a batch of matrix products. The kernel's last loop runs
-/// along the rows of `rhs`, which are the columns of the result.
-struct ProductForm {
-  nn::ReduceOp dot;
-  Axis batches;
-  Factor lhs, rhs;
-
-  /// Fails if there is no `dot`, or if the last loop is not that of one factor.
-  static std::optional<ProductForm> match(exec::KernelOp kernel);
-};
-
 } // namespace lapidary::cuda
 
 #endif // LAPIDARY_CODEGEN_CUDA_AXIS_H

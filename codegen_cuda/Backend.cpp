@@ -2,6 +2,7 @@
 
 #include "codegen_cuda/Kernels.h"
 #include "codegen_cuda/Ptx.h"
+#include "codegen_cuda/Schedules.h"
 #include "dialects/onnx/ElementTypes.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -13,7 +14,8 @@ namespace {
 
 /// All kernels for one architecture, on their way to PTX.
 struct Unit {
-  Gpu gpu;
+  int architecture;
+  StringRef name;
   std::unique_ptr<llvm::LLVMContext> context =
       std::make_unique<llvm::LLVMContext>();
   std::unique_ptr<llvm::Module> code;
@@ -57,20 +59,23 @@ Backend::describe(MLIRContext &context, const TargetOptions &options) const {
 }
 
 LogicalResult Backend::schedule(ModuleOp module) const {
-  return checkKernels(module);
-}
-
-static bool usesCublas(const LibraryProduct &product, ModuleOp module) {
-  StringRef use = target::getMachine(module).getLibrary();
-  return use == "required" || (use == "auto" && product.isWorthwhile());
+  if (failed(checkKernels(module)))
+    return failure();
+  target::MachineAttr machine = target::getMachine(module);
+  for (auto kernel : llvm::to_vector(module.getOps<exec::KernelOp>())) {
+    ImplicitLocOpBuilder b(kernel.getLoc(), module.getContext());
+    b.setInsertionPointAfter(kernel);
+    for (target::VariantAttr variant : machine.getVariants())
+      chooseSchedules(b, kernel, {machine, variant});
+  }
+  return success();
 }
 
 static int64_t countCublasSteps(ModuleOp module) {
   llvm::StringSet<> products;
-  for (auto kernel : module.getOps<exec::KernelOp>())
-    if (auto product = LibraryProduct::match(kernel);
-        product && usesCublas(*product, module))
-      products.insert(kernel.getSymName());
+  for (auto schedule : module.getOps<exec::ScheduleOp>())
+    if (schedule.usesLibrary())
+      products.insert(schedule.getKernel());
   return llvm::count_if(exec::getLaunches(module), [&](exec::LaunchOp launch) {
     return products.contains(launch.getKernel());
   });
@@ -91,19 +96,9 @@ Requirements Backend::getRequirements(ModuleOp module) const {
   return {"x86-64", device};
 }
 
-static Gpu getGpu(target::VariantAttr variant) {
-  return {static_cast<int>(variant.getLevel()), !!variant.findDot("mma.tf32")};
-}
-
-static DeviceModule emitImage(ModuleOp module, const Gpu &gpu) {
-  return emitKernels(module, gpu, [&](const LibraryProduct &product) {
-    return usesCublas(product, module);
-  });
-}
-
 OwningOpRef<Operation *> Backend::emit(ModuleOp module,
                                        target::VariantAttr variant) const {
-  return emitImage(module, getGpu(variant)).code;
+  return emitKernels(module, variant).code;
 }
 
 /// What follows the buffers of a launch, as runtime/cuda/program.h has it.
@@ -148,25 +143,21 @@ static void describeKernels(ModuleOp module, ArrayRef<KernelPlan> plans,
   }
 }
 
-static std::string getImageName(const Gpu &gpu) {
-  return "sm_" + std::to_string(gpu.architecture);
-}
-
 /// Makes the PTX, and a cubin for each GPU that is asked for.
 static llvm::Error generateImages(const CodeJob &job,
                                   MutableArrayRef<Unit> units,
                                   std::vector<DeviceCode::Image> &images) {
   if (llvm::Error error = llvm::parallelForEachError(units, [&](Unit &unit) {
         llvm::raw_string_ostream listing(unit.listing);
-        return emitPtx(*unit.code, unit.gpu,
+        return emitPtx(*unit.code, unit.architecture,
                        job.dump.isEnabled() ? &listing : nullptr)
             .moveInto(unit.ptx);
       }))
     return error;
   for (const Unit &unit : units) {
-    job.dump.add("5-" + getImageName(unit.gpu) + ".ll", unit.listing);
-    job.dump.add("6-" + getImageName(unit.gpu) + ".ptx", unit.ptx);
-    images.push_back({unit.gpu.architecture, /*isPtx=*/true, unit.ptx});
+    job.dump.add("5-" + unit.name + ".ll", unit.listing);
+    job.dump.add("6-" + unit.name + ".ptx", unit.ptx);
+    images.push_back({unit.architecture, /*isPtx=*/true, unit.ptx});
   }
 
   for (int architecture : job.options.gpus)
@@ -174,7 +165,7 @@ static llvm::Error generateImages(const CodeJob &job,
   return llvm::parallelForEachError(
       MutableArrayRef(images).drop_front(units.size()),
       [&](DeviceCode::Image &cubin) {
-        const Unit &source = units.back().gpu.architecture <= cubin.architecture
+        const Unit &source = units.back().architecture <= cubin.architecture
                                  ? units.back()
                                  : units.front();
         return assemble(source.ptx, static_cast<int>(cubin.architecture),
@@ -192,9 +183,13 @@ llvm::Expected<KernelCode> Backend::generate(const CodeJob &job) const {
   SmallVector<KernelPlan, 0> plans;
   for (target::VariantAttr variant :
        target::getMachine(job.module).getVariants()) {
-    Unit &unit = units.emplace_back(getGpu(variant));
-    DeviceModule device = emitImage(job.module, unit.gpu);
-    job.dump.add("4-" + getImageName(unit.gpu) + ".mlir", *device.code);
+    if (variant.getExtends() &&
+        exec::getSchedules(job.module, variant.getName()).empty())
+      continue;
+    Unit &unit = units.emplace_back(variant.getLevel(), variant.getName());
+    DeviceModule device = emitKernels(job.module, variant);
+    assert(device.code && "a schedule that was chosen suits its kernel");
+    job.dump.add("4-" + unit.name + ".mlir", *device.code);
     if (llvm::Error error = translateDeviceCode(*device.code, *unit.context)
                                 .moveInto(unit.code))
       return error;
@@ -205,8 +200,6 @@ llvm::Expected<KernelCode> Backend::generate(const CodeJob &job) const {
                         }) &&
            "one host program launches every image");
     plans = std::move(device.plans);
-    if (!device.gainsFromAmpere)
-      break;
   }
   if (!plans.empty())
     if (llvm::Error error = generateImages(job, units, code.device->images))

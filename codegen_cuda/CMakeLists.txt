@@ -11,12 +11,16 @@ lapidary_library(LapidaryCuda
     Backend.cpp
     ElementLoops.cpp
     Emitter.cpp
+    Forms.cpp
     Kernels.cpp
     LibraryProduct.cpp
     ProductLoops.cpp
     Ptx.cpp
+    Schedules.cpp
     TeamLoops.cpp
+    TeamSchedules.cpp
     Tile.cpp
+    TileSchedules.cpp
     TransposeLoops.cpp
     WarpProduct.cpp
   LINKS LapidaryCodegen LapidaryOnnx LapidarySupport

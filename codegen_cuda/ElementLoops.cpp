@@ -1,33 +1,37 @@
 #include "codegen/Statements.h"
-#include "codegen_cuda/Schedules.h"
+#include "codegen_cuda/Loops.h"
 
 namespace lapidary::cuda {
 
-void scheduleTasks(Emitter &e) {
-  // Tasks are long and few, so small blocks reach more multiprocessors.
-  constexpr int64_t threads = 2 * warpSize;
+/// Whether `stage` gives each thread one tile of all the kernel's points.
+static bool dealsAll(Emitter &e, exec::StageOp stage) {
+  return stage.hasLoops(product(e.kernel.getExtents())) &&
+         stage.getBlock()[0] == e.threads * stage.getTile()[0];
+}
+
+bool emitStatements(Emitter &e, exec::StageOp stage) {
+  if (!dealsAll(e, stage) || stage.getTile()[0] != 1)
+    return false;
   ArrayRef<Expr> tasks = e.kernel.getExtents();
   Expr count = product(tasks);
-  Expr block = e.launch(ceilDiv(count, threads), threads)[0];
-  Expr task = block * threads + e.thread;
+  Expr task = e.launch(ceilDiv(count, e.threads))[0] * e.threads + e.thread;
   e.when(count - 1 - task, [&] {
     emitTask(e, {e.split(e.bind(e.evaluate(task), count), tasks)});
   });
+  return true;
 }
 
-void scheduleElements(Emitter &e, Value stored) {
+bool emitElements(Emitter &e, exec::StageOp stage, Value stored) {
+  if (!dealsAll(e, stage))
+    return false;
   Axis all = Axis::of(e.kernel);
-  int64_t limit = e.getLaneLimit(e.kernel);
-  // One long row is worth a tail. With several, they would start out of line.
-  int64_t lanes = all.loops.size() == 1 && !isAtMost(all.size(), usualThreads)
-                      ? limit
-                      : all.getLanes(limit);
+  int64_t lanes = stage.getTile()[0];
+  bool hasTail = all.getLanes(lanes) != lanes;
+  if (hasTail && all.loops.size() != 1)
+    return false;
   Expr vectors = all.countVectors(lanes);
-  bool hasTail = lanes != all.getLanes(limit);
-  Expr task = e.launch(ceilDiv(hasTail ? vectors + 1 : vectors, usualThreads),
-                       usualThreads)[0] *
-                  usualThreads +
-              e.thread;
+  Expr block = e.launch(ceilDiv(hasTail ? vectors + 1 : vectors, e.threads))[0];
+  Expr task = block * e.threads + e.thread;
 
   auto finish = [&](Point point) {
     if (stored)
@@ -43,6 +47,7 @@ void scheduleElements(Emitter &e, Value stored) {
       e.loop(vectors * lanes, all.size(), all.size(),
              [&](const Expr &i) { finish(all.place(e, {}, i)); });
     });
+  return true;
 }
 
 } // namespace lapidary::cuda

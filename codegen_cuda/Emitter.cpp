@@ -27,12 +27,13 @@ static Block *addFunction(exec::KernelOp kernel, StringRef name,
   return &function.front();
 }
 
-Emitter::Emitter(exec::KernelOp kernel, const Gpu &gpu,
+Emitter::Emitter(exec::KernelOp kernel, const Gpu &gpu, int64_t threads,
                  ArrayRef<int64_t> alignments, StringRef name,
                  gpu::GPUModuleOp module)
     : FormulaEmitter(kernel, addFunction(kernel, name, module), /*sizes=*/{},
                      {.hasHalfConversions = true}, /*libraryPrefix=*/"__nv_"),
-      gpu(gpu), function(getBlock()->getParentOp()), alignments(alignments) {
+      gpu(gpu), threads(threads), function(getBlock()->getParentOp()),
+      alignments(alignments) {
   preferNarrowIndices();
   ValueRange parameters = getBlock()->getArguments();
   buffers = parameters.take_front(alignments.size());
@@ -41,9 +42,8 @@ Emitter::Emitter(exec::KernelOp kernel, const Gpu &gpu,
     assign(symbol, value);
 }
 
-Index Emitter::launch(ArrayRef<Expr> grid, int64_t blockSize) {
+Index Emitter::launch(ArrayRef<Expr> grid) {
   blocks = product(grid);
-  threads = blockSize;
   function.setKnownBlockSize({{static_cast<int32_t>(threads), 1, 1}});
   auto name = [&](Value index, const Expr &extent) {
     return bind(arith::IndexCastOp::create(*this, getI64Type(), index), extent);
@@ -99,11 +99,11 @@ Value Emitter::emitReduction(nn::ReduceOp reduce, Point &point) {
   return point.values[reduce];
 }
 
-Array Emitter::allocateShared(Type type, int64_t count) {
+Array Emitter::allocateShared(Value scratch) {
+  auto op = scratch.getDefiningOp<exec::ScratchOp>();
   int64_t start = sharedInUse;
-  sharedInUse += static_cast<int64_t>(
-      llvm::alignTo(count * getStorageSize(type), vectorBytes));
-  assert(sharedInUse <= sharedBytesLimit && "the schedule is over its budget");
+  sharedInUse +=
+      static_cast<int64_t>(llvm::alignTo(op.countBytes(), vectorBytes));
   auto bytes = LLVM::LLVMArrayType::get(getI8Type(), sharedInUse);
   if (!shared) {
     ImplicitLocOpBuilder b(getLoc(), function);
@@ -116,16 +116,16 @@ Array Emitter::allocateShared(Type type, int64_t count) {
       bytes.getNumElements())
     shared.setGlobalType(bytes);
   return {advance(LLVM::AddressOfOp::create(*this, shared), getI8Type(), start),
-          type};
+          op.getType().getElementType()};
 }
 
 void Emitter::closeCopies() {
-  if (gpu.hasAmpereFeatures())
+  if (gpu.variant.getCopiesAsync())
     NVVM::CpAsyncCommitGroupOp::create(*this);
 }
 
 void Emitter::awaitCopies(int64_t pending) {
-  if (gpu.hasAmpereFeatures())
+  if (gpu.variant.getCopiesAsync())
     NVVM::CpAsyncWaitGroupOp::create(*this, pending);
   barrier();
 }

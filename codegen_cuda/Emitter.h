@@ -3,6 +3,7 @@
 
 #include "codegen/FormulaEmitter.h"
 #include "codegen_cuda/Gpu.h"
+#include "dialects/exec/ScheduleOps.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
@@ -26,12 +27,13 @@ public:
   /// Adds the `gpu.func` `name` to `module`, with the parameters that
   /// runtime/cuda/program.h gives it. `alignments` has the bytes to which each
   /// buffer is aligned.
-  Emitter(exec::KernelOp kernel, const Gpu &gpu, ArrayRef<int64_t> alignments,
-          StringRef name, gpu::GPUModuleOp module);
+  Emitter(exec::KernelOp kernel, const Gpu &gpu, int64_t threads,
+          ArrayRef<int64_t> alignments, StringRef name,
+          gpu::GPUModuleOp module);
 
-  /// Has a block of `blockSize` threads run for each index in `grid`, and
-  /// returns that of this block. A schedule calls it first.
-  Index launch(ArrayRef<Expr> grid, int64_t blockSize);
+  /// Has a block run for each index in `grid`, and returns that of this block.
+  /// It comes before all other code.
+  Index launch(ArrayRef<Expr> grid);
   void finish();
 
   /// Deals the indices in `[0, count)` out in turn to `workers` threads, of
@@ -42,9 +44,6 @@ public:
   void deal(const Expr &count, int64_t workers, const Expr &worker,
             function_ref<void(const Expr &)> body);
 
-  /// How many lanes make the widest access of `owner`, which is the kernel or a
-  /// reduction, a whole vector.
-  int64_t getLaneLimit(Operation *owner);
   /// Emits whatever is missing of the kernel's result, and stores it.
   void store(Point &point);
   /// What an earlier launch has left where `point` is to be stored.
@@ -63,7 +62,7 @@ public:
   /// the block.
   void awaitCopies(int64_t pending);
 
-  Array allocateShared(Type type, int64_t count);
+  Array allocateShared(Value scratch);
   /// Frees all shared memory for other uses. It must follow a barrier.
   void releaseShared() { sharedInUse = 0; }
   Value read(const Array &array, const Expr &offset, int64_t lanes = 1);
@@ -75,7 +74,7 @@ public:
 
   const Gpu &gpu;
   Expr blocks;
-  int64_t threads = 0;
+  const int64_t threads;
   /// This thread's number in its block.
   Expr thread;
 

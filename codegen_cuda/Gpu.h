@@ -1,32 +1,24 @@
 #ifndef LAPIDARY_CODEGEN_CUDA_GPU_H
 #define LAPIDARY_CODEGEN_CUDA_GPU_H
 
-#include <cstdint>
+#include "dialects/target/Target.h"
 
 namespace lapidary::cuda {
 
-/// The oldest architecture that a library runs on.
-constexpr int baselineArchitecture = 75;
-/// The first with asynchronous copies, and with tensor cores for bfloat16 and
-/// TF32.
-constexpr int ampere = 80;
+// These are PTX's own, on every GPU.
 
 constexpr int64_t warpSize = 32;
 /// The most bytes that a thread loads or stores at once.
 constexpr int64_t vectorBytes = 16;
-/// The shared memory that a block may use without asking the driver for more.
-constexpr int64_t sharedBytesLimit = 48 << 10;
-/// About how many multiprocessors a large GPU has.
-constexpr int64_t multiprocessors = 128;
+/// The side of the square that a warp multiplies at once. All sides of tiles
+/// are multiples of it.
+constexpr int64_t fragmentSide = 16;
 
 /// What one image of the kernels is generated for. The size of a launch never
-/// depends on it, since all images share the host program.
+/// depends on the variant, since all images share the host program.
 struct Gpu {
-  int architecture = baselineArchitecture;
-  /// Whether float32 products may round their factors to TF32.
-  bool tf32 = false;
-
-  bool hasAmpereFeatures() const { return architecture >= ampere; }
+  target::MachineAttr machine;
+  target::VariantAttr variant;
 };
 
 } // namespace lapidary::cuda

@@ -1,7 +1,7 @@
 #include "codegen_cuda/Kernels.h"
 
 #include "codegen/Lowering.h"
-#include "codegen_cuda/Schedules.h"
+#include "codegen_cuda/Loops.h"
 #include "dialects/nn/Formula.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -57,37 +57,106 @@ LogicalResult checkKernels(ModuleOp module) {
   return result;
 }
 
-DeviceModule emitKernels(ModuleOp module, const Gpu &gpu,
-                         ProductFilter usesLibrary) {
+static bool emitStages(Emitter &e, ArrayRef<exec::StageOp> stages) {
+  using enum exec::StageKind;
+  auto kinds = llvm::map_to_vector(
+      stages, [](exec::StageOp stage) { return stage.getKind(); });
+  auto are = [&](std::initializer_list<exec::StageKind> wanted) {
+    return llvm::equal(kinds, wanted);
+  };
+  if (e.kernel.isRoutine())
+    return are({Statements}) && emitStatements(e, stages[0]);
+  if (are({Scores, Product, Finish}))
+    return emitAttention(e, stages[0], stages[1], stages[2]);
+  // Only those stages have code for an `attend`.
+  if (AttentionForm::match(e.kernel))
+    return false;
+  if (are({Product, Finish}))
+    return emitProduct(e, stages[0], stages[1]);
+  if (are({TeamRows}))
+    return emitTeamRows(e, stages[0]);
+  if (are({TeamResults}) || are({TeamTerms}))
+    return emitTeamResults(e, stages[0]);
+  if (are({Transpose}))
+    return emitTranspose(e, stages[0]);
+  return are({Elements}) && emitElements(e, stages[0]);
+}
+
+namespace {
+
+/// The schedules by which one image runs a kernel.
+struct Chosen {
+  exec::ScheduleOp own, library;
+};
+
+} // namespace
+
+/// A variant's own schedules replace those of the variants before it.
+static llvm::StringMap<Chosen> findSchedules(ModuleOp module, const Gpu &gpu) {
+  llvm::StringMap<Chosen> chosen;
+  for (target::VariantAttr variant : gpu.machine.getVariants()) {
+    for (auto &[kernel, schedules] :
+         exec::getSchedules(module, variant.getName()))
+      for (exec::ScheduleOp schedule : schedules)
+        (schedule.usesLibrary() ? chosen[kernel].library : chosen[kernel].own) =
+            schedule;
+    if (variant == gpu.variant)
+      break;
+  }
+  return chosen;
+}
+
+static LogicalResult planKernel(exec::KernelOp kernel, Chosen chosen,
+                                const Gpu &gpu, ArrayRef<int64_t> alignments,
+                                gpu::GPUModuleOp code, KernelPlan &plan) {
+  auto reject = [](exec::ScheduleOp schedule) -> LogicalResult {
+    return schedule.emitOpError() << "does not suit its kernel";
+  };
+  auto emit = [&](exec::ScheduleOp schedule, StringRef suffix, Entry &entry,
+                  function_ref<bool(Emitter &)> emitLoops) {
+    std::string name = (kernel.getSymName() + suffix).str();
+    Emitter e(kernel, gpu, static_cast<int64_t>(schedule.getThreads()),
+              alignments, name, code);
+    if (schedule.getGuards() || !emitLoops(e))
+      return reject(schedule);
+    e.finish();
+    entry = {name, e.blocks, e.threads};
+    return success();
+  };
+  if (!chosen.own)
+    return kernel.emitOpError() << "has no schedule of its own";
+  if (failed(emit(chosen.own, "", plan.entry, [&](Emitter &e) {
+        return emitStages(e, chosen.own.getStages());
+      })))
+    return failure();
+  if (!chosen.library)
+    return success();
+
+  plan.product = LibraryProduct::match(kernel);
+  auto stages = chosen.library.getStages();
+  if (!plan.product || stages.size() != (plan.product->unfinished ? 2 : 1))
+    return reject(chosen.library);
+  if (!plan.product->unfinished)
+    return success();
+  return emit(chosen.library, "_epilogue", plan.epilogue.emplace(),
+              [&](Emitter &e) {
+                return stages[1].getKind() == exec::StageKind::Elements &&
+                       emitElements(e, stages[1], plan.product->unfinished);
+              });
+}
+
+DeviceModule emitKernels(ModuleOp module, target::VariantAttr variant) {
   ImplicitLocOpBuilder b(module.getLoc(), module.getContext());
   auto code = gpu::GPUModuleOp::create(b, "kernels");
   DeviceModule device{code.getOperation()};
+  Gpu gpu{target::getMachine(module), variant};
   llvm::StringMap<SmallVector<int64_t>> alignments = findAlignments(module);
-  for (auto kernel : module.getOps<exec::KernelOp>()) {
-    auto emit = [&](StringRef suffix, function_ref<void(Emitter &)> schedule) {
-      std::string name = (kernel.getSymName() + suffix).str();
-      Emitter e(kernel, gpu, alignments[kernel.getSymName()], name, code);
-      schedule(e);
-      e.finish();
-      return Entry{name, e.blocks, e.threads};
-    };
-    KernelPlan &plan = device.plans.emplace_back(kernel.getSymbols());
-    plan.entry = emit("", [&](Emitter &e) {
-      if (kernel.isRoutine())
-        scheduleTasks(e);
-      else if (scheduleAttention(e) || scheduleProduct(e))
-        device.gainsFromAmpere = true;
-      else if (!scheduleReductions(e) && !scheduleTranspose(e))
-        scheduleElements(e);
-    });
-    std::optional<LibraryProduct> product = LibraryProduct::match(kernel);
-    if (!product || !usesLibrary(*product))
-      continue;
-    plan.product = product;
-    if (Value stored = product->unfinished)
-      plan.epilogue =
-          emit("_epilogue", [&](Emitter &e) { scheduleElements(e, stored); });
-  }
+  llvm::StringMap<Chosen> chosen = findSchedules(module, gpu);
+  for (auto kernel : module.getOps<exec::KernelOp>())
+    if (failed(planKernel(kernel, chosen[kernel.getSymName()], gpu,
+                          alignments[kernel.getSymName()], code,
+                          device.plans.emplace_back(kernel.getSymbols()))))
+      return {};
   return device;
 }
 

@@ -34,21 +34,16 @@ struct KernelPlan {
 struct DeviceModule {
   /// A `gpu.module`.
   OwningOpRef<Operation *> code;
-  /// For each kernel in order. They are the same for every `Gpu`.
+  /// For each kernel in order. They are the same for every variant.
   SmallVector<KernelPlan, 0> plans;
-  /// Whether it would be better for a GPU with Ampere's features.
-  bool gainsFromAmpere = false;
 };
 
 /// Rejects the nodes of each kernel that no GPU could launch.
 LogicalResult checkKernels(ModuleOp module);
 
-using ProductFilter = function_ref<bool(const LibraryProduct &)>;
-
-/// Generates code for all kernels of `module`. `usesLibrary` picks the products
-/// that cuBLASLt may compute.
-DeviceModule emitKernels(ModuleOp module, const Gpu &gpu,
-                         ProductFilter usesLibrary);
+/// Generates code for all kernels of `module`. It has none if a schedule does
+/// not suit its kernel.
+DeviceModule emitKernels(ModuleOp module, target::VariantAttr variant);
 
 } // namespace lapidary::cuda
 

@@ -1,6 +1,6 @@
 #include "codegen_cuda/LibraryProduct.h"
 
-#include "codegen_cuda/Axis.h"
+#include "codegen_cuda/Forms.h"
 
 namespace lapidary::cuda {
 
@@ -53,12 +53,12 @@ template <typename OpT> static OpT getOnlyUser(Value value) {
 }
 
 std::optional<LibraryProduct> LibraryProduct::match(exec::KernelOp kernel) {
-  if (kernel.isRoutine())
-    return std::nullopt;
   std::optional<ProductForm> form = ProductForm::match(kernel);
+  if (!form)
+    return std::nullopt;
   exec::StoreOp store = kernel.getStore();
   Type element = nn::getElementType(store.getBuffer());
-  if (!form || !isa<FloatType>(element))
+  if (!isa<FloatType>(element))
     return std::nullopt;
   const Axis &batches = form->batches, &rows = form->lhs.rows,
              &columns = form->rhs.rows, &depth = form->lhs.depth;

@@ -92,7 +92,7 @@ static void widenSignedComparisons(llvm::Function &function) {
   }
 }
 
-llvm::Expected<std::string> emitPtx(llvm::Module &module, const Gpu &gpu,
+llvm::Expected<std::string> emitPtx(llvm::Module &module, int architecture,
                                     llvm::raw_ostream *listing) {
   static const llvm::Triple triple("nvptx64-nvidia-cuda");
   static const llvm::Target *target = [] {
@@ -106,7 +106,7 @@ llvm::Expected<std::string> emitPtx(llvm::Module &module, const Gpu &gpu,
   // With the default options, only what is marked `contract` becomes an FMA,
   // and every other sum and product is `.rn`, which ptxas may not fuse either.
   std::unique_ptr<llvm::TargetMachine> machine(target->createTargetMachine(
-      triple, "sm_" + std::to_string(gpu.architecture), ptxVersion,
+      triple, "sm_" + std::to_string(architecture), ptxVersion,
       llvm::TargetOptions(), std::nullopt));
   module.setTargetTriple(triple);
   module.setDataLayout(machine->createDataLayout());

@@ -1,21 +1,23 @@
 #ifndef LAPIDARY_CODEGEN_CUDA_PTX_H
 #define LAPIDARY_CODEGEN_CUDA_PTX_H
 
-#include "codegen_cuda/Gpu.h"
-
 #include "mlir/IR/Operation.h"
 #include "llvm/IR/Module.h"
 
 namespace lapidary::cuda {
+
+/// The oldest architecture that a library runs on.
+constexpr int baselineArchitecture = 75;
 
 /// Lowers a `gpu.module` to the LLVM and NVVM dialects, in place, and
 /// translates it.
 llvm::Expected<std::unique_ptr<llvm::Module>>
 translateDeviceCode(mlir::Operation *module, llvm::LLVMContext &context);
 
-/// Links `module` with libdevice, optimizes it and compiles it for `gpu`.
+/// Links `module` with libdevice, optimizes it and compiles it for the
+/// `architecture`.
 /// `listing` gets the optimized IR.
-llvm::Expected<std::string> emitPtx(llvm::Module &module, const Gpu &gpu,
+llvm::Expected<std::string> emitPtx(llvm::Module &module, int architecture,
                                     llvm::raw_ostream *listing = nullptr);
 
 /// Returns the cubin that ptxas makes of `ptx`. With an empty `ptxas`, that is

@@ -1,37 +1,37 @@
-// A schedule decides which thread of which block visits each of a kernel's
-// points, and what they share. Each looks only at the kernel's extents, strides
-// and types. One that returns a bool emits nothing for a kernel not of its
-// kind.
+// Chooses which thread of which block visits each of a kernel's points, and
+// what they share. The choice is an `exec.schedule`; Loops.h turns that into
+// code.
 
 #ifndef LAPIDARY_CODEGEN_CUDA_SCHEDULES_H
 #define LAPIDARY_CODEGEN_CUDA_SCHEDULES_H
 
-#include "codegen_cuda/Axis.h"
-#include "codegen_cuda/Emitter.h"
+#include "codegen_cuda/Forms.h"
+#include "codegen_cuda/Gpu.h"
+#include "dialects/exec/ScheduleOps.h"
 
 namespace lapidary::cuda {
 
 /// The size of a block, where nothing calls for another.
 constexpr int64_t usualThreads = 256;
 
-/// A routine: a thread for each task.
-void scheduleTasks(Emitter &e);
+/// Builds the schedules of `kernel` for one variant. One that extends another
+/// gets only those whose tiles go through shared memory.
+void chooseSchedules(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
+                     const Gpu &gpu);
 
-/// An `attend`: scores, softmax and sum, a tile of keys at a time.
-bool scheduleAttention(Emitter &e);
+// Each of these builds the stages, and returns the threads of a block.
+
+/// Scores, softmax and sum, a tile of keys at a time.
+int64_t scheduleAttention(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
+                          const AttentionForm &form, const Gpu &gpu);
 
 /// Matrix products and convolutions, as tiles in shared memory.
-bool scheduleProduct(Emitter &e);
+int64_t scheduleProduct(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
+                        const ProductForm &form, const Gpu &gpu);
 
 /// Any other kernel with a reduction: a team of threads for each row or result.
-bool scheduleReductions(Emitter &e);
-
-/// A kernel that reads across its rows, through a tile in shared memory.
-bool scheduleTranspose(Emitter &e);
-
-/// Any kernel: a thread for each vector of results. If `stored` is given, the
-/// results hold that value of the formula already, and are finished in place.
-void scheduleElements(Emitter &e, Value stored = {});
+int64_t scheduleTeams(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
+                      const Gpu &gpu);
 
 } // namespace lapidary::cuda
 

@@ -17,9 +17,16 @@ int64_t TileShape::countElements() const {
   return (isDenseInDepth ? rows : depth) * getPitch();
 }
 
-Tile::Tile(Emitter &e, const TileShape &shape, int64_t slots)
-    : TileShape(shape),
-      array(e.allocateShared(getMemoryType(element), slots * countElements())) {
+MemRefType TileShape::getType(int64_t slots) const {
+  return MemRefType::get({slots, isDenseInDepth ? rows : depth, getPitch()},
+                         getMemoryType(element));
+}
+
+int64_t TileShape::countSlots(exec::ScratchOp scratch) const {
+  if (!scratch || scratch.getType().getRank() == 0)
+    return 0;
+  int64_t slots = scratch.getType().getDimSize(0);
+  return scratch.getType() == getType(slots) ? slots : 0;
 }
 
 Tile Tile::inSlot(const Expr &slot) const {

@@ -1,8 +1,8 @@
 #ifndef LAPIDARY_CODEGEN_CUDA_TILE_H
 #define LAPIDARY_CODEGEN_CUDA_TILE_H
 
-#include "codegen_cuda/Axis.h"
 #include "codegen_cuda/Emitter.h"
+#include "codegen_cuda/Forms.h"
 
 namespace lapidary::cuda {
 
@@ -23,12 +23,29 @@ struct TileShape {
   int64_t countBytes() const {
     return countElements() * getStorageSize(element);
   }
+  /// Of scratch memory for `slots` such tiles: slots by lines by pitch.
+  MemRefType getType(int64_t slots) const;
+  /// How many such tiles `scratch` is, or 0 if it is null or something else.
+  int64_t countSlots(exec::ScratchOp scratch) const;
+};
+
+/// The tiles of an attention, for blocks of so many queries, keys and columns.
+struct AttentionTiles {
+  AttentionTiles(const AttentionForm &form, int64_t height, int64_t length,
+                 int64_t depth, int64_t width)
+      : queries(TileShape::of(form.queries, height, depth)),
+        keys(TileShape::of(form.keys, length, depth)),
+        values(TileShape::of(form.values, width, length)),
+        weights{form.getWeightType(), height, length} {}
+
+  TileShape queries, keys, values, weights;
 };
 
 /// A tile in shared memory.
 struct Tile : TileShape {
-  /// Allocates `slots` tiles, and stands for the first.
-  Tile(Emitter &e, const TileShape &shape, int64_t slots = 1);
+  /// The first of the tiles in `scratch`.
+  Tile(Emitter &e, const TileShape &shape, exec::ScratchOp scratch)
+      : TileShape(shape), array(e.allocateShared(scratch)) {}
 
   Tile inSlot(const Expr &slot) const;
   Expr locate(const Expr &row, const Expr &k) const;

@@ -8,15 +8,52 @@ using Values = WarpProduct::Values;
 
 constexpr int64_t square = 8;
 
-WarpProduct::WarpProduct(Emitter &e, Type type, int64_t rows, int64_t columns,
-                         int64_t warpsAcross)
-    : e(e), type(type), tileRows(rows), tileColumns(columns) {
-  int64_t warpsDown = e.threads / warpSize / warpsAcross;
-  height = rows / warpsDown / square;
-  width = 2 * (columns / warpsAcross / square);
-  Index seat = e.split(e.thread, {warpsDown, warpsAcross, square, 4});
-  top = seat[0] * (rows / warpsDown);
-  left = seat[1] * (columns / warpsAcross);
+bool WarpProduct::suits(Emitter &e, exec::StageOp stage, const TileShape &lhs,
+                        const TileShape &rhs) {
+  target::DotAttr row = e.gpu.variant.findDot(stage.getDot().value_or(""));
+  int64_t rows = stage.getTile()[1], columns = stage.getTile()[2];
+  if (!row || rows % fragmentSide != 0 || columns % fragmentSide != 0)
+    return false;
+  // One step loads 32 bytes of depth for the tensor cores, or four elements.
+  int64_t step =
+      row.isPlain() ? 4 : 2 * vectorBytes / getStorageSize(lhs.element);
+  return (row.isPlain() ||
+          (row.getLhs() == lhs.element && row.getRhs() == rhs.element)) &&
+         stage.getBlock()[1] == lhs.rows && stage.getBlock()[2] == rhs.rows &&
+         lhs.rows % rows == 0 && rhs.rows % columns == 0 &&
+         lhs.depth % step == 0 &&
+         lhs.rows / rows * (rhs.rows / columns) * warpSize == e.threads;
+}
+
+bool WarpProduct::suitsFinish(exec::StageOp finish, exec::StageOp stage,
+                              Type type, const Axis &columns) {
+  if (!finish.hasLoops(stage.getLoops().drop_back()) ||
+      finish.getBlock() != stage.getBlock().drop_back())
+    return false;
+  exec::ScratchOp sums = finish.findScratch("sums");
+  int64_t lanes = finish.getTile().back(),
+          width = finish.getBlock()[2].getOffset();
+  if (!sums || sums.getType().getRank() != 2)
+    return false;
+  int64_t pitch = sums.getType().getDimSize(1);
+  return sums.getType() ==
+             MemRefType::get({finish.getBlock()[1].getOffset(), pitch}, type) &&
+         pitch >= width && width % lanes == 0 &&
+         columns.getLanes(lanes) == lanes;
+}
+
+WarpProduct::WarpProduct(Emitter &e, exec::StageOp stage, Type type)
+    : e(e), type(type), instruction(e.gpu.variant.findDot(*stage.getDot())),
+      tileRows(stage.getBlock()[1].getOffset()),
+      tileColumns(stage.getBlock()[2].getOffset()),
+      tileDepth(stage.getTile()[3]) {
+  int64_t rows = stage.getTile()[1], columns = stage.getTile()[2];
+  height = rows / square;
+  width = 2 * (columns / square);
+  Index seat =
+      e.split(e.thread, {tileRows / rows, tileColumns / columns, square, 4});
+  top = seat[0] * rows;
+  left = seat[1] * columns;
   group = seat[2];
   pair = seat[3];
   lane = group * 4 + pair;
@@ -32,25 +69,10 @@ Expr WarpProduct::getColumn(int64_t j) const {
   return left + j / 2 * square + pair * 2 + j % 2;
 }
 
-bool WarpProduct::usesTensorCores(const Tile &lhs, const Tile &rhs) const {
-  Type element = lhs.element;
-  return rhs.element == element &&
-         (element.isF16() ||
-          (e.gpu.hasAmpereFeatures() &&
-           (element.isBF16() || (element.isF32() && e.gpu.tf32))));
-}
-
 Values WarpProduct::multiply(const Tile &lhs, const Tile &rhs,
                              ValueRange sums) {
-  return usesTensorCores(lhs, rhs) ? multiplyFragments(lhs, rhs, sums)
-                                   : multiplyScalars(lhs, rhs, sums);
-}
-
-int64_t WarpProduct::countAdditions(const Tile &lhs, const Tile &rhs) const {
-  if (!usesTensorCores(lhs, rhs))
-    return lhs.depth;
-  int64_t bytesInOneMma = (e.gpu.hasAmpereFeatures() ? 2 : 1) * vectorBytes;
-  return lhs.depth * getStorageSize(lhs.element) / bytesInOneMma;
+  return instruction.isPlain() ? multiplyScalars(lhs, rhs, sums)
+                               : multiplyFragments(lhs, rhs, sums);
 }
 
 Values WarpProduct::multiplyScalars(const Tile &lhs, const Tile &rhs,
@@ -121,8 +143,6 @@ void WarpProduct::addProduct(Type element, ValueRange lhs, ValueRange rhs,
   NVVM::MMATypes kind = element.isF16() ? f16 : bf16;
   if (element.isF32())
     kind = tf32;
-  // A register of `rhs` holds four bytes of depth in each of four lanes.
-  int64_t depth = std::ssize(rhs) * vectorBytes / getStorageSize(element);
   int64_t first = i * width + j;
   std::array places = {first, first + 1, first + width, first + width + 1};
   Value result = NVVM::MmaOp::create(
@@ -131,8 +151,8 @@ void WarpProduct::addProduct(Type element, ValueRange lhs, ValueRange rhs,
                                        {type, type, type, type}),
       lhs, rhs,
       llvm::map_to_vector(places, [&](int64_t place) { return sums[place]; }),
-      {fragmentSide, square, depth}, std::nullopt, std::nullopt,
-      std::array{kind, kind},
+      {instruction.getRows(), instruction.getColumns(), instruction.getDepth()},
+      std::nullopt, std::nullopt, std::array{kind, kind},
       std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
   for (auto [q, place] : llvm::enumerate(places))
     sums[place] =
@@ -143,8 +163,8 @@ Values WarpProduct::multiplyFragments(const Tile &lhs, const Tile &rhs,
                                       ValueRange sums) {
   Values next = sums;
   Type element = lhs.element;
-  for (int64_t k = 0; k < lhs.depth;
-       k += 2 * vectorBytes / getStorageSize(element)) {
+  int64_t fragmentDepth = 2 * vectorBytes / getStorageSize(element);
+  for (int64_t k = 0; k < lhs.depth; k += fragmentDepth) {
     auto columns = llvm::map_to_vector(llvm::seq(width / 4), [&](int64_t j) {
       return loadFragment(rhs, left + j * fragmentSide, k);
     });
@@ -153,7 +173,7 @@ Values WarpProduct::multiplyFragments(const Tile &lhs, const Tile &rhs,
       for (int64_t j = 0; j < width; j += 2) {
         // A fragment of `rhs` serves two `mma`s, with its top and its bottom.
         ArrayRef<Value> b = ArrayRef(columns[j / 4]).drop_front(j / 2 % 2);
-        if (e.gpu.hasAmpereFeatures()) {
+        if (instruction.getDepth() == fragmentDepth) {
           addProduct(element, a, {b[0], b[2]}, next, i, j);
         } else {
           addProduct(element, {a[0], a[1]}, b[0], next, i, j);
@@ -165,18 +185,16 @@ Values WarpProduct::multiplyFragments(const Tile &lhs, const Tile &rhs,
   return next;
 }
 
-int64_t WarpProduct::countStoreBytes(Type type, int64_t rows, int64_t columns) {
-  return rows * (columns + square) * getStorageSize(type);
-}
-
-void WarpProduct::store(ValueRange sums, nn::ReduceOp reduce, const Point &base,
+void WarpProduct::store(exec::StageOp finish, ValueRange sums,
+                        nn::ReduceOp reduce, const Point &base,
                         const Axis &rows, const Expr &firstRow,
                         const Axis &columns, const Expr &firstColumn) {
-  int64_t pitch = tileColumns + square;
+  exec::ScratchOp scratch = finish.findScratch("sums");
+  int64_t pitch = scratch.getType().getDimSize(1);
   // A copy that nothing has needed may still be on its way.
   e.awaitCopies(0);
   e.releaseShared();
-  Array results = e.allocateShared(type, tileRows * pitch);
+  Array results = e.allocateShared(scratch);
   for (int64_t i : llvm::seq(height))
     for (int64_t j = 0; j < width; j += 2)
       e.write(results, getRow(i) * pitch + getColumn(j),
@@ -185,7 +203,7 @@ void WarpProduct::store(ValueRange sums, nn::ReduceOp reduce, const Point &base,
               }));
   e.barrier();
 
-  int64_t lanes = columns.getLanes(e.getLaneLimit(e.kernel));
+  int64_t lanes = finish.getTile().back();
   int64_t vectors = tileColumns / lanes;
   e.loop(ceilDiv(tileRows * vectors, e.threads), [&](const Expr &round) {
     Index cell = delinearize(round * e.threads + e.thread, {tileRows, vectors},

@@ -5,10 +5,6 @@
 
 namespace lapidary::cuda {
 
-/// The side of the square that a warp multiplies at once. All sides of tiles
-/// are multiples of it.
-constexpr int64_t fragmentSide = 16;
-
 /// A block's tile of sums, of which each warp holds a part in registers.
 ///
 /// They lie as the accumulators of `mma` do, whatever computes them: of each
@@ -18,10 +14,16 @@ class WarpProduct {
 public:
   using Values = Emitter::Values;
 
-  /// Shares `rows` by `columns` sums of the compute type `type` among a grid of
-  /// warps that is `warpsAcross` wide.
-  WarpProduct(Emitter &e, Type type, int64_t rows, int64_t columns,
-              int64_t warpsAcross);
+  /// Shares the block of `stage`, in sums of the compute type `type`, among the
+  /// warps. Each has one tile of the stage.
+  WarpProduct(Emitter &e, exec::StageOp stage, Type type);
+
+  /// Whether the warps and the row of `stage` can multiply `lhs` and `rhs`.
+  static bool suits(Emitter &e, exec::StageOp stage, const TileShape &lhs,
+                    const TileShape &rhs);
+  /// Whether `finish` can take the sums of `stage`.
+  static bool suitsFinish(exec::StageOp finish, exec::StageOp stage, Type type,
+                          const Axis &columns);
 
   /// This thread's sums are a list of `height` rows of `width` each.
   Values getZeros();
@@ -32,21 +34,18 @@ public:
   /// Adds the product of `lhs` and the transpose of `rhs` to `sums`.
   Values multiply(const Tile &lhs, const Tile &rhs, ValueRange sums);
   /// How often that rounds each sum.
-  int64_t countAdditions(const Tile &lhs, const Tile &rhs) const;
+  int64_t countAdditions() const { return tileDepth / instruction.getDepth(); }
 
   /// Gives `sums` to the kernel's formula as the values of `reduce`, and stores
-  /// its results. They pass through shared memory, which is taken over, so that
-  /// a thread gets whole vectors of a row.
-  void store(ValueRange sums, nn::ReduceOp reduce, const Point &base,
-             const Axis &rows, const Expr &firstRow, const Axis &columns,
-             const Expr &firstColumn);
-  /// The shared memory that `store` needs.
-  static int64_t countStoreBytes(Type type, int64_t rows, int64_t columns);
+  /// its results. They pass through the scratch memory of `finish`, so that a
+  /// thread gets whole vectors of a row.
+  void store(exec::StageOp finish, ValueRange sums, nn::ReduceOp reduce,
+             const Point &base, const Axis &rows, const Expr &firstRow,
+             const Axis &columns, const Expr &firstColumn);
 
   int64_t height, width;
 
 private:
-  bool usesTensorCores(const Tile &lhs, const Tile &rhs) const;
   Values multiplyScalars(const Tile &lhs, const Tile &rhs, ValueRange sums);
   Values multiplyFragments(const Tile &lhs, const Tile &rhs, ValueRange sums);
   /// The four registers of a fragment of `tile`, 16 rows from `row` by 32 bytes
@@ -58,7 +57,8 @@ private:
 
   Emitter &e;
   Type type;
-  int64_t tileRows, tileColumns;
+  target::DotAttr instruction;
+  int64_t tileRows, tileColumns, tileDepth;
   /// Where this warp's part starts.
   Expr top, left;
   Expr lane, group, pair;

@@ -94,7 +94,7 @@ static void emulate(MachineChoice &choice) {
       variant = VariantAttr::get(
           host.getContext(), variant.getName(), host.getLevel(), host.getCpu(),
           /*extends=*/false, variant.getVectorBits(), variant.getRegisters(),
-          host.getConvertsHalf(),
+          host.getConvertsHalf(), /*copies_async=*/false,
           llvm::filter_to_vector(variant.getDots(),
                                  std::mem_fn(&target::DotAttr::isPlain)));
 }

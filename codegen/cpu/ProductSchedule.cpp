@@ -143,9 +143,8 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
         b, MemRefType::get(count.getOffset(), type), role));
   };
   auto addStage = [&](exec::StageKind kind, ValueRange memory) {
-    auto stage = exec::StageOp::create(b, kind, tiling, lanes);
+    auto stage = exec::StageOp::create(b, kind, tiling, lanes, memory);
     stage.setDot(use.row.getName());
-    stage.getScratchMutable().assign(memory);
     return stage;
   };
   if (isSliced)

@@ -1,5 +1,7 @@
 #include "dialects/exec/ScheduleOps.h"
 
+#include "dialects/nn/Formula.h"
+#include "dialects/nn/Storage.h"
 #include "dialects/target/Target.h"
 
 #include "dialects/exec/StageKind.cpp.inc"
@@ -18,13 +20,14 @@ void ExecDialect::addScheduleOps() {
 
 /// The results of `kernel` that are read as well.
 static SmallVector<int64_t> findUpdated(ScheduleOp schedule, KernelOp kernel) {
-  bool keepsTerms = llvm::any_of(schedule.getStages(), [](StageOp stage) {
-    return stage.getKind() == StageKind::KeepTerms;
-  });
+  auto stages = schedule.getStages();
+  bool leavesResults =
+      stages.size() > 1 && (stages.front().getKind() == StageKind::KeepTerms ||
+                            schedule.usesLibrary());
   SmallVector<int64_t> updated;
   for (BlockArgument buffer :
        kernel.getBody()->getArguments().take_back(kernel.getWritten()))
-    if (keepsTerms ||
+    if (leavesResults ||
         llvm::any_of(buffer.getUsers(), llvm::IsaPred<nn::ReadOp>))
       updated.push_back(buffer.getArgNumber());
   return updated;
@@ -59,6 +62,15 @@ SmallVector<StageOp, 2> ScheduleOp::getStages() {
   return SmallVector<StageOp, 2>(getOps<StageOp>());
 }
 
+bool ScheduleOp::usesLibrary() {
+  return getStages().front().getKind() == StageKind::Library;
+}
+
+int64_t ScratchOp::countBytes() {
+  return getType().getNumElements() *
+         getStorageSize(getType().getElementType());
+}
+
 LogicalResult ScheduleOp::verifyRegions() {
   if (getOps<StageOp>().empty() || !llvm::all_of(*getBody(), [](Operation &op) {
         return isa<ScratchOp, StageOp>(op);
@@ -75,6 +87,18 @@ LogicalResult ScheduleOp::verifyRegions() {
     if (stage.getDot() && !variant.findDot(*stage.getDot()))
       return stage.emitOpError() << "uses " << stage.getDotAttr()
                                  << ", which is no row of " << getVariantAttr();
+  // A `finish` takes over the memory of the stages before it.
+  int64_t bytes = 0;
+  for (auto stage : getOps<StageOp>()) {
+    bytes = stage.getKind() == StageKind::Finish ? 0 : bytes;
+    for (Value memory : stage.getScratch())
+      bytes += memory.getDefiningOp<ScratchOp>().countBytes();
+    if (machine.hasSharedTiles() && bytes > machine.getSharedBytes())
+      return stage.emitOpError()
+             << "needs " << bytes
+             << " bytes of shared memory, but the machine has "
+             << machine.getSharedBytes();
+  }
   return success();
 }
 
@@ -96,13 +120,19 @@ LogicalResult ScheduleOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
     if (!llvm::is_contained(updates, buffer))
       return emitOpError() << "reads what it writes to buffer " << buffer
                            << ", but does not say that it updates it";
+
+  Index taken = kernel.getSymbols();
+  for (const Expr &symbol : nn::getSymbols(*this))
+    if (!llvm::is_contained(taken, symbol))
+      return emitOpError() << "uses '" << symbol.str() << "', which "
+                           << getKernelAttr() << " does not take";
   return success();
 }
 
 void StageOp::build(OpBuilder &builder, OperationState &state, StageKind kind,
-                    const Tiling &tiling, int64_t lanes) {
+                    const Tiling &tiling, int64_t lanes, ValueRange scratch) {
   build(builder, state, kind, tiling.loops, tiling.block, tiling.tile, lanes,
-        /*dot=*/nullptr, /*scratch=*/{});
+        /*dot=*/nullptr, scratch);
 }
 
 LogicalResult StageOp::verify() {

@@ -13,8 +13,10 @@ def Exec_ScheduleOp : Exec_Op<"schedule", [
     each block of the kernel's loops. Its symbols are those of the kernel.
 
     A kernel may have several schedules for one variant. Each runs `when` none of
-    its guards is negative, and they must not both hold. A variant that extends
-    another has schedules only for the kernels that use its new rows.
+    its guards is negative, and at most one may hold. Nothing checks that they
+    cover every size. One that starts with
+    a `library` stage takes the other's place where that library is at hand. A
+    variant that extends another has schedules only for the kernels that gain.
 
     `updates` lists the buffers, by position, that are both read and written.
     `threads` is how many threads work on a block together.
@@ -37,12 +39,13 @@ def Exec_ScheduleOp : Exec_Op<"schedule", [
                        DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$threads);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $kernel `for` $variant oilist(`when` $guards | `updates` $updates | `threads` $threads)
+    $kernel `for` $variant (`when` `` $guards^)? (`updates` $updates^)? (`threads` $threads^)?
     $region attr-dict
   }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     ::llvm::SmallVector<StageOp, 2> getStages();
+    bool usesLibrary();
   }];
 }
 
@@ -72,6 +75,9 @@ def Exec_ScratchOp : Exec_Op<"scratch", [HasParent<"ScheduleOp">]> {
   let arguments = (ins StrAttr:$role);
   let results = (outs Res<AnyStaticShapeMemRef, "", [MemAlloc]>:$result);
   let assemblyFormat = "$role attr-dict `:` type($result)";
+  let extraClassDeclaration = [{
+    int64_t countBytes();
+  }];
 }
 
 def Exec_StageOp : Exec_Op<"stage", [HasParent<"ScheduleOp">]> {
@@ -90,6 +96,21 @@ def Exec_StageOp : Exec_Op<"stage", [HasParent<"ScheduleOp">]> {
     | `window` | the kernel's, and the window's | a window that slides over vectors of channels |
     | `product` | batches, rows, columns, and the steps of `dot` | a matrix product or a convolution, and its epilogue |
     | `pack_columns` | as the `product` after it | copies a slice of the columns to scratch memory, as `dot` takes them |
+
+    On a GPU a block is what a block of threads does, and a tile what one thread
+    does, or one warp where the `lanes` are a warp's. `statements` and `product`
+    are as above, with the kernel's loops joined, and there are these:
+
+    | kind | loops | work |
+    |---|---|---|
+    | `elements` | all results | the formula |
+    | `transpose` | others, rows, columns | the same, with what is read across the rows in scratch memory |
+    | `team_rows` | rows, columns | some neighbouring threads reduce a row, and then write it |
+    | `team_terms` | all results | some neighbouring threads share the terms of a result |
+    | `team_results` | all results | the same, but neighbouring threads have neighbouring results |
+    | `scores` | batches, queries, keys, depth | an attention's weights, for each step of the `product` after it |
+    | `finish` | batches, rows, columns | the epilogue of the `product` before it, whose scratch memory it takes over |
+    | `library` | batches, rows, columns, depth | a vendor's product, into the result |
 
     `dot` names a row of the variant's table. `prefetch_columns` fetches the next
     slice of the weights meanwhile, and `prefetch_result` what the epilogue
@@ -115,10 +136,11 @@ def Exec_StageOp : Exec_Op<"stage", [HasParent<"ScheduleOp">]> {
                        UnitAttr:$prefetch_columns, UnitAttr:$prefetch_result,
                        UnitAttr:$loop_epilogue);
   let builders = [
-    OpBuilder<(ins "StageKind":$kind, "const Tiling &":$tiling, "int64_t":$lanes)>
+    OpBuilder<(ins "StageKind":$kind, "const Tiling &":$tiling, "int64_t":$lanes,
+                   CArg<"::mlir::ValueRange", "{}">:$scratch)>
   ];
   let assemblyFormat = [{
-    $kind `loops` $loops `block` $block `tile` $tile `lanes` $lanes
+    $kind `loops` `` $loops `block` `` $block `tile` $tile `lanes` $lanes
     oilist(`dot` $dot | `scratch` `(` $scratch `:` type($scratch) `)` |
            `prefetch_columns` $prefetch_columns | `prefetch_result` $prefetch_result |
            `loop_epilogue` $loop_epilogue)

@@ -128,17 +128,14 @@ LogicalResult DotAttr::verify(ErrorSink emitError, StringRef name, StringRef,
   if (depth % group != 0)
     return emitError() << "the depth of '" << name << "', " << depth
                        << ", is no multiple of its group, " << group;
-  if (tiles.empty() || llvm::any_of(tiles, [](Tile tile) {
-        return tile.rows < 1 || tile.vectors < 1;
-      }))
-    return emitError() << "'" << name
-                       << "' must have tiles, and none that is empty";
+  if (llvm::any_of(tiles, [](Tile tile) { return tile.rows < 1 || tile.vectors < 1; }))
+    return emitError() << "'" << name << "' has a tile that is empty";
   return success();
 }
 
 LogicalResult VariantAttr::verify(ErrorSink emitError, StringRef name, int64_t,
                                   StringRef, bool, int64_t vectorBits,
-                                  int64_t registers, bool,
+                                  int64_t registers, bool, bool,
                                   ArrayRef<DotAttr> dots) {
   if (vectorBits < 64 || !llvm::isPowerOf2_64(vectorBits))
     return emitError() << "'vector_bits' must be a power of two from 64 on, "
@@ -167,7 +164,7 @@ LogicalResult RatesAttr::verify(ErrorSink emitError, int64_t multiplyAdds,
 
 LogicalResult MachineAttr::verify(ErrorSink emitError, StringRef, StringRef,
                                   StringRef, int64_t panelWidth,
-                                  int64_t cacheLine, int64_t, int64_t, int64_t,
+                                  int64_t cacheLine, int64_t, int64_t sharedBytes, int64_t,
                                   RatesAttr, StringRef library,
                                   ArrayRef<VariantAttr> variants) {
   if (failed(requirePositive(
@@ -183,6 +180,11 @@ LogicalResult MachineAttr::verify(ErrorSink emitError, StringRef, StringRef,
       return emitError() << "a panel of " << panelWidth
                          << " columns does not hold whole vectors of '"
                          << variant.getName() << "', which have " << lanes;
+  for (VariantAttr variant : variants)
+    for (DotAttr dot : variant.getDots())
+      if (sharedBytes == 0 && dot.getTiles().empty())
+        return emitError() << "'" << dot.getName()
+                           << "' must have tiles, on a machine with no shared memory";
   // The variants share their weights.
   DenseMap<std::pair<Type, Type>, DotAttr> first;
   for (VariantAttr variant : variants)
@@ -214,7 +216,7 @@ DotAttr VariantAttr::findDot(StringRef name) const {
 
 VariantAttr VariantAttr::withDots(ArrayRef<DotAttr> dots) const {
   return get(getContext(), getName(), getLevel(), getCpu(), getExtends(),
-             getVectorBits(), getRegisters(), getConvertsHalf(), dots);
+             getVectorBits(), getRegisters(), getConvertsHalf(), getCopiesAsync(), dots);
 }
 
 std::string VariantAttr::getFeatures() const {

@@ -29,6 +29,11 @@ class Target_List<string element, string summary>
   let printer = "printList($_printer, $_self)";
 }
 
+class Target_OptionalList<string element, string summary> : Target_List<element, summary> {
+  let defaultValue = "::llvm::SmallVector<" # element # ">()";
+  let comparator = "::llvm::equal($_lhs, $_rhs)";
+}
+
 class Target_Count<string summary, string default = "">
     : AttrOrTypeParameter<"int64_t", summary> {
   let defaultValue = default;
@@ -60,7 +65,7 @@ def Target_DotAttr : Target_Attr<"Dot", "dot"> {
     Target_Count<"how many products it adds to each sum", "1">:$depth,
     Target_Count<"how many elements of a column lie together in packed weights", "1">:$group,
     Target_Count<"multiply-adds in a cycle; a schedule takes the fastest row that fits">:$rate,
-    Target_List<"Tile", "the tiles that fit the registers, in rows by vectors; the first is the usual one">:$tiles,
+    Target_OptionalList<"Tile", "the tiles that fit a CPU's registers, in rows by vectors; the first is the usual one">:$tiles,
     Target_Count<"the steps in one iteration of the innermost loop", "1">:$unroll,
     Target_Flag<"whether it takes subnormal numbers for 0">:$flushes);
   let extraClassDeclaration = [{
@@ -85,10 +90,11 @@ def Target_VariantAttr : Target_Attr<"Variant", "variant"> {
     StringRefParameter<"what schedules and dumps call it">:$name,
     Target_Count<"the number by which the runtime knows it">:$level,
     StringRefParameter<"the LLVM processor whose instructions it uses, beside its rows' features">:$cpu,
-    Target_Flag<"whether it only adds rows to the variant before it, and shares that one's other kernels">:$extends,
+    Target_Flag<"whether it runs the schedules of the variant before it, where it has none of its own">:$extends,
     Target_Count<"the width of a vector, or of a GPU thread's widest access">:$vector_bits,
-    Target_Count<"how many vector registers a thread has">:$registers,
+    Target_Count<"how many registers a thread has for vectors">:$registers,
     Target_Flag<"whether it converts between float16 and float32 itself">:$converts_half,
+    Target_Flag<"whether it copies to shared memory while the threads go on">:$copies_async,
     Target_List<"DotAttr", "its rows of the table">:$dots);
   let extraClassDeclaration = [{
     /// How many values of `type` go in a vector. Narrow types have as many
