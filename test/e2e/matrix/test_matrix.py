@@ -63,6 +63,7 @@ def family_parameter(family):
     return pytest.param(family, marks=marks, id=family.__name__.rpartition(".")[2])
 
 
+@pytest.mark.aarch64
 @pytest.mark.parametrize("family", [*map(family_parameter, FAMILIES)])
 def test_slice(family, dynamic, back_end):
     cases = [make_case(op, f, SLICE[dynamic][op], dynamic) for op, f in family.EXAMPLES.items()]

@@ -9,7 +9,7 @@ import pytest
 sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "bench"))
 
 import models
-from support.targets import Gpu
+from support.targets import Arm, Gpu
 
 
 def pytest_addoption(parser):
@@ -23,21 +23,22 @@ def pytest_addoption(parser):
     parser.addoption(
         "--emulate-full-size",
         action="store_true",
-        help="run the models on the stand-in at their full size too, which takes long",
+        help="emulate the models at their full size too, which takes long",
     )
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "full_size: too large for the stand-in, unless asked for")
+    config.addinivalue_line("markers", "full_size: too large to emulate, unless asked for")
 
 
 def pytest_collection_modifyitems(config, items):
     """Drops the tests that were not asked for, before anything is fetched."""
 
     def is_too_slow(item):
-        on_gpu = any(isinstance(value, Gpu) for value in item.callspec.params.values())
-        asked = config.option.gpu is not None or config.option.emulate_full_size
-        return on_gpu and item.get_closest_marker("full_size") and not asked
+        emulated = Arm | Gpu if config.option.gpu is None else Arm
+        is_emulated = any(isinstance(value, emulated) for value in item.callspec.params.values())
+        is_large = item.get_closest_marker("full_size")
+        return is_emulated and is_large and not config.option.emulate_full_size
 
     def wanted(item):
         if not item.path.is_relative_to(Path(__file__).parent):

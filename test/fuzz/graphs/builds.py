@@ -1,11 +1,12 @@
 """The builds that each case goes through. Each gives the outputs of all the runs, per session."""
 
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzz.graphs.spelling import respell
-from support import guarded, harness
+from support import aarch64, guarded, harness
 from support.binding import LapidaryError
 from support.device_process import DeviceProcess, DeviceProcessError
 from support.targets import STANDIN_DEVICES, STANDIN_ENVIRONMENT
@@ -50,9 +51,24 @@ def builds_for(turn):
     ]
 
 
+def arm_builds_for(turn):
+    """Returns one portable build, with a session on each of the emulated machines."""
+    sessions = [
+        {"machine": machine.name, "threads": 1 + (turn + i) % 3}
+        for i, machine in enumerate(aarch64.MACHINES)
+    ]
+    return [Build((*aarch64.OPTIONS, *("--separate-buffers",) * (turn % 2)), tuple(sessions))]
+
+
+def emulate(library, series, machine, **options):
+    [chosen] = [each for each in aarch64.MACHINES if each.name == machine]
+    return aarch64.EmulatedLibrary(library, chosen).run_series(series, **options)
+
+
 @dataclass
 class Runner:
     guard: Path
+    choose_builds: Callable[[int], list[Build]] = builds_for
 
     def tamper(self, library):
         """A test plants its miscompile here."""
@@ -74,6 +90,8 @@ class Runner:
         with harness.scratch_directory() as folder:
             library = harness.compile_shared(case.model(), folder, *build.options)
             self.tamper(library)
+            if "machine" in build.sessions[0]:
+                return [emulate(library, case.series(), **options) for options in build.sessions]
             if "cuda" not in build.options:
                 return guarded.run(self.guard, library, case.series(), build.sessions)
             process = DeviceProcess(STANDIN_ENVIRONMENT, timeout=600)

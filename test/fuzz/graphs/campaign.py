@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from fuzz.graphs.builds import Build, Runner, builds_for
+from fuzz.graphs.builds import Build, Runner, arm_builds_for, builds_for
 from fuzz.graphs.case import Case
 from fuzz.graphs.generator import generate
 from fuzz.graphs.graph import list_operators
@@ -51,7 +51,7 @@ def try_batch(runner, seeds):
     """Returns the failures, and how often each operator was tried. A graph fails only once."""
     graphs, failures = list(map(generate, seeds)), []
     operators = Counter(op for g in graphs for op in list_operators(g.nodes))
-    for build in builds_for(seeds[0] // BATCH):
+    for build in runner.choose_builds(seeds[0] // BATCH):
         if graphs and (faults := runner.find_faults(Case.join(graphs), build)):
             failures += isolate(runner, graphs, build, faults)
             graphs = [g for g in graphs if all(g.seed != failure.seed for failure in failures)]
@@ -64,12 +64,14 @@ def main():
     parser.add_argument("--graphs", type=int, default=20_000, help="default: 20000")
     parser.add_argument("--jobs", type=int, help="default: one for each CPU")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write each failing model here")
+    parser.add_argument("--aarch64", action="store_true", help="run on that target alone, emulated")
     args = parser.parse_args()
     seeds = range(args.first, args.first + args.graphs)
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     start, failed, operators = time.monotonic(), 0, Counter()
     with harness.scratch_directory() as folder, ProcessPoolExecutor(args.jobs) as pool:
-        attempt = partial(try_batch, Runner(guarded.build_guard(folder)))
+        builds = arm_builds_for if args.aarch64 else builds_for
+        attempt = partial(try_batch, Runner(guarded.build_guard(folder), builds))
         for batch, (failures, tried) in zip(batches, pool.map(attempt, batches), strict=True):
             failed, operators = failed + len(failures), operators + tried
             for failure in failures:

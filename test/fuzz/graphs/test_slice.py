@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from fuzz.graphs import oracle
-from fuzz.graphs.builds import Runner
+from fuzz.graphs.builds import Runner, arm_builds_for
 from fuzz.graphs.campaign import BATCH, try_batch
 from fuzz.graphs.generator import NARROW, generate
 from fuzz.graphs.graph import list_operators, list_reads
+from support import aarch64
 from support.binding import CODES
 from support.harness import lapidary
 from support.values import STRING
@@ -19,6 +20,14 @@ from support.values import STRING
 @pytest.mark.parametrize("batch", range(6))
 def test_random_graphs(guard, batch):
     failures, _ = try_batch(Runner(guard), range(batch * BATCH, (batch + 1) * BATCH))
+    assert not failures, "\n\n".join(map(str, failures))
+
+
+@pytest.mark.skipif(not aarch64.IS_INSTALLED, reason="needs QEMU and a cross compiler")
+@pytest.mark.parametrize("batch", range(2))
+def test_random_graphs_on_aarch64(guard, batch):
+    seeds = range(batch * BATCH, (batch + 1) * BATCH)
+    failures, _ = try_batch(Runner(guard, arm_builds_for), seeds)
     assert not failures, "\n\n".join(map(str, failures))
 
 
