@@ -1,6 +1,6 @@
 # What find_package(Lapidary) gives: the compiler as the target Lapidary::lapidary, and
 #
-#   lapidary_add_model(<target> MODEL <file> [NAME <name>] [SHARED] [TARGET x86-64|cuda]
+#   lapidary_add_model(<target> MODEL <file> [NAME <name>] [SHARED] [TARGET x86-64|aarch64|cuda]
 #                      [WEIGHTS embedded|external] [BINDINGS <language>...] [OPTIONS <flag>...])
 #
 # which makes a target to link with. share/doc/lapidary/docs/builds.md has the details.
@@ -18,6 +18,26 @@ if(NOT TARGET Lapidary::lapidary)
   set_target_properties(Lapidary::lapidary PROPERTIES IMPORTED_LOCATION "${Lapidary_EXECUTABLE}")
 endif()
 
+# The values of --target whose libraries this project can link with, the usual one first.
+function(_lapidary_list_targets result)
+  # A toolchain file need not name the processor, but its compiler's libraries tell.
+  set(processor "${CMAKE_SYSTEM_PROCESSOR}")
+  if(NOT processor)
+    set(processor "${CMAKE_LIBRARY_ARCHITECTURE}")
+  endif()
+  string(TOLOWER "${CMAKE_SYSTEM_NAME} ${processor}" machine)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    set(targets)
+  elseif(machine MATCHES "^(linux|windows) (x86[-_]64|amd64|x64|$)")
+    set(targets x86-64 cuda)
+  elseif(machine MATCHES "^linux (aarch64|arm64)(-|$)")
+    set(targets aarch64)
+  else()
+    set(targets)
+  endif()
+  set(${result} "${targets}" PARENT_SCOPE)
+endfunction()
+
 function(lapidary_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED" "MODEL;NAME;TARGET;WEIGHTS" "BINDINGS;OPTIONS")
   if(NOT arg_MODEL OR DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)
@@ -31,17 +51,16 @@ function(lapidary_add_model target)
         "made, so it cannot be among OPTIONS; use NAME, SHARED, WEIGHTS or BINDINGS")
     endif()
   endforeach()
-  # A toolchain file need not name the processor, but its compiler's libraries tell.
-  set(processor "${CMAKE_SYSTEM_PROCESSOR}")
-  if(NOT processor)
-    set(processor "${CMAKE_LIBRARY_ARCHITECTURE}")
+  _lapidary_list_targets(served)
+  if(served AND NOT DEFINED arg_TARGET)
+    list(GET served 0 arg_TARGET)
   endif()
-  string(TOLOWER "${processor}" processor)
-  if(NOT processor MATCHES "^(x86[-_]64|amd64|x64|$)" OR CMAKE_SIZEOF_VOID_P EQUAL 4
-     OR NOT CMAKE_SYSTEM_NAME MATCHES "^(Linux|Windows)$")
-    message(FATAL_ERROR "lapidary_add_model(${target}): Lapidary makes 64-bit x86 code for Linux "
-      "and Windows, but this project has CMAKE_SYSTEM_NAME '${CMAKE_SYSTEM_NAME}', "
-      "CMAKE_SYSTEM_PROCESSOR '${processor}' and CMAKE_SIZEOF_VOID_P '${CMAKE_SIZEOF_VOID_P}'")
+  if(NOT served OR NOT arg_TARGET IN_LIST served)
+    message(FATAL_ERROR "lapidary_add_model(${target}): Lapidary makes code for 64-bit x86 on Linux "
+      "and Windows (TARGET x86-64 or cuda) and for 64-bit Arm on Linux (TARGET aarch64), but this "
+      "project has CMAKE_SYSTEM_NAME '${CMAKE_SYSTEM_NAME}', CMAKE_SYSTEM_PROCESSOR "
+      "'${CMAKE_SYSTEM_PROCESSOR}', CMAKE_SIZEOF_VOID_P '${CMAKE_SIZEOF_VOID_P}' and TARGET "
+      "'${arg_TARGET}'")
   endif()
   get_filename_component(model "${arg_MODEL}" ABSOLUTE)
   if(NOT DEFINED arg_NAME)

@@ -16,6 +16,7 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 def configure(source, build, prefix, *options, generator="Ninja"):
     maker = shutil.which("ninja" if generator == "Ninja" else "make")
     flags = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_MAKE_PROGRAM={maker}", *options]
+    # A toolchain file's own compiler overrides it.
     flags.append(f"-DCMAKE_C_COMPILER={CC}")
     cmake("-S", source, "-B", build, "-G", generator, *flags)
 

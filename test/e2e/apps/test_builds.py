@@ -11,6 +11,7 @@ from e2e.apps.networks import PROGRAMS, check_evaluation
 from e2e.examples import cmake, configure
 from e2e.runtime.apps import execute
 from e2e.runtime.samples import perceptron
+from support import aarch64
 from support.harness import LAPIDARY, lapidary, save
 
 PROJECT = f"""
@@ -95,7 +96,11 @@ def test_a_rust_module_is_an_output_beside_a_static_library(prefix, tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [("net.onnx", "give MODEL"), ("MODEL net.onnx OPTIONS --emit shared", "--emit changes")],
+    [
+        ("net.onnx", "give MODEL"),
+        ("MODEL net.onnx OPTIONS --emit shared", "--emit changes"),
+        ("MODEL net.onnx TARGET aarch64", "TARGET\\s+'aarch64'"),
+    ],
 )
 def test_wrong_arguments_are_named(prefix, tmp_path, arguments, message):
     make_project(tmp_path, arguments)
@@ -106,7 +111,9 @@ def test_wrong_arguments_are_named(prefix, tmp_path, arguments, message):
 @pytest.mark.parametrize(
     ("system", "processor", "is_served"),
     [
-        ("Linux", "aarch64", False),
+        ("Linux", "arm64", True),
+        ("Windows", "ARM64", False),
+        ("Linux", "armv7l", False),
         ("Linux", "i686", False),
         ("FreeBSD", "amd64", False),
         ("Linux", "AMD64", True),
@@ -116,8 +123,22 @@ def test_wrong_arguments_are_named(prefix, tmp_path, arguments, message):
 def test_a_project_for_another_machine(prefix, tmp_path, system, processor, is_served):
     make_project(tmp_path, "MODEL net.onnx")
     options = f"-DCMAKE_SYSTEM_NAME={system}", f"-DCMAKE_SYSTEM_PROCESSOR={processor}"
-    with nullcontext() if is_served else pytest.raises(AssertionError, match="64-bit x86 code"):
+    with nullcontext() if is_served else pytest.raises(AssertionError, match="64-bit x86 on"):
         configure(tmp_path, tmp_path / "build", prefix, *options)
+
+
+@pytest.mark.parametrize("kind", ["", "SHARED WEIGHTS external"])
+def test_a_toolchain_file_for_aarch64(prefix, tmp_path, kind):
+    onnx.save(perceptron(), make_project(tmp_path, f"MODEL net.onnx {kind}"))
+    toolchain = tmp_path / "arm.cmake"
+    toolchain.write_text(
+        "set(CMAKE_SYSTEM_NAME Linux)\nset(CMAKE_SYSTEM_PROCESSOR aarch64)\n"
+        f"set(CMAKE_C_COMPILER {aarch64.CC})\n"
+    )
+    configure(tmp_path, tmp_path / "build", prefix, f"-DCMAKE_TOOLCHAIN_FILE={toolchain}")
+    cmake("--build", tmp_path / "build")
+    app = *aarch64.MACHINES[0].launcher, tmp_path / "build/app"
+    check_evaluation(perceptron(), tmp_path, lambda *files: execute(*app, "", *files))
 
 
 RULES = {
