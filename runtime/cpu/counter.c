@@ -1,3 +1,8 @@
+// A waker changes the value and then looks for sleepers; a sleeper signs up and
+// then looks at the value. One of them sees the other only because all four
+// accesses are sequentially consistent: a release may be passed by a later
+// load.
+
 #include "runtime/cpu/counter.h"
 #include "runtime/arch/relax.h"
 
@@ -30,7 +35,8 @@ unsigned awaitChange(Counter *counter, unsigned old) {
       continue;
     }
     atomic_fetch_add(&counter->sleepers, 1);
-    osSleepOn(&counter->value, old);
+    if (atomic_load(&counter->value) == old)
+      osSleepOn(&counter->value, old);
     atomic_fetch_sub(&counter->sleepers, 1);
   }
 }
