@@ -1,4 +1,4 @@
-"""The table of element types, against the projects that it quotes and the headers that repeat it."""
+"""The table of element types, against the projects it quotes and the headers that repeat it."""
 
 import ast
 import re

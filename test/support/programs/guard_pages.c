@@ -42,7 +42,8 @@ int posix_memalign(void **memory, size_t alignment, size_t bytes) {
        *start = header + 2 * Page;
   if (start + length + Page > region + ROOM ||
       mprotect(header, Page, PROT_READ | PROT_WRITE) != 0 ||
-      mprotect(start, length, PROT_READ | PROT_WRITE) != 0)
+      // QEMU refuses a length of 0.
+      (length > 0 && mprotect(start, length, PROT_READ | PROT_WRITE) != 0))
     return ENOMEM;
   memcpy(header, &length, sizeof length);
   // What is read before it is written then shows, as NaN.

@@ -7,6 +7,10 @@
 // If a call fails, its message goes to standard error, and its code is the
 // exit status.
 
+// NOLINTBEGIN(concurrency-mt-unsafe): only the main thread runs this file.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+#define _GNU_SOURCE
+
 #include "lapidary.h"
 
 #include <dlfcn.h>
@@ -73,6 +77,8 @@ static void *allocateGuarded(int64_t bytes) {
 
 static char *readText(int64_t *length) {
   *length = readNumber();
+  if (*length < 0 || *length > INT32_MAX)
+    fail(OwnFailure, "a text has a wrong length");
   char *text = calloc(*length + 1, 1);
   readBytes(text, *length);
   return text;
@@ -236,3 +242,4 @@ int main(int argc, char **argv) {
   API(session_destroy)(session);
   return 0;
 }
+// NOLINTEND(concurrency-mt-unsafe)

@@ -4,7 +4,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <xmmintrin.h>
 
 /// z = x / y
 const lapidary_model *divide_model(void);
@@ -16,16 +15,30 @@ enum { Count = 64 };
 enum { Count = 1 << 20 };
 #endif
 
-static const unsigned hostileSse = _MM_ROUND_UP | _MM_FLUSH_ZERO_ON | 0x40;
-static const uint16_t hostileX87 = 0x0b40;
+#ifdef __aarch64__
+/// FPCR. Most cores cannot trap, and ignore those bits.
+static const uint64_t hostile = 1 << 22 | 1 << 24 | 1 << 25;
 
-static float x[Count], y[Count];
-
-static uint16_t swapX87Control(uint16_t control) {
-  uint16_t old;
-  __asm__ volatile("fnstcw %0\n\tfldcw %1" : "=m"(old) : "m"(control));
+static uint64_t swapState(uint64_t state) {
+  uint64_t old;
+  __asm__ volatile("mrs %0, fpcr\n\tmsr fpcr, %1" : "=&r"(old) : "r"(state));
   return old;
 }
+#else
+/// MXCSR, and above it the x87 control word.
+static const uint64_t hostile = (uint64_t)0x0b40 << 32 | 0xc040;
+
+static uint64_t swapState(uint64_t state) {
+  uint32_t sse = (uint32_t)state, oldSse;
+  uint16_t x87 = state >> 32, oldX87;
+  __asm__ volatile("stmxcsr %0\n\tfnstcw %1\n\tfldcw %3\n\tldmxcsr %2"
+                   : "=m"(oldSse), "=m"(oldX87)
+                   : "m"(sse), "m"(x87));
+  return (uint64_t)oldX87 << 32 | oldSse;
+}
+#endif
+
+static float x[Count], y[Count];
 
 int main(void) {
   // Each quotient would come out differently, or trap, in the caller's state.
@@ -36,18 +49,14 @@ int main(void) {
     y[i] = cases[i % 4][1];
   }
 
-  unsigned sse = _mm_getcsr();
-  uint16_t x87 = swapX87Control(hostileX87);
-  _mm_setcsr(hostileSse);
+  uint64_t usual = swapState(hostile);
   lapidary_session *session;
   CHECK_OK(lapidary_session_create(divide_model(), "threads=3", &session));
   CHECK_OK(setVector(session, 0, x, Count));
   CHECK_OK(setVector(session, 1, y, Count));
   for (int run = 0; run < 10; ++run)
     CHECK_OK(lapidary_run(session));
-  CHECK(_mm_getcsr() == hostileSse);
-  CHECK(swapX87Control(x87) == hostileX87);
-  _mm_setcsr(sse);
+  CHECK(swapState(usual) == hostile);
 
   const float *z = firstOutput(session);
   for (int i = 0; i < Count; ++i)
