@@ -14,9 +14,9 @@ target::MachineAttr readMachine(MLIRContext &context, StringRef text) {
 target::MachineAttr MachineChoice::get() const {
   return target::MachineAttr::get(
       whole.getContext(), whole.getBackend(), triple, tuning,
-      whole.getPanelWidth(), whole.getCacheLine(), whole.getCacheBytes(),
-      whole.getSharedBytes(), whole.getMultiprocessors(), whole.getRates(),
-      library, variants);
+      whole.getFeatures(), whole.getPanelWidth(), whole.getCacheLine(),
+      whole.getCacheBytes(), whole.getSharedBytes(), whole.getMultiprocessors(),
+      whole.getRates(), library, variants);
 }
 
 } // namespace lapidary

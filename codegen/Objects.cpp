@@ -73,7 +73,9 @@ llvm::Expected<Object> emitObject(llvm::Module &module,
                                   llvm::raw_ostream *listing,
                                   llvm::raw_pwrite_stream *assembly) {
   auto machine = makeMachine(module, llvm::Triple(description.getTriple()),
-                             variant.getCpu(), variant.getFeatures(),
+                             variant.getCpu(),
+                             llvm::join_items(',', description.getFeatures(),
+                                              variant.getDotFeatures()),
                              llvm::CodeGenOptLevel::Default);
   for (llvm::Function &function : module) {
     function.setDoesNotThrow();
@@ -93,10 +95,11 @@ llvm::Expected<Object> emitObject(llvm::Module &module,
   return generateObject(*machine, module);
 }
 
-Object emitBaselineObject(llvm::Module &module, const llvm::Triple &triple) {
-  return generateObject(
-      *makeMachine(module, triple, "generic", "", llvm::CodeGenOptLevel::None),
-      module);
+Object emitBaselineObject(llvm::Module &module, const llvm::Triple &triple,
+                          StringRef features) {
+  return generateObject(*makeMachine(module, triple, "generic", features,
+                                     llvm::CodeGenOptLevel::None),
+                        module);
 }
 
 } // namespace lapidary

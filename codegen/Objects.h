@@ -20,7 +20,8 @@ llvm::Expected<Object> emitObject(llvm::Module &module,
 
 /// Compiles code that is not hot, for any CPU of the architecture: it may run
 /// before the CPU has been checked.
-Object emitBaselineObject(llvm::Module &module, const llvm::Triple &triple);
+Object emitBaselineObject(llvm::Module &module, const llvm::Triple &triple,
+                          llvm::StringRef features = "");
 
 } // namespace lapidary
 

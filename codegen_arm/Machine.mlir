@@ -21,8 +21,9 @@
                       rows = 2, columns = 2, depth = 4, rate = 32,
                       tiles = [4 x 6, 8 x 3, 12 x 2, 10 x 1], unroll = 2, flushes = true>
 
+// Early Cortex-A53s may miscompute a 64-bit multiply-add that follows a load or a store.
 module attributes {target.machine = #target.machine<
-  backend = "aarch64", triple = "aarch64-unknown-linux-gnu",
+  backend = "aarch64", triple = "aarch64-unknown-linux-gnu", features = "+fix-cortex-a53-835769",
   panel_width = 16, cache_line = 64, cache_bytes = 1048576,
   rates = <multiply_adds = 25, weights_read = 4, values_moved = 4>,
   variants = [

@@ -38,7 +38,8 @@ llvm::Error generateHost(const CodeJob &job, const WeightOffsets &weightOffsets,
     return code.takeError();
   model.objects.insert(
       model.objects.begin(),
-      emitBaselineObject(**code, model.signature.triple));
+      emitBaselineObject(**code, model.signature.triple,
+                         target::getMachine(job.module).getFeatures()));
   return llvm::Error::success();
 }
 

@@ -128,19 +128,22 @@ LogicalResult DotAttr::verify(ErrorSink emitError, StringRef name, StringRef,
   if (depth % group != 0)
     return emitError() << "the depth of '" << name << "', " << depth
                        << ", is no multiple of its group, " << group;
-  if (llvm::any_of(tiles, [](Tile tile) { return tile.rows < 1 || tile.vectors < 1; }))
+  if (llvm::any_of(tiles,
+                   [](Tile tile) { return tile.rows < 1 || tile.vectors < 1; }))
     return emitError() << "'" << name << "' has a tile that is empty";
   return success();
 }
 
+// The parameters have the names of the fields in the IR.
+// NOLINTBEGIN(readability-identifier-naming)
 LogicalResult VariantAttr::verify(ErrorSink emitError, StringRef name, int64_t,
-                                  StringRef, bool, int64_t vectorBits,
+                                  StringRef, bool, int64_t vector_bits,
                                   int64_t registers, bool, bool,
                                   ArrayRef<DotAttr> dots) {
-  if (vectorBits < 64 || !llvm::isPowerOf2_64(vectorBits))
+  if (vector_bits < 64 || !llvm::isPowerOf2_64(vector_bits))
     return emitError() << "'vector_bits' must be a power of two from 64 on, "
                           "but is "
-                       << vectorBits;
+                       << vector_bits;
   if (int64_t plain = llvm::count_if(dots, std::mem_fn(&DotAttr::isPlain));
       plain != 1)
     return emitError() << "'" << name
@@ -155,20 +158,21 @@ LogicalResult VariantAttr::verify(ErrorSink emitError, StringRef name, int64_t,
   return requireOwnNames(emitError, dots);
 }
 
-LogicalResult RatesAttr::verify(ErrorSink emitError, int64_t multiplyAdds,
-                                int64_t weightsRead, int64_t valuesMoved) {
-  return requirePositive(emitError, {{"multiply_adds", multiplyAdds},
-                                     {"weights_read", weightsRead},
-                                     {"values_moved", valuesMoved}});
+LogicalResult RatesAttr::verify(ErrorSink emitError, int64_t multiply_adds,
+                                int64_t weights_read, int64_t values_moved) {
+  return requirePositive(emitError, {{"multiply_adds", multiply_adds},
+                                     {"weights_read", weights_read},
+                                     {"values_moved", values_moved}});
 }
 
 LogicalResult MachineAttr::verify(ErrorSink emitError, StringRef, StringRef,
-                                  StringRef, int64_t panelWidth,
-                                  int64_t cacheLine, int64_t, int64_t sharedBytes, int64_t,
-                                  RatesAttr, StringRef library,
+                                  StringRef, StringRef, int64_t panel_width,
+                                  int64_t cache_line, int64_t,
+                                  int64_t shared_bytes, int64_t, RatesAttr,
+                                  StringRef library,
                                   ArrayRef<VariantAttr> variants) {
-  if (failed(requirePositive(
-          emitError, {{"panel_width", panelWidth}, {"cache_line", cacheLine}})))
+  if (failed(requirePositive(emitError, {{"panel_width", panel_width},
+                                         {"cache_line", cache_line}})))
     return failure();
   if (!llvm::is_contained({"off", "auto", "required"}, library))
     return emitError() << "'library' must be off, auto or required, but is '"
@@ -176,15 +180,16 @@ LogicalResult MachineAttr::verify(ErrorSink emitError, StringRef, StringRef,
   if (variants.empty())
     return emitError() << "a machine must have a variant";
   for (VariantAttr variant : variants)
-    if (int64_t lanes = variant.getVectorBits() / 32; panelWidth % lanes != 0)
-      return emitError() << "a panel of " << panelWidth
+    if (int64_t lanes = variant.getVectorBits() / 32; panel_width % lanes != 0)
+      return emitError() << "a panel of " << panel_width
                          << " columns does not hold whole vectors of '"
                          << variant.getName() << "', which have " << lanes;
   for (VariantAttr variant : variants)
     for (DotAttr dot : variant.getDots())
-      if (sharedBytes == 0 && dot.getTiles().empty())
-        return emitError() << "'" << dot.getName()
-                           << "' must have tiles, on a machine with no shared memory";
+      if (shared_bytes == 0 && dot.getTiles().empty())
+        return emitError()
+               << "'" << dot.getName()
+               << "' must have tiles, on a machine with no shared memory";
   // The variants share their weights.
   DenseMap<std::pair<Type, Type>, DotAttr> first;
   for (VariantAttr variant : variants)
@@ -198,6 +203,7 @@ LogicalResult MachineAttr::verify(ErrorSink emitError, StringRef, StringRef,
                            << other.getGroup() << " and " << dot.getGroup();
   return requireOwnNames(emitError, variants);
 }
+// NOLINTEND(readability-identifier-naming)
 
 template <typename AttrT>
 static AttrT findByName(ArrayRef<AttrT> items, StringRef name) {
@@ -216,10 +222,11 @@ DotAttr VariantAttr::findDot(StringRef name) const {
 
 VariantAttr VariantAttr::withDots(ArrayRef<DotAttr> dots) const {
   return get(getContext(), getName(), getLevel(), getCpu(), getExtends(),
-             getVectorBits(), getRegisters(), getConvertsHalf(), getCopiesAsync(), dots);
+             getVectorBits(), getRegisters(), getConvertsHalf(),
+             getCopiesAsync(), dots);
 }
 
-std::string VariantAttr::getFeatures() const {
+std::string VariantAttr::getDotFeatures() const {
   SmallVector<std::string> features;
   for (DotAttr dot : getDots())
     if (!dot.getFeature().empty())

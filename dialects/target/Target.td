@@ -104,7 +104,7 @@ def Target_VariantAttr : Target_Attr<"Variant", "variant"> {
     DotAttr findDot(::llvm::StringRef name) const;
     VariantAttr withDots(::llvm::ArrayRef<DotAttr> dots) const;
     /// As LLVM takes them: "+dotprod,+i8mm".
-    std::string getFeatures() const;
+    std::string getDotFeatures() const;
   }];
 }
 
@@ -144,6 +144,7 @@ def Target_MachineAttr : Target_Attr<"Machine", "machine"> {
     StringRefParameter<"the value of `--target`">:$backend,
     StringRefParameter<"where the host program runs">:$triple,
     StringRefParameter<"the LLVM processor to order instructions for; it adds none", [{"generic"}]>:$tuning,
+    StringRefParameter<"LLVM features for all of its code, the host program's too", [{""}]>:$features,
     Target_Count<"how many columns lie together in packed weights: a multiple of each vector's lanes">:$panel_width,
     Target_Count<"the bytes in a cache line">:$cache_line,
     Target_Count<"the cache that a core has to itself", "0">:$cache_bytes,
