@@ -14,6 +14,7 @@ public:
   std::string getLevelName(int64_t level) const override;
   llvm::Expected<target::MachineAttr>
   describe(MLIRContext &context, const TargetOptions &options) const override;
+  Scalar broadcastFactor(Scalar element, int64_t lanes) const override;
   Scalar emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                  Scalar rhs) const override;
 };

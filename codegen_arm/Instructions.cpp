@@ -2,6 +2,8 @@
 
 #include "codegen_arm/Backend.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
 namespace lapidary::arm {
 
 using cpu::callIntrinsic;
@@ -24,6 +26,25 @@ static Scalar emitSmull(Scalar sums, Scalar lhs, Scalar rhs) {
                                 sums.getValue().getType(), products);
   }
   return sums;
+}
+
+/// An instruction can read one lane of a register by itself. LLVM would fold a
+/// plain broadcast into the load, where it takes a turn of a vector unit, so a
+/// fence comes between the two.
+Scalar Backend::broadcastFactor(Scalar element, int64_t lanes) const {
+  if (lanes * element.getWidth() != 128 || element.getWidth() < 32)
+    return element;
+  ImplicitLocOpBuilder &b = element.getBuilder();
+  Type real = lanes == 4 ? b.getF32Type() : b.getF64Type();
+  Type type = VectorType::get(lanes, real);
+  Value first = LLVM::InsertElementOp::create(
+      b, LLVM::PoisonOp::create(b, type), element.bitsAs(real).getValue(),
+      Scalar::integer(b, b.getI32Type(), 0).getValue());
+  Value fenced = reinterpret(
+      callIntrinsic("llvm.arithmetic.fence", type, Scalar(b, first)),
+      element.getType());
+  return element.with(LLVM::ShuffleVectorOp::create(
+      b, fenced, fenced, SmallVector<int32_t>(lanes)));
 }
 
 Scalar Backend::emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,

@@ -20,6 +20,11 @@ public:
   /// What `--cpu` and a session's options call a level.
   virtual std::string getLevelName(int64_t level) const = 0;
 
+  /// The factor that a tile's row shares, for a vector of `lanes`. Left as one
+  /// element, it is broadcast as LLVM likes.
+  virtual Scalar broadcastFactor(Scalar element, int64_t lanes) const {
+    return element;
+  }
   /// Emits one instruction of `dot`, which is not the plain row, and returns
   /// the new sums. The factors are whole vectors of int32, which hold their
   /// bytes: for each row or column, its whole depth. If `dot` has one row, that

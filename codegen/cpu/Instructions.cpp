@@ -54,7 +54,9 @@ Value accumulateVector(Emitter &e, const DotUse &use, Point &point, Value sum) {
   Type word = e.getI32Type();
   Type words = point.lanes == 1 ? word : VectorType::get(point.lanes, word);
   Value rhs = e.loadBytes(use.rhs, words, point, getLastLoop(e, use));
-  Value lhs = e.loadBytes(use.lhs, word, point, getLastLoop(e, use));
+  Value lhs = e.cpu.backend.broadcastFactor(
+      {e, e.loadBytes(use.lhs, word, point, getLastLoop(e, use))},
+      use.row.getColumns());
   std::array operands = {whole(sum), whole(lhs), whole(rhs)};
   return resize(
       e, e.cpu.backend.emitDot(use.row, operands[0], operands[1], operands[2]),

@@ -102,9 +102,13 @@ Value ReductionNest::accumulateOne(Point &inner, Value sum) {
         return isAtMost(guard, -1, e.getExtents());
       }))
     return sum;
-  return usesInstruction(options)
-             ? accumulateVector(e, *options.use, inner, sum)
-             : e.accumulate(reduce, inner, sum);
+  if (usesInstruction(options))
+    return accumulateVector(e, *options.use, inner, sum);
+  for (Value factor : options.use ? reduce.getYielded() : ValueRange())
+    if (Scalar value = e.get(factor, inner);
+        !isa<VectorType>(value.getValue().getType()))
+      inner.values[factor] = e.cpu.backend.broadcastFactor(value, inner.lanes);
+  return e.accumulate(reduce, inner, sum);
 }
 
 Values ReductionNest::visit(Index taps, const Expr &tap, Index assumed,
