@@ -122,7 +122,9 @@ def test_wrong_arguments_are_named(prefix, tmp_path, arguments, message):
 )
 def test_a_project_for_another_machine(prefix, tmp_path, system, processor, is_served):
     make_project(tmp_path, "MODEL net.onnx")
-    options = f"-DCMAKE_SYSTEM_NAME={system}", f"-DCMAKE_SYSTEM_PROCESSOR={processor}"
+    options = [f"-DCMAKE_SYSTEM_NAME={system}", f"-DCMAKE_SYSTEM_PROCESSOR={processor}"]
+    # This machine's compiler cannot link for every one of them.
+    options.append("-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY")
     with nullcontext() if is_served else pytest.raises(AssertionError, match="64-bit x86 on"):
         configure(tmp_path, tmp_path / "build", prefix, *options)
 
