@@ -79,7 +79,7 @@ def table(columns: list[str], rows: list[list[str]]) -> str:
 
 def contents(column: str, entries: list[tuple[str, Record]]) -> str:
     def link(name: str) -> str:
-        return f"[`{name}`](#{name.replace('.', '')})"
+        return f"[`{name}`](#{name.replace('.', '').lower()})"
 
     return table([column, "summary"], [[link(name), one["summary"]] for name, one in entries])
 
