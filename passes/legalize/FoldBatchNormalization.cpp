@@ -21,10 +21,11 @@ static onnx::ConvOp findAbsorber(onnx::BatchNormalizationOp norm) {
   auto conv = norm.getX().getDefiningOp<onnx::ConvOp>();
   if (!conv || !conv->hasOneUse() || norm.getTrainingMode() != 0)
     return {};
-  // Scaled, round weights would no longer give exact sums.
   ElementsAttr filter = getConstant(conv.getW());
-  if (!filter || filter.getShapedType().getRank() < 3 ||
-      hasManyRoundWeights(filter))
+  if (!filter || filter.empty() || filter.getShapedType().getRank() < 3)
+    return {};
+  // Scaled, round weights would no longer give exact sums.
+  if (hasManyRoundWeights(filter))
     return {};
   ShapedType weights = filter.getShapedType();
   // Legalization judges anything that is malformed, under the right node.

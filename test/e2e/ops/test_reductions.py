@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.cases import Const, Input, node
+from support.cases import Const, Input, graph, node
 from support.numerics import (
     BOOL,
     DTYPES,
@@ -200,6 +200,17 @@ def test_batch_normalization(dtype, check_levels):
         operands = [Input(x, (0, *range(2, x.ndim))), *map(kind, parameters)]
         cases.append(node("BatchNormalization", operands, y, SUMMED, epsilon=0.25))
     check_levels(cases)
+
+
+def test_batch_normalization_of_a_convolution_with_no_weights(check_shapes):
+    body = "c = Conv (x0, x1)  y0 = BatchNormalization <epsilon = 0.0> (c, x2, x3, x2, x2)"
+    cases = []
+    for features, channels in [(0, 3), (4, 0), (0, 0)]:
+        x, w = sample(np.float32, 2, channels, 5, 5), np.ones((features, channels, 3, 3), "f")
+        ones, bias = np.ones(features, "f"), np.arange(features, dtype="f")
+        y = np.zeros((2, features, 3, 3), "f") + (bias - 1).reshape(features, 1, 1)
+        cases.append(graph(body, [x, *map(Const, [w, ones, bias])], y))
+    check_shapes(cases)
 
 
 def local_response(x, size, beta):
