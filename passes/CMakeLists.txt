@@ -17,6 +17,10 @@ lapidary_library(LapidaryPasses
     optimize/FuseAttention.cpp
     optimize/FuseMaps.cpp
     optimize/HoistInvariants.cpp
+    optimize/KeepWeightsNarrow.cpp
+    optimize/LayOutState.cpp
+    optimize/MergeProducts.cpp
+    optimize/MultiplyBlocks.cpp
     optimize/NarrowProducts.cpp
     optimize/PackOperands.cpp
     optimize/PropagateLayouts.cpp

@@ -21,12 +21,20 @@ def ConvertOnnxToNN : Pass<"convert-onnx-to-nn", "::mlir::ModuleOp"> {
   let dependentDialects = ["::lapidary::nn::NNDialect"];
 }
 
+def LayOutState : Pass<"nn-lay-out-state", "::mlir::ModuleOp"> {
+  let summary = "Stores what a session keeps with its growing axis first";
+}
+
 def NarrowProducts : Pass<"nn-narrow-products", "::mlir::ModuleOp"> {
   let summary = "Gives products of bytes the form that the machine multiplies";
   let description = [{
     The zero points leave the sum, the bytes get the signedness of the table's
     row, and the depth is filled up with zeros to whole groups of that row.
   }];
+}
+
+def KeepWeightsNarrow : Pass<"nn-keep-weights-narrow", "::mlir::ModuleOp"> {
+  let summary = "Widens constant weights where they are read, and not before";
 }
 
 def PropagateLayouts : Pass<"nn-propagate-layouts", "::mlir::ModuleOp"> {
@@ -47,6 +55,10 @@ def FuseMaps : Pass<"nn-fuse-maps", "::mlir::ModuleOp"> {
   }];
 }
 
+def MergeProducts : Pass<"nn-merge-products", "::mlir::ModuleOp"> {
+  let summary = "Makes one product of several that share their rows";
+}
+
 def ApplyWinograd : Pass<"nn-apply-winograd", "::mlir::ModuleOp"> {
   let summary = "Computes 3x3 convolutions with fewer products, where that pays";
   let description = [{
@@ -59,6 +71,10 @@ def ApplyWinograd : Pass<"nn-apply-winograd", "::mlir::ModuleOp"> {
     results depend on their own windows alone. Where they may not, the last
     routine sums the windows term by term.
   }];
+}
+
+def MultiplyBlocks : Pass<"nn-multiply-blocks", "::mlir::ModuleOp"> {
+  let summary = "Sums the blocks of a quantized product in integers";
 }
 
 def PackOperands : Pass<"nn-pack-operands", "::mlir::ModuleOp"> {

@@ -14,6 +14,9 @@ def Exec_StageKind : I32EnumAttr<"StageKind", "what a stage does", [
     I32EnumAttrCase<"TeamTerms", 10, "team_terms">,
     I32EnumAttrCase<"Scores", 11, "scores">,
     I32EnumAttrCase<"Finish", 12, "finish">,
-    I32EnumAttrCase<"Library", 13, "library">]> {
+    I32EnumAttrCase<"Library", 13, "library">,
+    I32EnumAttrCase<"AttendTiles", 14, "attend_tiles">,
+    I32EnumAttrCase<"AttendRows", 15, "attend_rows">,
+    I32EnumAttrCase<"BlockProduct", 16, "block_product">]> {
   let cppNamespace = "::lapidary::exec";
 }

@@ -532,10 +532,16 @@ def NN_ReduceOp
     values, weighted by the softmax of the scores. The weights may be rounded
     to `weight_type`, and with `nan_as_zero` those that are NaN count as 0.
     Reductions do not nest, but for the one `dot` in the score of an `attend`.
+
+    With `part_length`, an `attend` takes only that many positions, from
+    `d0 * part_length` on, and leaves their parts to be joined. Its result is not
+    yet divided by the sum of the weights. The last two columns of the map are
+    not evaluated: they get the highest score, and that sum.
   }];
   let arguments = (ins NN_Combiner:$combiner, NN_ExprListAttr:$extents,
                        OptionalAttr<TypeAttr>:$weight_type,
-                       UnitAttr:$nan_as_zero);
+                       UnitAttr:$nan_as_zero,
+                       OptionalAttr<NN_ExprAttr>:$part_length);
   let results = (outs AnyType:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat =

@@ -127,7 +127,8 @@ Tensor TensorBuilder::copy(Tensor source, Type element) {
 Scalar TensorBuilder::reduce(nn::Combiner combiner, ArrayRef<Expr> loops,
                              ArrayRef<Formula> formulas) {
   auto op = nn::ReduceOp::create(*this, getNoneType(), combiner, loops,
-                                 /*weight_type=*/nullptr);
+                                 /*weight_type=*/nullptr, /*nan_as_zero=*/false,
+                                 /*part_length=*/nullptr);
   Scalar value = fill(op, loops, formulas);
   op.getResult().setType(value.getType());
   if (!value.isFloat() && value.isUnsigned()) {
