@@ -6,11 +6,9 @@ the breadth set have their expected outputs there too. Delete a directory to hav
 """
 
 import argparse
-import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +18,8 @@ import onnx
 import breadth
 import precision
 import tensors
+import wider
+from cache import cache_directory, staged
 from tensors import Tensors
 
 SPEED_SET = (
@@ -41,15 +41,32 @@ DERIVED = {
     "boosted_trees": "skl2onnx",
 }
 TIMED_SET = (*SPEED_SET, "resnet50_batch8", "perceptron", *DERIVED)
+LANGUAGE_SET = (
+    "smollm2_genai",
+    "llama_1b_genai",
+    "smollm2_optimum",
+    "whisper_merged",
+    "whisper_merged_int8",
+)
+OPEN_SET = (
+    *(f"{name}_open" if name in wider.OPENED else name for name in SPEED_SET),
+    "unet",
+    "rapidocr_detector",
+)
+NARROW_SET = (
+    "mlp_qdq_int4",
+    "mlp_qdq_int8",
+    "resnet50_int8",
+    "minilm_int8",
+    "whisper_merged_int8",
+    "smollm2_genai",
+    "llama_1b_genai",
+)
 BREADTH_SET = tuple(breadth.RECIPES)
-NAMES = (*TIMED_SET, *BREADTH_SET)
+NAMES = (*TIMED_SET, *BREADTH_SET, *wider.RECIPES)
 EXPORTERS = ("torchscript", "dynamo")
 MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 DATA_SET = "test_data_set_0"
-
-
-def cache_directory() -> Path:
-    return Path(os.environ.get("LAPIDARY_CACHE") or Path.home() / ".cache" / "lapidary").absolute()
 
 
 @dataclass(frozen=True)
@@ -81,7 +98,7 @@ class Model:
     @property
     def tolerance(self) -> float:
         """In a quantized model, one rounding that goes the other way changes all that follow."""
-        return 0.1 if self.name.endswith("_int8") else tensors.TOLERANCE
+        return 0.1 if self.name.endswith(("_int8", "_int4", "_genai")) else tensors.TOLERANCE
 
     def inputs(self) -> Tensors:
         return tensors.load(self.data_set, "input")
@@ -104,6 +121,7 @@ def select(
 ) -> list[Model]:
     """Each named model from each exporter, in each type. Some come from one source only."""
     sources = {name: [recipe.source] for name, recipe in breadth.RECIPES.items()}
+    sources |= {name: [source] for name, (source, _) in wider.RECIPES.items()}
     sources |= {name: [source] for name, source in {"minilm": "published", **DERIVED}.items()}
     return [
         Model(name, exporter, dtype)
@@ -113,12 +131,12 @@ def select(
     ]
 
 
-def parse_names(text: str) -> list[str]:
+def parse_names(text: str, choices: Sequence[str] = NAMES) -> list[str]:
     """An argparse type: model names with commas between them."""
     names = text.split(",")
     for name in names:
-        if name not in NAMES:
-            raise argparse.ArgumentTypeError(f"no model '{name}'; choose from {', '.join(NAMES)}")
+        if name not in choices:
+            raise argparse.ArgumentTypeError(f"no model '{name}'; choose from {', '.join(choices)}")
     return names
 
 
@@ -140,15 +158,12 @@ def convert(model: Model, path: Path) -> Tensors:
 
 
 def create(model: Model) -> None:
-    """Writes the model's directory, which appears whole or not at all."""
-    directory = model.path.parent
-    directory.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=directory.parent, prefix=".partial-") as scratch:
-        staged = Path(scratch) / directory.name
-        staged.mkdir()
-        path = staged / model.path.name
+    with staged(model.path.parent) as directory:
+        path = directory / model.path.name
         if model.name in breadth.RECIPES:
-            inputs = breadth.make(model.name, path, staged / DATA_SET)
+            inputs = breadth.make(model.name, path, directory / DATA_SET)
+        elif model.name in wider.RECIPES:
+            inputs = wider.make(model.name, path)
         elif model.name in DERIVED:
             import derived
 
@@ -162,13 +177,7 @@ def create(model: Model) -> None:
             import networks
 
             inputs = exporting.export(networks.BUILDERS[model.name], path, model.exporter)
-        tensors.save(staged / DATA_SET, "input", inputs)
-        try:
-            staged.rename(directory)
-        except OSError:
-            # Losing the race to another process that made the same model is no error.
-            if not model.path.exists():
-                raise
+        tensors.save(directory / DATA_SET, "input", inputs)
 
 
 def main() -> None:

@@ -1,7 +1,10 @@
 """Repeatable inputs that resemble real ones: synthetic photographs and tokenized prose."""
 
+import textwrap
+
 import numpy as np
 from huggingface_hub import hf_hub_download
+from PIL import Image, ImageDraw
 from tokenizers import Tokenizer
 
 from tensors import Array, Tensors
@@ -32,6 +35,13 @@ def photographs(batch: int, size: int, seed: int = 0) -> Array:
 def standardized_photographs(batch: int, size: int, seed: int = 0) -> Array:
     """Photographs with about the zero mean and unit variance that classifiers are trained on."""
     return (photographs(batch, size, seed) - np.float32(0.5)) / np.float32(0.225)
+
+
+def page(size: int) -> Array:
+    """An RGB image in [0, 1] of PROSE, in black on white."""
+    image = Image.new("RGB", (size, size), "white")
+    ImageDraw.Draw(image).text((20, 20), textwrap.fill(PROSE, 50), "black", font_size=size // 28)
+    return np.asarray(image, np.float32).transpose(2, 0, 1)[None].copy() / np.float32(255)
 
 
 def token_ids(repository: str, batch: int, length: int) -> Array:

@@ -8,7 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from models import Model, cache_directory
+from cache import cache_directory
+from models import Model
 
 
 class ToolError(Exception):
