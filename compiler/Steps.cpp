@@ -39,6 +39,10 @@ using CountBy =
 } // namespace
 
 std::string describeNodes(Location location) {
+  if (auto value = dyn_cast<NameLoc>(location))
+    if (auto role = dyn_cast<NameLoc>(value.getChildLoc());
+        role && isRole(role.getName()))
+      return role.getName().str() + " '" + value.getName().str() + "'";
   return "node '" + llvm::join(getNodeNames(location), ", ") + "'";
 }
 

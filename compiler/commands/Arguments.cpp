@@ -66,6 +66,14 @@ Error Arguments::invalid(OptionId option, const Twine &value,
                            " is '" + value + "', but must be " + expected);
 }
 
+std::string Arguments::quote(StringRef word) {
+  if (all_of(word, [](char c) {
+        return isAlnum(c) || StringRef("_.=/").contains(c);
+      }))
+    return word.str();
+  return "'" + join(split(word, '\''), "'\\''") + "'";
+}
+
 Error Arguments::forbid(ArrayRef<OptionId> options,
                         const Twine &purpose) const {
   for (OptionId option : options)

@@ -80,6 +80,9 @@ public:
   static llvm::Error invalid(OptionId option, const llvm::Twine &value,
                              const llvm::Twine &expected);
 
+  /// A word as a shell takes it, for advice that can be pasted.
+  static std::string quote(llvm::StringRef word);
+
 private:
   explicit Arguments(llvm::opt::InputArgList list) : list(std::move(list)) {}
 

@@ -54,7 +54,7 @@ static Error reportLatency(const LoadedModel &model, const seed::Sizes &chosen,
   printInputs(model);
   if (!chosen.empty())
     outs() << "sizes: " << printable(seed::formatSizes(chosen))
-           << " (chosen; --dim and --shape set others)\n";
+           << " (chosen; --dim, --typical and --shape set others)\n";
   outs() << session->describe()
          << formatv("latency: {0} (median of {1} runs; fastest {2}, 90th "
                     "percentile {3})\n",
@@ -152,7 +152,7 @@ const Command lapidary::benchCommand = {
   lapidary bench minilm.onnx --inputs sentence --trace minilm.json
   lapidary bench resnet50.onnx --target cuda --session device=1
 
-An input that is not given gets seeded values, and the least sizes that work.
+An input that is not given gets seeded values, and typical or least sizes.
 )",
     .run = runBench,
 };

@@ -21,10 +21,36 @@ static Error readDims(const Arguments &arguments, ImportOptions &options) {
   auto dims = arguments.assignments(OPT_Dim);
   if (!dims)
     return dims.takeError();
-  for (const auto &[name, text] : *dims)
-    if (!parseSize(text, options.dims[name]))
-      return Arguments::invalid(OPT_Dim, Twine(name) + "=" + text,
-                                "a name and a size, as in batch=1");
+  for (const auto &[name, text] : *dims) {
+    auto invalid = [&](StringRef expected) {
+      return Arguments::invalid(OPT_Dim, Twine(name) + "=" + text, expected);
+    };
+    auto [least, most] = StringRef(text).split("..");
+    bool isRange = least.size() < text.size();
+    DimensionRange range;
+    if (!parseSize(least, range.min) ||
+        (isRange && !parseSize(most, range.max)))
+      return invalid("a name and a size or a range, as in batch=1 or "
+                     "length=1..512");
+    if (range.min > range.max)
+      return invalid("a range with its least size first, as in length=1..512");
+    if (isRange)
+      options.ranges[name] = range;
+    else
+      options.dims[name] = range.min;
+  }
+  return Error::success();
+}
+
+static Error readTypicalSizes(const Arguments &arguments,
+                              ImportOptions &options) {
+  auto sizes = arguments.assignments(OPT_Typical);
+  if (!sizes)
+    return sizes.takeError();
+  for (const auto &[name, text] : *sizes)
+    if (!parseSize(text, options.typicalSizes[name]))
+      return Arguments::invalid(OPT_Typical, Twine(name) + "=" + text,
+                                "a name and a size, as in length=128");
   return Error::success();
 }
 
@@ -150,6 +176,8 @@ lapidary::readCompileOptions(const Arguments &arguments) {
   if (Error error = readName(arguments, path).moveInto(options.name))
     return error;
   if (Error error = readDims(arguments, options.model))
+    return error;
+  if (Error error = readTypicalSizes(arguments, options.model))
     return error;
   if (Error error = readShapes(arguments, options.model))
     return error;

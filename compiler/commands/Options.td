@@ -99,10 +99,9 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
       "run time), native, an LLVM CPU name, or a level:\n"
       "x86-64-v2, -v3 or -v4; neon, dotprod, i8mm or bf16">;
     defm Os : Valued<"os", "SYSTEM", "linux (the default) or windows">;
-    defm Weights : Valued<"weights", "PLACE",
-      "embedded (the default) in the library, or external,\n"
-      "in NAME.weights">;
-    defm Dim : Valued<"dim", "NAME=SIZE", "Fix a symbolic dimension, as in batch=1">;
+    defm Weights : Valued<"weights", "PLACE", "embedded (the default), or external, in NAME.weights">;
+    defm Dim : Valued<"dim", "NAME=SIZE", "Fix or bound a dimension: batch=1, or length=1..512">;
+    defm Typical : Valued<"typical", "NAME=SIZE", "Tune for this size of a dynamic dimension">;
     defm Shape : Valued<"shape", "NAME=SHAPE", "Fix an input's shape, as in x=1x3x224x224">;
     defm Rounding : Valued<"rounding", "MODE",
       "strict (the default) rounds each op's result to its\n"
@@ -133,10 +132,8 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
     defm DumpDir : Valued<"dump-dir", "DIR", "Write the IR after each stage, and the assembly">;
     def NoOptimize : Switch<"no-optimize", "Skip fusion, layout choice and weight packing">;
     def SeparateBuffers : Switch<"separate-buffers",
-      "Allocate each temporary tensor by itself, so that a\n"
-      "memory checker sees its ends">;
+      "Allocate each tensor by itself, for a memory checker">;
     def EmulateCpu : Switch<"emulate-cpu",
-      "Tile the kernels for --cpu, but encode them in this\n"
-      "machine's instructions">;
+      "Tile for --cpu, but use this machine's instructions">;
   }
 }

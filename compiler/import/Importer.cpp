@@ -137,6 +137,7 @@ Expected<Value> GraphImporter::addArgument(const ValueInfoProto &input,
   NamedAttrList attrs;
   attrs.set(OnnxDialect::nameAttrName, attributes.getStringAttr(input.name()));
   attrs.set(OnnxDialect::dimsAttrName, attributes.getStrArrayAttr(symbols));
+  addSizeHints(attributes, symbols, options, attrs);
   if (*defaultValue)
     attrs.set(OnnxDialect::defaultAttrName, *defaultValue);
   argumentAttrs.push_back(attrs.getDictionary(function.getContext()));

@@ -16,11 +16,21 @@
 
 namespace lapidary {
 
+/// The least and the greatest size that a run may give a dimension.
+struct DimensionRange {
+  int64_t min = 0, max = INT64_MAX;
+
+  bool contains(int64_t size) const { return min <= size && size <= max; }
+};
+
 struct ImportOptions {
   /// A binary or a text ONNX model.
   std::string path;
   /// Sizes for symbolic dimensions, by their names.
   std::map<std::string, int64_t> dims;
+  /// For those that stay dynamic: their bounds, and the sizes to tune for.
+  std::map<std::string, DimensionRange> ranges;
+  std::map<std::string, int64_t> typicalSizes;
   /// Shapes for inputs, by their names.
   std::map<std::string, std::vector<int64_t>> shapes;
   /// Makes constants of the initializers that a caller could override.

@@ -13,6 +13,12 @@ namespace lapidary::importer {
 llvm::Error fixInputShapes(llvm::ArrayRef<::onnx::ValueInfoProto *> inputs,
                            const ImportOptions &options);
 
+/// Adds to the `attrs` of an input the ranges and the typical sizes that the
+/// options give the names of its dimensions.
+void addSizeHints(mlir::Builder &builder,
+                  llvm::ArrayRef<llvm::StringRef> symbols,
+                  const ImportOptions &options, mlir::NamedAttrList &attrs);
+
 } // namespace lapidary::importer
 
 #endif // LAPIDARY_COMPILER_IMPORT_INPUTSHAPES_H

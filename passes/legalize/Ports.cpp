@@ -1,6 +1,7 @@
 #include "passes/legalize/Ports.h"
 
 #include "dialects/onnx/OnnxDialect.h"
+#include "dialects/onnx/SizeHints.h"
 #include "passes/legalize/core/BitPacking.h"
 #include "passes/legalize/core/Graph.h"
 #include "passes/legalize/flow/Packing.h"
@@ -43,9 +44,32 @@ Tensor Ports::addArgument(ArrayRef<Expr> shape, Type element) {
   return x;
 }
 
+/// What the dictionary `key` among `attrs` has for `name`, or null.
+template <typename Hint>
+static Hint findHint(DictionaryAttr attrs, StringRef key, StringRef name) {
+  auto hints = attrs.getAs<DictionaryAttr>(key);
+  return hints ? hints.getAs<Hint>(name) : Hint();
+}
+
 Expr Ports::addInputSize(const Twine &name) {
   Expr symbol = n.getGraph().addSymbol(Atom::Size, name.str());
   nn::InputSizeOp::create(n, n.getGraph().sizes.get(symbol));
+  return symbol;
+}
+
+Expr Ports::addNamedSize(StringRef name, DictionaryAttr attrs) {
+  Graph &graph = n.getGraph();
+  Expr symbol = graph.addSymbol(Atom::Size, name.str());
+  if (auto typical =
+          findHint<IntegerAttr>(attrs, onnx::typicalAttrName, name)) {
+    SizeSymbol size = graph.sizes.get(symbol);
+    size.typical = typical.getInt();
+    graph.sizes.set(size);
+  }
+  auto range = findHint<DenseI64ArrayAttr>(attrs, onnx::rangesAttrName, name);
+  graph.narrow(symbol, range ? SizeRange{range[0], range[1]}
+                             : getWidestRange(Atom::Size));
+  nn::InputSizeOp::create(n, graph.sizes.get(symbol));
   return symbol;
 }
 
@@ -61,11 +85,12 @@ Shape Ports::getInputShape(RankedTensorType type, DictionaryAttr attrs,
     } else if (name.empty()) {
       shape.push_back(
           addInputSize(getName(attrs) + ".shape[" + Twine(dim) + "]"));
-    } else {
-      shape.push_back(addInputSize(name));
+    } else if (isOptional) {
       // The sizes of an empty optional mean nothing.
-      if (!isOptional)
-        namedSizes.push_back({name, shape.back(), parts.size(), dim});
+      shape.push_back(addInputSize(name));
+    } else {
+      shape.push_back(addNamedSize(name, attrs));
+      namedSizes.push_back({name, shape.back(), parts.size(), dim});
     }
   }
   return shape;

@@ -31,6 +31,9 @@ private:
 
   Tensor addArgument(ArrayRef<Expr> shape, Type element);
   Expr addInputSize(const Twine &name);
+  /// Such a size has the range and the typical value that `attrs` give its
+  /// name.
+  Expr addNamedSize(StringRef name, DictionaryAttr attrs);
   Shape getInputShape(RankedTensorType type, DictionaryAttr attrs,
                       bool isOptional);
   Datum addTensorInput(RankedTensorType type, DictionaryAttr attrs,

@@ -276,20 +276,28 @@ void ProgramWriter::writeBlock(Block &block) {
 }
 
 /// Fails the runs whose inputs are not of the sizes that passes have relied on.
-static void requireRanges(exec::ProgramOp program) {
+/// `names` has what users call each symbol, unless it is null.
+static void requireRanges(exec::ProgramOp program, ArrayAttr names) {
   OpBuilder b(program);
   for (auto input : llvm::to_vector(program.getOps<nn::InputSizeOp>())) {
     b.setInsertionPointAfter(input);
     auto [min, max] = input.getSize().range;
     Expr size = input.getSize().getExpr();
+    unsigned id = input.getSize().id;
+    std::string name = names && id < names.size()
+                           ? cast<StringAttr>(names[id]).str()
+                           : size.str();
+    auto require = [&](const Expr &condition, StringRef side, int64_t bound) {
+      std::string message = llvm::formatv(
+          "the dimension '{0}' is {1} the range {2}..{3} that was compiled for",
+          name, side, min, max);
+      nn::RequireOp::create(b, input.getLoc(), condition, message, size,
+                            Expr(bound));
+    };
     if (!isAtMost(min, size))
-      nn::RequireOp::create(b, input.getLoc(), size - min,
-                            "a size is below the least that was compiled for",
-                            size, Expr(min));
+      require(size - min, "below", min);
     if (!isAtMost(size, max))
-      nn::RequireOp::create(b, input.getLoc(), max - size,
-                            "a size is above the most that was compiled for",
-                            size, Expr(max));
+      require(max - size, "above", max);
   }
 }
 
@@ -302,7 +310,8 @@ void ProgramWriter::write() {
                                   index, nn::NNDialect::defaultAttrName));
   }
   writeBlock(function.front());
-  requireRanges(program);
+  requireRanges(program, function->getAttrOfType<ArrayAttr>(
+                             nn::NNDialect::symbolsAttrName));
   program.setArenaCount(arenaCount);
 }
 

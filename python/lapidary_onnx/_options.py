@@ -114,6 +114,9 @@ class SessionOptions:
     intra_op_num_threads: int = 0
     # Lapidary's own: flags of `lapidary compile`, such as ["--rounding", "wide"].
     compiler_flags: list[str] = field(default_factory=list)
+    # Likewise: by the name of a dynamic dimension, its least and greatest size, and its usual one.
+    dimension_ranges: dict[str, tuple[int, int]] = field(default_factory=dict)
+    typical_sizes: dict[str, int] = field(default_factory=dict)
     # From 3 on, a compile shows no progress.
     log_severity_level: int = -1
     # A session refuses any but "".
@@ -175,7 +178,13 @@ class SessionOptions:
         if isinstance(self.compiler_flags, str):
             raise TypeError("compiler_flags must be a list of strings")
         flags = [f"--dim={name}={size}" for name, size in sorted(self._dimensions.items())]
-        return [*flags, *(["--allow-unused-dims"] if flags else []), *self.compiler_flags]
+        flags += ["--allow-unused-dims"] if flags else []
+        for name, bounds in sorted(self.dimension_ranges.items()):
+            if not isinstance(bounds, tuple | list) or len(bounds) != 2:
+                raise TypeError(f"dimension_ranges[{name!r}] must be a pair, such as (1, 512)")
+            flags.append(f"--dim={name}={bounds[0]}..{bounds[1]}")
+        flags += [f"--typical={name}={size}" for name, size in sorted(self.typical_sizes.items())]
+        return [*flags, *self.compiler_flags]
 
 
 def check_options(options: SessionOptions | None) -> SessionOptions:

@@ -179,7 +179,7 @@ def load(
     """
     options, requests = check_options(sess_options), list_requests(providers, provider_options)
     if options._to_flags():
-        refuse("a dimension's override or compiler_flags in load()", "give it to compile()")
+        refuse("in load(), an option such as compiler_flags", "give it to compile()")
     path = Path(library)
     opened = open_library(path)
     runner = start_unknown_runner(

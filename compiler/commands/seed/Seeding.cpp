@@ -43,7 +43,8 @@ private:
 constexpr size_t mostTrials = 96;
 
 Seeder::Seeder(LoadedModel &model)
-    : model(model), solver(*model.sizeRules, model.inputPorts(), model.inputs) {
+    : model(model), solver(*model.sizeRules, model.inputPorts(), model.inputs,
+                           model.options.model) {
   for (auto [index, port] : enumerate(model.inputPorts()))
     if (isRequired(port) && !model.inputs.contains(index))
       indices.push_back(index);
@@ -108,9 +109,10 @@ std::optional<Trial> Seeder::grow(const Sizes &start, const std::string &name) {
     found = {*sizes, fillAll(Filling::Ones)};
     return true;
   };
-  int64_t tooSmall = start.at(name), enough = tooSmall + 1;
-  for (; !worksWith(enough); enough *= 2) {
-    if (enough > 2 * longest)
+  int64_t tooSmall = start.at(name), most = solver.getRange(name).max;
+  int64_t enough = std::min(tooSmall + 1, most);
+  for (; !worksWith(enough); enough = std::min(2 * enough, most)) {
+    if (enough > 2 * longest || enough == most)
       return std::nullopt;
     tooSmall = enough;
   }
@@ -122,7 +124,7 @@ std::optional<Trial> Seeder::grow(const Sizes &start, const std::string &name) {
 }
 
 std::optional<Trial> Seeder::search(const Sizes &usual, Filling preferred) {
-  Sizes least = solver.solve(solver.getOnes(), Force::Sure).value_or(usual);
+  Sizes least = solver.solve(solver.getStart(), Force::Sure).value_or(usual);
   for (const Sizes &sizes : {usual, least})
     for (Filling filling : {preferred, Filling::Ones})
       if (Trial trial(sizes, fillAll(filling)); works(trial))
@@ -151,15 +153,6 @@ std::optional<Trial> Seeder::search(const Sizes &usual, Filling preferred) {
   return std::nullopt;
 }
 
-/// A word as a shell takes it.
-static std::string quote(StringRef word) {
-  if (all_of(word, [](char c) {
-        return isAlnum(c) || StringRef("_.=/").contains(c);
-      }))
-    return word.str();
-  return "'" + join(split(word, '\''), "'\\''") + "'";
-}
-
 /// The options that would settle what may be at fault.
 std::string Seeder::advise(const Sizes &sizes) const {
   std::vector<std::string> names = solver.findCulprits(sizes);
@@ -173,8 +166,9 @@ std::string Seeder::advise(const Sizes &sizes) const {
     for (auto [axis, dimension] : enumerate(port.shape))
       if (is_contained(names, getSizeName(port, axis)))
         options.insert(dimension.name.empty()
-                           ? "--shape " + quote(port.name + "=SHAPE")
-                           : "--dim " + quote(dimension.name + "=SIZE"));
+                           ? "--shape " + Arguments::quote(port.name + "=SHAPE")
+                           : "--dim " +
+                                 Arguments::quote(dimension.name + "=SIZE"));
   }
   std::string advice = "no seeded inputs were found with which the model runs";
   if (!sizes.empty())
@@ -194,7 +188,7 @@ Expected<Sizes> Seeder::run(Filling preferred) {
   if (Error error = model.createSession().takeError())
     return error;
   Sizes usual =
-      solver.solve(solver.getOnes(), Force::Usual).value_or(solver.getOnes());
+      solver.solve(solver.getStart(), Force::Usual).value_or(solver.getStart());
   std::optional<Trial> trial = search(usual, preferred);
   if (!trial)
     return make_error<InputError>(firstFailure + "\n" + advise(usual));
@@ -209,7 +203,7 @@ Expected<Sizes> seedInputs(LoadedModel &model, Filling preferred) {
 std::string formatSizes(const Sizes &sizes) {
   SmallVector<std::string> words;
   for (const auto &[name, size] : sizes)
-    words.push_back(quote(name + "=" + std::to_string(size)));
+    words.push_back(Arguments::quote(name + "=" + std::to_string(size)));
   return join(words, ", ");
 }
 

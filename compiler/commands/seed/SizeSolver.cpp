@@ -6,7 +6,7 @@
 
 namespace lapidary::seed {
 
-/// Every size up to this is tried.
+/// So many sizes are tried, round the one to start from.
 constexpr int64_t longestScan = 4096;
 /// It shows how a size bears on a rule. Being prime, it changes remainders too.
 constexpr int64_t probeStep = 1048573;
@@ -19,8 +19,8 @@ std::string getSizeName(const Port &port, size_t axis) {
 }
 
 SizeSolver::SizeSolver(const SizeRules &rules, ArrayRef<Port> ports,
-                       const PortValues &given)
-    : rules(rules) {
+                       const PortValues &given, const ImportOptions &options)
+    : rules(rules), options(options) {
   for (auto [index, port] : llvm::enumerate(ports)) {
     auto value = given.find(index);
     bool isGiven = value != given.end();
@@ -46,11 +46,20 @@ SizeSolver::SizeSolver(const SizeRules &rules, ArrayRef<Port> ports,
       if (known.contains(name)) {
         fixed[dimension.slot] = known[name];
       } else {
-        ones[name] = 1;
+        auto typical = options.typicalSizes.find(name);
+        auto [min, max] = getRange(name);
+        start[name] = typical != options.typicalSizes.end()
+                          ? typical->second
+                          : std::clamp<int64_t>(1, min, max);
         seeded.emplace_back(dimension.slot, name);
       }
     }
   }
+}
+
+DimensionRange SizeSolver::getRange(const std::string &name) const {
+  auto found = options.ranges.find(name);
+  return found == options.ranges.end() ? DimensionRange() : found->second;
 }
 
 std::vector<int64_t> SizeSolver::getShape(const Port &port,
@@ -94,23 +103,33 @@ std::vector<int64_t> SizeSolver::propose(Sizes sizes, const std::string &name,
   // Where the gap would close, if it is linear in the size.
   if (far)
     offerStep(gap * probeStep / (gap - static_cast<double>(far->gap)));
-  if (breach.force == Force::Usual)
-    return {candidates.begin(), candidates.end()};
-  for (int64_t small = 1; small <= longestScan; ++small)
-    candidates.insert(small);
-  for (int64_t large = 1; large < largestSize; large *= 2)
-    candidates.insert(large);
+  bool isChecked = breach.force != Force::Usual;
+  if (isChecked) {
+    int64_t first = std::max<int64_t>(1, start.at(name) - longestScan / 2);
+    for (int64_t near = first; near < first + longestScan; ++near)
+      candidates.insert(near);
+    for (int64_t large = 1; large < largestSize; large *= 2)
+      candidates.insert(large);
+  }
   std::vector<int64_t> ordered(candidates.begin(), candidates.end());
-  ordered.push_back(0);
+  std::ranges::stable_sort(ordered, {}, [&](int64_t candidate) {
+    return std::abs(candidate - start.at(name));
+  });
+  if (isChecked)
+    ordered.push_back(0);
+  std::erase_if(ordered, [range = getRange(name)](int64_t candidate) {
+    return !range.contains(candidate);
+  });
   return ordered;
 }
 
 bool SizeSolver::mend(State &state, const Breach &breach) const {
   state.mended.insert(breach.rule);
   // An empty tensor makes the least work, but is the last resort.
-  std::optional<std::tuple<bool, double, Sizes>> best;
-  for (const std::string &name : llvm::make_first_range(ones)) {
-    if (name == state.held)
+  std::optional<std::tuple<bool, bool, double, Sizes>> best;
+  for (const std::string &name : llvm::make_first_range(start)) {
+    bool isTypical = options.typicalSizes.contains(name);
+    if (name == state.held || (isTypical && breach.force == Force::Usual))
       continue;
     Sizes sizes = state.sizes;
     for (int64_t size : propose(sizes, name, breach)) {
@@ -121,7 +140,7 @@ bool SizeSolver::mend(State &state, const Breach &breach) const {
             return state.mended.contains(other.rule);
           }))
         continue;
-      std::tuple found(size == 0, verdict.elements, sizes);
+      std::tuple found(isTypical, size == 0, verdict.elements, sizes);
       best = std::min(found, best.value_or(found));
       break;
     }
@@ -144,9 +163,9 @@ bool SizeSolver::mendSureRules(State &state) const {
   return true;
 }
 
-std::optional<Sizes> SizeSolver::solve(Sizes start, Force weakest,
+std::optional<Sizes> SizeSolver::solve(Sizes sizes, Force weakest,
                                        StringRef held) const {
-  State state{std::move(start), held};
+  State state{std::move(sizes), held};
   if (!mendSureRules(state))
     return std::nullopt;
   for (std::set<size_t> tried;;) {
@@ -168,7 +187,7 @@ std::vector<std::string> SizeSolver::findCulprits(const Sizes &sizes) const {
   mendSureRules(state);
   std::vector<std::string> names;
   if (std::optional<Breach> breach = findSureBreach(judge(state.sizes)))
-    for (const std::string &name : llvm::make_first_range(ones))
+    for (const std::string &name : llvm::make_first_range(start))
       if (!propose(state.sizes, name, *breach).empty())
         names.push_back(name);
   return names;

@@ -3,6 +3,7 @@
 
 #include "compiler/commands/seed/SeededValues.h"
 #include "compiler/commands/seed/SizeRules.h"
+#include "compiler/import/Importer.h"
 
 #include <set>
 
@@ -17,20 +18,24 @@ std::string getSizeName(const Port &port, size_t axis);
 /// without breaking any that it has mended before. Of several such changes it
 /// takes the one that makes the least work. So a decoder's mask grows to cover
 /// the past, and a mask that is fixed makes the past grow, not the new tokens.
+///
+/// A size stays within its range, and leaves its typical value only for a rule
+/// that a run may check, and that no other size can mend.
 class SizeSolver {
 public:
   /// A dimension has the size that its name has in the `given` inputs, if any.
   SizeSolver(const SizeRules &rules, ArrayRef<Port> ports,
-             const PortValues &given);
+             const PortValues &given, const ImportOptions &options);
 
-  /// 1 for each size that is open.
-  const Sizes &getOnes() const { return ones; }
+  /// For each size that is open its typical value, or else the nearest to 1.
+  const Sizes &getStart() const { return start; }
+  DimensionRange getRange(const std::string &name) const;
   std::vector<int64_t> getShape(const Port &port, const Sizes &sizes) const;
   Verdict judge(const Sizes &sizes) const;
 
   /// Keeps to all sure rules, and to as many as it can of the others down to
   /// `weakest`. It does not change the size `held`.
-  std::optional<Sizes> solve(Sizes start, Force weakest,
+  std::optional<Sizes> solve(Sizes sizes, Force weakest,
                              StringRef held = "") const;
 
   /// The open sizes that bear on the first sure rule that `sizes` break.
@@ -49,7 +54,8 @@ private:
   bool mendSureRules(State &state) const;
 
   const SizeRules &rules;
-  Sizes ones, known;
+  const ImportOptions &options;
+  Sizes start, known;
   /// The symbols of the inputs that are not seeded.
   SymbolValues fixed;
   /// The others, and their names.

@@ -28,6 +28,26 @@ def test_has_each_of_the_peers_fields_with_its_default(kind):
         ours.threads = 1
 
 
+def test_ranges_and_typical_sizes():
+    options = ort.SessionOptions(dimension_ranges={"n": (2, 4)}, typical_sizes={"n": 3})
+    session = open_session(AFFINE, options)
+    assert (session.run(None, {"x": X})[0] == Y).all()
+    with pytest.raises(errors.InvalidArgument, match=r"'n' is below the range 2\.\.4"):
+        session.run(None, {"x": X[:1]})
+    assert len(open_session(AFFINE).run(None, {"x": X[:1]})[0]) == 1
+
+    options.typical_sizes["n"] = 5
+    with pytest.raises(errors.InvalidArgument, match="outside the range"):
+        open_session(AFFINE, options)
+    with pytest.raises(TypeError, match="a pair"):
+        open_session(AFFINE, ort.SessionOptions(dimension_ranges={"n": range(2)}))
+    # Only an override may have a name that the model lacks.
+    options = ort.SessionOptions(dimension_ranges={"m": (1, 2)})
+    options.add_free_dimension_override_by_name("k", 1)
+    with pytest.raises(errors.InvalidArgument, match="no symbolic dimension 'm'"):
+        open_session(AFFINE, options)
+
+
 def test_options_that_change_no_result_are_accepted():
     options, run_options = ort.SessionOptions(), ort.RunOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL

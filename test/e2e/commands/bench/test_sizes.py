@@ -74,6 +74,26 @@ def test_a_prompt_has_no_past(tmp_path):
     assert choose(ADDED, tmp_path, t=8, s=8) == {"b": 1, "p": 0}
 
 
+@pytest.mark.parametrize("model", [ADDED, GROUPED], ids=["added", "grouped"])
+def test_a_typical_size_is_kept(tmp_path, model):
+    assert choose(model, tmp_path, "--typical=p=5000") == {"b": 1, "s": 1, "p": 5000, "t": 5001}
+    assert choose(model, tmp_path, "--typical=t=100") == {"b": 1, "s": 1, "p": 99, "t": 100}
+
+
+def test_a_size_keeps_to_its_range(tmp_path):
+    assert choose(ADDED, tmp_path, b="2..4", p="7..9") == {"b": 2, "s": 1, "p": 7, "t": 8}
+    assert choose(ADDED, tmp_path, t=100, p="0..10") == {"b": 1, "s": 99, "p": 1}
+    assert choose(GATHERED, tmp_path, p=9, t="1..10") == {"b": 1, "s": 1, "t": 10}
+    message = bench(GATHERED, tmp_path, "--dim=p=9", "--dim=t=1..9", status=1).stderr
+    assert "no seeded inputs were found" in message
+
+
+def test_a_typical_size_that_cannot_run_gives_way_to_the_nearest(tmp_path):
+    text = "g (float[n] x) => (y) <int64[2] shape = {-1, 32}> { y = Reshape(x, shape) }"
+    assert choose(text, tmp_path, "--typical=n=9000") == {"n": 8992}
+    assert choose(text, tmp_path, "--typical=n=9000", n="9000..9999") == {"n": 9024}
+
+
 def test_an_input_that_is_given_counts(tmp_path):
     np.save(tmp_path / "past.npy", noise(2, 7, 4))
     assert choose(ADDED, tmp_path, "--input", f"past={tmp_path}/past.npy") == {"s": 1, "t": 8}

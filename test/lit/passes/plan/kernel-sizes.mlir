@@ -6,8 +6,8 @@
 // CHECK: exec.kernel @map0 [s0] takes [s0<min 1, max 512, typical 128>]
 // CHECK-NOT: exec.kernel
 // CHECK: nn.input_size s0<min 1, max 8, typical 2>
-// CHECK-NEXT: nn.require s0 - 1, "a size is below the least that was compiled for" (s0, 1)
-// CHECK-NEXT: nn.require -s0 + 8, "a size is above the most that was compiled for" (s0, 8)
+// CHECK-NEXT: nn.require s0 - 1, "the dimension 's0' is below the range 1..8 that was compiled for" (s0, 1)
+// CHECK-NEXT: nn.require -s0 + 8, "the dimension 's0' is above the range 1..8 that was compiled for" (s0, 8)
 // CHECK: exec.launch @map0({{.*}}) with [s0]
 // CHECK: exec.launch @map0({{.*}}) with [s1]
 !short = !nn.tensor<[s0], f32>
