@@ -23,6 +23,7 @@ lapidary_library(LapidaryCommands
     ProtoWriter.cpp
     RunCommand.cpp
     Session.cpp
+    StateSuggestions.cpp
     ValueFiles.cpp
     VerifyCommand.cpp
     bench/Machine.cpp

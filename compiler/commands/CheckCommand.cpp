@@ -1,6 +1,7 @@
 #include "compiler/Diagnostics.h"
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/Compilation.h"
+#include "compiler/commands/StateSuggestions.h"
 #include "compiler/package/Needs.h"
 #include "compiler/package/Ports.h"
 
@@ -67,6 +68,16 @@ static void printNeeds(const Needs &needs) {
   outs() << "  needs: " << join(items, ", ") << "\n";
 }
 
+static void printStateSuggestions(const Signature &signature) {
+  std::vector<std::string> values = suggestState(signature);
+  if (values.empty())
+    return;
+  outs() << "  by their names, a session could keep some as state, with:\n   ";
+  for (const std::string &value : values)
+    outs() << " --state " << printable(Arguments::quote(value));
+  outs() << "\n";
+}
+
 static void printSignature(const CompileOptions &options,
                            const Signature &signature) {
   outs() << options.model.path << ": ok\n";
@@ -80,6 +91,7 @@ static void printSignature(const CompileOptions &options,
   if (signature.requirements.device)
     printPlacement(signature);
   printNeeds(listNeeds(options, signature));
+  printStateSuggestions(signature);
 }
 
 static json::Value toJson(const Dimension &dimension) {
@@ -125,7 +137,7 @@ static json::Object toJson(const ModelMetadata &metadata) {
 }
 
 static json::Object toJson(const Signature &signature) {
-  json::Array inputs, outputs;
+  json::Array inputs, outputs, suggestions;
   for (const Port &port : signature.inputs) {
     json::Object input = toJson(port);
     input["required"] = isRequired(port);
@@ -133,8 +145,11 @@ static json::Object toJson(const Signature &signature) {
   }
   for (const Port &port : signature.outputs)
     outputs.push_back(toJson(port));
+  for (const std::string &value : suggestState(signature))
+    suggestions.push_back(toJsonString(value));
   return json::Object{{"inputs", std::move(inputs)},
                       {"outputs", std::move(outputs)},
+                      {"suggested_state", std::move(suggestions)},
                       {"metadata", toJson(signature.metadata)},
                       {"weight_bytes", signature.weightBytes},
                       {"arena_bytes", signature.arenaBytes}};
