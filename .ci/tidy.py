@@ -160,6 +160,8 @@ def main() -> int:
     tidy = Tidy(args.build, args.tools, args.libraries)
     # A header is checked with the files that include it.
     files = [file.resolve() for file in args.files if file.suffix not in (".h", ".hpp")]
+    # llama.cpp's headers are there only once a benchmark has fetched them.
+    files = [file for file in files if file.parent != ROOT / "bench" / "llama_cpp"]
     headers = {tidy.units[file].precompiled for file in files if file in tidy.units}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(tidy.precompile, filter(None, headers)))

@@ -1,8 +1,9 @@
-"""What the benchmark scripts share as programs: an option, progress and the exit."""
+"""What the benchmark scripts share as programs: options, progress and the exit."""
 
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NoReturn
 
 import models
@@ -11,14 +12,28 @@ from toolchain import ToolError
 EPILOG = "The compiler is $LAPIDARY, or else build/bin/lapidary."
 
 
-def add_models_option(parser: argparse.ArgumentParser, default: Sequence[str]) -> None:
+def add_models_option(
+    parser: argparse.ArgumentParser, default: Sequence[str], only: bool = False
+) -> None:
+    """With `only`, no others than the default ones may be named."""
     parser.add_argument(
         "--models",
-        type=models.parse_names,
+        type=partial(models.parse_names, choices=default if only else models.NAMES),
         default=default,
         metavar="A,B",
         help=f"default: all of {', '.join(default)}",
     )
+
+
+def parse_rounds(text: str) -> int:
+    if not text.isdecimal() or int(text) < 2:
+        raise argparse.ArgumentTypeError("a spread takes at least 2")
+    return int(text)
+
+
+def add_timing_options(parser: argparse.ArgumentParser, rounds: int, threads: int = 2) -> None:
+    parser.add_argument("--threads", type=int, default=threads, help=f"default: {threads}")
+    parser.add_argument("--rounds", type=parse_rounds, default=rounds, help=f"default: {rounds}")
 
 
 def log(message: str) -> None:

@@ -10,40 +10,20 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import models
 import report
 import roofline
-import tensors
 import toolchain
-from command_line import EPILOG, add_models_option, exit_with, log
+from command_line import EPILOG, add_models_option, exit_with, log, parse_rounds
+from contest import Contest, Entry
 from engines import Reference
+from libraries import Libraries
 from models import Model
-from tensors import Tensors
-from turns import time_rounds
-from worker import Worker, WorkerError
 
 AVX2 = "x86-64-v3"
-
-
-def start_workers(
-    stack: ExitStack, files: dict[str, Path], model: Model, expected: Tensors, threads: int
-) -> Iterator[Worker]:
-    """Yields the engines that load the model, and Lapidary only if it gets it right."""
-    for name, file in files.items():
-        try:
-            worker = stack.enter_context(Worker(name, file, model.inputs(), threads))
-            problems = tensors.mismatches(worker.outputs([*expected]), expected, model.tolerance)
-        except WorkerError as error:
-            log(f"error: {error}")
-            continue
-        is_peer = name in report.PEERS
-        for problem in problems:
-            log(f"{'warning' if is_peer else 'error'}: {name}: {problem}")
-        if is_peer or not problems:
-            yield worker
 
 
 def choose_peers(model: Model, cpu: str) -> list[str]:
@@ -57,27 +37,24 @@ def choose_peers(model: Model, cpu: str) -> list[str]:
 def compare(model: Model, args: argparse.Namespace, scratch: Path) -> Iterator[report.Result]:
     expected = Reference(model.path)(model.inputs())
     work = roofline.measure_work(model)
-    files = dict.fromkeys(choose_peers(model, args.cpu), model.path)
-    log(f"{model}: compiling")
-    try:
-        files["lapidary"] = toolchain.compile_shared(model, scratch, "--cpu", args.cpu)
-    except toolchain.ToolError as error:
-        log(f"error: {error}")
-    log(f"{model}: timing")
+    entries = {peer: Entry(peer, lambda: model.path) for peer in choose_peers(model, args.cpu)}
+    entries["lapidary"] = Entry("lapidary", partial(Libraries(scratch, args.cpu).compile, model))
     results = {threads: report.Result(model, threads, work, {}, {}) for threads in args.threads}
-    with ExitStack() as stack:
+    with Contest() as contest:
         # All numbers of threads share the rounds, or drift would show as a gain from threads.
-        owners = {
-            worker: result
-            for threads, result in results.items()
-            for worker in start_workers(stack, files, model, expected, threads)
-        }
-        try:
-            for worker, rounds in zip(owners, time_rounds([*owners], args.rounds), strict=True):
-                owners[worker].rounds[worker.name] = rounds
-                owners[worker].starts[worker.name] = worker.start
-        except WorkerError as error:
-            log(f"error: {error}")
+        owners: dict[str, report.Result] = {}
+        for threads, result in results.items():
+            labelled = {
+                f"{name}, {report.count_threads(threads)}": x for name, x in entries.items()
+            }
+            contest.start(labelled, model.inputs(), threads)
+            owners |= dict.fromkeys(labelled, result)
+        contest.check(contest.outputs([*expected]), expected, model.tolerance)
+        log(f"{model}: timing")
+        for label, rounds in contest.time(args.rounds).items():
+            worker = contest.workers[label]
+            owners[label].rounds[worker.name] = rounds
+            owners[label].starts[worker.name] = worker.start
     yield from results.values()
 
 
@@ -102,12 +79,10 @@ def parse_arguments() -> argparse.Namespace:
         default="portable",
         help=f"Lapidary's --cpu (default: portable); {AVX2} holds the peers to it too",
     )
-    parser.add_argument("--rounds", type=int, default=9, help="default: 9")
+    parser.add_argument("--rounds", type=parse_rounds, default=9, help="default: 9")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every round here")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the speed set in SVG")
     args = parser.parse_args()
-    if args.rounds < 2:
-        parser.error("--rounds: a spread takes at least 2")
     for file in filter(None, (args.json, args.chart)):
         if not file.parent.is_dir():
             parser.error(f"no directory {file.parent}")

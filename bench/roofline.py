@@ -51,14 +51,18 @@ def measure_peaks(threads: int) -> Peaks:
     return Peaks(1e9 * float(rates["float32"]), 1e9 * float(rates["reading 1024 MiB"]))
 
 
-def streamed_weight_bytes(graph: onnx.GraphProto) -> int:
-    """The size of the weights that a run reads whole, which leaves out embedding tables."""
-    streamed = {name for node in graph.node if node.op_type != "Gather" for name in node.input}
+def initializer_bytes(graph: onnx.GraphProto, names: set[str]) -> int:
     return sum(
         math.prod(weight.dims) * helper.tensor_dtype_to_np_dtype(weight.data_type).itemsize
         for weight in graph.initializer
-        if weight.name in streamed
+        if weight.name in names
     )
+
+
+def streamed_weight_bytes(graph: onnx.GraphProto) -> int:
+    """The size of the weights that a run reads whole, which leaves out embedding tables."""
+    readers = (node for node in graph.node if node.op_type != "Gather")
+    return initializer_bytes(graph, {name for node in readers for name in node.input})
 
 
 def product_flops(op: str, left: list[int], right: list[int], result: list[int]) -> int:

@@ -28,9 +28,15 @@ def speedup(ours: list[float], theirs: list[float]) -> dict[str, float]:
     return {"median": median, "low": low, "high": high}
 
 
+def fastest(ours: list[float], peers: list[list[float]]) -> list[float]:
+    """The rounds of the peer over which Lapidary gains the least."""
+    return min(peers, key=lambda theirs: speedup(ours, theirs)["median"])
+
+
 def describe_speedup(ours: list[float], theirs: list[float]) -> str:
     return "{median:.2f}x ({low:.2f}-{high:.2f})".format(**speedup(ours, theirs))
 
 
 def milliseconds(rounds: list[float]) -> str:
-    return f"{1e3 * statistics.median(rounds):#.4g}"
+    time = 1e3 * statistics.median(rounds)
+    return f"{time:#.4g}" if time < 999 else f"{time:,.0f}"

@@ -56,6 +56,7 @@ def serve(pipe: Connection, name: str, make_engine: Callable[[], Engine]) -> Non
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         import_engine(name)
+        Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak of receiving the inputs.
         before, start = read_memory("VmRSS"), time.perf_counter()
         engine = make_engine()
         engine.run()
@@ -65,6 +66,8 @@ def serve(pipe: Connection, name: str, make_engine: Callable[[], Engine]) -> Non
                 case ("outputs", names):
                     engine.run()
                     pipe.send(engine.outputs(names))
+                case ("call", method, arguments):
+                    pipe.send(getattr(engine, method)(*arguments))
                 case ("time", seconds):
                     pipe.send(time_burst(engine, seconds))
     except Exception as error:  # The peers' exceptions have no other common base.
@@ -107,6 +110,10 @@ class Worker:
     def outputs(self, names: list[str]) -> Tensors:
         """The outputs of a repeated run, as the timed ones are."""
         return dict(self._ask("outputs", names))
+
+    def call(self, method: str, *arguments: object) -> Any:
+        """Calls a method of the engine."""
+        return self._ask("call", method, arguments)
 
     def latency(self, seconds: float) -> float:
         return float(self._ask("time", seconds))

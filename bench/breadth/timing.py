@@ -17,7 +17,7 @@ import models
 import report
 import toolchain
 from breadth import oracle
-from command_line import add_models_option, log
+from command_line import add_models_option, add_timing_options, log
 from models import Model
 from roofline import cpu_info
 from tables import markdown_table
@@ -66,15 +66,10 @@ def row(model: Model, args: argparse.Namespace) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_models_option(parser, models.BREADTH_SET)
-    parser.add_argument("--threads", type=int, default=1, help="default: 1")
+    add_models_option(parser, models.BREADTH_SET, only=True)
+    add_timing_options(parser, rounds=5, threads=1)
     parser.add_argument("--cpu", default="portable", help="Lapidary's --cpu (default: portable)")
-    parser.add_argument("--rounds", type=int, default=5, help="default: 5")
     args = parser.parse_args()
-    if others := set(args.models) - set(models.BREADTH_SET):
-        parser.error(f"--models: the breadth set has no {', '.join(sorted(others))}")
-    if args.rounds < 2:
-        parser.error("--rounds: a spread takes at least 2")
 
     rows = [row(model, args) for model in models.select(args.models)]
     print(

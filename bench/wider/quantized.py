@@ -11,12 +11,13 @@ from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from models import Model
 from tensors import Tensors
 
+# With Relu, ONNX Runtime would not fuse the weights into MatMulNBits, and be a weak peer.
 MLP = """
 <ir_version: 10, opset_import: ["" : 21]>
 mlp (float[rows, 2048] x) => (float[rows, 2048] y) {
-  a = MatMul(x, w0) b = Relu(a)
-  c = MatMul(b, w1) d = Relu(c)
-  e = MatMul(d, w2) f = Relu(e)
+  a = MatMul(x, w0) b = Tanh(a)
+  c = MatMul(b, w1) d = Tanh(c)
+  e = MatMul(d, w2) f = Tanh(e)
   y = MatMul(f, w3)
 }
 """

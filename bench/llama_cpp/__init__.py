@@ -1,0 +1,1 @@
+"""llama.cpp as a peer: its build, and its version of a model."""
