@@ -2,6 +2,7 @@
 
 #include "compiler/Backends.h"
 #include "compiler/HostCode.h"
+#include "compiler/PortParts.h"
 #include "compiler/Steps.h"
 #include "dialects/nn/Constants.h"
 #include "passes/Passes.h"
@@ -82,9 +83,12 @@ llvm::Error Compilation::runStages(target::MachineAttr machine) {
       sizeSources =
           main->getAttrOfType<LocationAttr>(nn::NNDialect::sizeNodesAttrName);
       (*module)->setAttr(target::TargetDialect::machineAttrName, machine);
+    } else if (i == 1) {
+      describeStates(getMain(*module), model.signature);
     }
   }
   weightOffsets = layOutMemory(*module, model);
+  removeStatePorts(model.signature);
   if (failed(checkWeightsFit()))
     return llvm::make_error<RejectedError>();
   model.signature.requirements = backend.getRequirements(*module);

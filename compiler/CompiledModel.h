@@ -9,6 +9,7 @@
 #include "llvm/TargetParser/Triple.h"
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -60,6 +61,17 @@ struct Port {
   std::vector<Part> parts;
 };
 
+/// An output that a session keeps, for an input of its next run.
+struct State {
+  Port input, output;
+  /// Their places among all the inputs and the outputs of the model.
+  size_t inputIndex = 0, outputIndex = 0;
+  /// The rest is as `lapidary_state` has it.
+  int64_t outerAxis = 0;
+  bool grows = false;
+  std::vector<int64_t> sources;
+};
+
 /// A node of a CUDA model that the host computes.
 struct HostNode {
   std::string name;
@@ -73,6 +85,8 @@ struct Signature {
   /// Required inputs come first.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  /// In the order of their inputs. Their ports are not among the others.
+  std::vector<State> states;
   ModelMetadata metadata;
   int64_t weightBytes = 0;
   /// The size of the arenas, unless it depends on the inputs.
@@ -82,6 +96,21 @@ struct Signature {
   /// For CUDA, what does not run on the device.
   std::vector<HostNode> hostNodes;
 };
+
+/// `signature` with the ports of its states back in their places.
+inline Signature withStatePorts(Signature signature) {
+  std::map<size_t, const Port *> outputs;
+  for (const State &state : signature.states) {
+    signature.inputs.insert(signature.inputs.begin() +
+                                static_cast<ptrdiff_t>(state.inputIndex),
+                            state.input);
+    outputs[state.outputIndex] = &state.output;
+  }
+  for (auto [index, port] : outputs)
+    signature.outputs.insert(
+        signature.outputs.begin() + static_cast<ptrdiff_t>(index), *port);
+  return signature;
+}
 
 /// One kernel launch of the host program.
 struct Step {

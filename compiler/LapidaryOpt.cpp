@@ -18,13 +18,16 @@
 using namespace lapidary;
 
 /// The model at `path` as MLIR text, or null after saying why not.
-static std::unique_ptr<llvm::MemoryBuffer> importAsText(const std::string &path,
-                                                        bool freeze) {
+static std::unique_ptr<llvm::MemoryBuffer>
+importAsText(const std::string &path, bool freeze,
+             ArrayRef<std::string> pairs) {
+  ImportOptions options{.path = path, .freezeInitializers = freeze};
+  for (StringRef pair : pairs)
+    options.states.emplace(pair.split('='));
   MLIRContext context(MLIRContext::Threading::DISABLED);
   loadDialects(context);
   DiagnosticReport report(context, path);
-  auto module = importModel(
-      context, {.path = path, .freezeInitializers = freeze}, hasLowering);
+  auto module = importModel(context, options, hasLowering);
   report.print(llvm::errs());
   if (!module) {
     llvm::errs() << toString(module.takeError()) << '\n';
@@ -103,6 +106,8 @@ int main(int argc, char **argv) {
   llvm::cl::opt<bool> freeze(
       "freeze-initializers",
       llvm::cl::desc("With --import, make all initializers constants"));
+  llvm::cl::list<std::string> states(
+      "state", llvm::cl::desc("With --import, as for lapidary"));
   TargetFlags targetFlags;
   registerPassesAndStages();
 
@@ -112,7 +117,7 @@ int main(int argc, char **argv) {
 
   std::string error;
   std::unique_ptr<llvm::MemoryBuffer> input =
-      import ? importAsText(inputPath, freeze)
+      import ? importAsText(inputPath, freeze, states)
              : openInputFile(inputPath, &error);
   std::unique_ptr<llvm::ToolOutputFile> output =
       input ? openOutputFile(outputPath, &error) : nullptr;

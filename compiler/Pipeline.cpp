@@ -20,6 +20,8 @@ static void buildLegalize(OpPassManager &passes,
 /// does nothing.
 static void buildOptimize(OpPassManager &passes,
                           const PipelineOptions &options) {
+  // The other passes fold the views that this leaves.
+  passes.addPass(createLayOutState());
   if (options.optimize) {
     // This knows the operands as legalization leaves them.
     passes.addPass(createNarrowProducts());

@@ -1,6 +1,6 @@
 #include "compiler/PortParts.h"
 
-#include "dialects/nn/NNOps.h"
+#include "dialects/nn/State.h"
 #include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/ElementTypes.h"
 #include "dialects/onnx/OnnxDialect.h"
@@ -140,6 +140,56 @@ void describePorts(func::FuncOp function, Signature &signature) {
       port.shape.clear();
     }
   }
+}
+
+/// For each part of `ports`, the number of its port.
+static SmallVector<size_t> findOwners(ArrayRef<Port> ports) {
+  SmallVector<size_t> owners;
+  for (auto [index, port] : llvm::enumerate(ports))
+    owners.append(port.parts.size(), index);
+  return owners;
+}
+
+/// Fills in what `nn-lay-out-state` has noted in the `attrs` of an argument.
+static void describeLayout(State &state, DictionaryAttr attrs) {
+  state.outerAxis = attrs.getAs<IntegerAttr>(nn::outerAxisAttrName).getInt();
+  state.grows = attrs.contains(nn::growsAttrName);
+  for (auto [axis, size] : llvm::enumerate(
+           attrs.getAs<nn::ExprListAttr>(nn::firstShapeAttrName).getValue())) {
+    const Atom *symbol = size.getAtom();
+    state.sources.push_back(symbol ? int64_t{symbol->id} : -1);
+    if (!symbol && !(state.grows && std::cmp_equal(axis, state.outerAxis)))
+      state.input.shape[axis].size = size.getOffset();
+  }
+  state.input.parts.front().shape = state.input.shape;
+}
+
+void describeStates(func::FuncOp function, Signature &signature) {
+  SmallVector<size_t> inputs = findOwners(signature.inputs);
+  for (auto [result, output] : llvm::enumerate(findOwners(signature.outputs))) {
+    auto fed =
+        function.getResultAttrOfType<IntegerAttr>(result, nn::feedsAttrName);
+    if (!fed)
+      continue;
+    size_t input = inputs[fed.getInt()];
+    State state{signature.inputs[input], signature.outputs[output], input,
+                output};
+    describeLayout(state, function.getArgAttrDict(fed.getInt()));
+    signature.states.push_back(std::move(state));
+  }
+  std::ranges::sort(signature.states, {}, &State::inputIndex);
+}
+
+void removeStatePorts(Signature &signature) {
+  auto remove = [&](std::vector<Port> &ports, size_t State::*place) {
+    std::vector<Port> rest;
+    for (auto [index, port] : llvm::enumerate(ports))
+      if (std::ranges::count(signature.states, index, place) == 0)
+        rest.push_back(std::move(port));
+    ports = std::move(rest);
+  };
+  remove(signature.inputs, &State::inputIndex);
+  remove(signature.outputs, &State::outputIndex);
 }
 
 } // namespace lapidary

@@ -11,6 +11,13 @@ namespace lapidary {
 /// plain tensors, into the inputs and outputs that users see.
 void describePorts(mlir::func::FuncOp function, Signature &signature);
 
+/// Adds the states of `function`, once they are laid out, to a signature that
+/// has all its ports.
+void describeStates(mlir::func::FuncOp function, Signature &signature);
+
+/// Undoes `withStatePorts`.
+void removeStatePorts(Signature &signature);
+
 } // namespace lapidary
 
 #endif // LAPIDARY_COMPILER_PORTPARTS_H

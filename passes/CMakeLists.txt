@@ -25,6 +25,7 @@ lapidary_library(LapidaryPasses
     optimize/PackOperands.cpp
     optimize/PropagateLayouts.cpp
     optimize/SplitReductions.cpp
+    optimize/StateShape.cpp
     optimize/Winograd.cpp
     optimize/WinogradCandidate.cpp
     optimize/WinogradCheck.cpp
@@ -37,6 +38,7 @@ lapidary_library(LapidaryPasses
     plan/PlanArena.cpp
     plan/ShareConstants.cpp
     plan/SkipPadding.cpp
+    plan/Updates.cpp
     plan/Work.cpp
   LINKS LapidaryExec LapidaryShapes
   DEPENDS LapidaryPassesIncGen)

@@ -23,6 +23,13 @@ def ConvertOnnxToNN : Pass<"convert-onnx-to-nn", "::mlir::ModuleOp"> {
 
 def LayOutState : Pass<"nn-lay-out-state", "::mlir::ModuleOp"> {
   let summary = "Stores what a session keeps with its growing axis first";
+  let description = [{
+    For each pair in the function's `nn.states`, it finds the axis along which
+    the graph appends, and where the other sizes come from in the first run. That
+    axis goes to the front of the argument, of the result, and of the branches,
+    concatenations and routines between them. The result then starts with the
+    argument, so planning lets it grow where it is.
+  }];
 }
 
 def NarrowProducts : Pass<"nn-narrow-products", "::mlir::ModuleOp"> {

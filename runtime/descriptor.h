@@ -62,6 +62,19 @@ typedef struct {
   const lapidary_port *ports;
 } lapidary_ports;
 
+/// An output that the session keeps, for an input of the next run. Each is one
+/// part, which no port has.
+typedef struct {
+  int64_t input, output;
+  /// The program takes and gives the tensor with this axis moved to the front.
+  int64_t outerAxis;
+  /// Whether the size on that axis may change from run to run.
+  int64_t grows;
+  /// For each dimension, the place in the sizes of the one that it is equal to;
+  /// -1 if it is fixed, or grows.
+  const int64_t *sources;
+} lapidary_state;
+
 /// A function of the application's, which --extern-op has bound.
 typedef struct {
   const char *symbol;
@@ -123,6 +136,8 @@ struct lapidary_model {
   const lapidary_part *outputs;
   lapidary_ports inputPorts;
   lapidary_ports outputPorts;
+  int64_t stateCount;
+  const lapidary_state *states;
   /// The strings that the program knows by number, from "" on; none unless it
   /// has to do with strings. Each is followed by a zero byte, and then the
   /// next.

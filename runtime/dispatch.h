@@ -104,6 +104,19 @@ typedef struct Dispatch {
                           Error *);
   int32_t (*getLaunches)(const lapidary_session *, int64_t *, const int64_t **,
                          Error *);
+  int32_t (*stateCount)(const lapidary_model *);
+  int32_t (*stateInfo)(const lapidary_model *, int32_t, const char **,
+                       int32_t *, const int64_t **, int32_t *, int32_t *,
+                       Error *);
+  int32_t (*findState)(const lapidary_model *, const char *, int32_t *,
+                       Error *);
+  int32_t (*resetState)(lapidary_session *, Error *);
+  int32_t (*truncateState)(lapidary_session *, int64_t, Error *);
+  int32_t (*getStateLength)(const lapidary_session *, int64_t *, Error *);
+  int32_t (*getState)(lapidary_session *, int32_t, const int64_t **, int32_t *,
+                      const void **, Error *);
+  int32_t (*setState)(lapidary_session *, int32_t, int32_t, const int64_t *,
+                      int32_t, const void *, int64_t, Error *);
 } Dispatch;
 
 #endif // LAPIDARY_RUNTIME_DISPATCH_H

@@ -44,8 +44,9 @@ typedef struct lapidary_host lapidary_host;
 struct lapidary_host {
   /// The model's weights, aligned to 64 bytes.
   const void *weights;
-  /// Each input's elements. An unset input points at its default.
-  const void *const *inputs;
+  /// Each input's elements. An unset input points at its default. Only
+  /// `update` changes one during a run.
+  const void **inputs;
   /// The value of each size symbol. The runtime fills in those that the inputs'
   /// shapes decide; the program has the others written. They are 0 in a new
   /// session, and last from run to run.
@@ -62,6 +63,12 @@ struct lapidary_host {
   /// Returns memory for output `index`, which has `shape` in this run. It
   /// overlaps no input. NULL means that the run has failed.
   void *(*output)(lapidary_host *host, int64_t index, const int64_t *shape);
+  /// As `output`, for one that may take the place of `input`, of which the
+  /// program then changes only the bytes from `first` up to `end`. A state
+  /// always does, and moves if it must grow. Any other input is returned only
+  /// if the caller has bound both to the same memory.
+  void *(*update)(lapidary_host *host, int64_t index, const int64_t *shape,
+                  int64_t input, int64_t first, int64_t end);
   /// Runs every share of the kernel of step `index`, and returns when all are
   /// done. `arguments` starts with its buffers. `effort` is a guess at all its
   /// operations, for the thread pool; `flops` and `bytes` are as the profile

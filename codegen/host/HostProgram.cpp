@@ -2,6 +2,7 @@
 
 #include "codegen/CodeBuilder.h"
 #include "dialects/exec/Estimates.h"
+#include "dialects/exec/Updates.h"
 #include "dialects/nn/Storage.h"
 #include "runtime/program.h"
 
@@ -32,7 +33,10 @@ private:
   /// Gives all the `symbols` their `values` at once.
   void define(ArrayRef<Expr> symbols, ArrayRef<Expr> values);
   Value getBuffer(Operation *op);
+  Value getInput(uint64_t index);
+  Value getOutput(exec::OutputOp op);
   void launch(exec::LaunchOp op);
+  void launchUnlessInPlace(exec::LaunchOp op);
   void require(nn::RequireOp op);
   void read(nn::ReadSizeOp op);
   /// The symbol's place in the table of sizes.
@@ -120,17 +124,31 @@ Value ProgramEmitter::makeArray(ArrayRef<Value> values) {
   return scratch;
 }
 
+Value ProgramEmitter::getInput(uint64_t index) {
+  Value inputs = loadField(*this, function.getArgument(0),
+                           offsetof(lapidary_host, inputs));
+  return loadField(*this, inputs, index * sizeof(void *));
+}
+
+Value ProgramEmitter::getOutput(exec::OutputOp op) {
+  auto shape = llvm::map_to_vector(
+      op.getShape(), [&](const Expr &size) -> Value { return evaluate(size); });
+  Values arguments = {number(static_cast<int64_t>(op.getIndex())),
+                      makeArray(shape)};
+  auto input = op->getAttrOfType<IntegerAttr>(exec::updatesAttrName);
+  if (!input)
+    return callForMemory(offsetof(lapidary_host, output), arguments);
+  arguments.push_back(number(input.getInt()));
+  auto bytes = op->getAttrOfType<nn::ExprListAttr>(exec::overwritesAttrName);
+  for (size_t bound : {0, 1})
+    arguments.push_back(evaluate(bytes ? bytes.getValue()[bound] : 0));
+  return callForMemory(offsetof(lapidary_host, update), arguments);
+}
+
 Value ProgramEmitter::getBuffer(Operation *op) {
   Value host = function.getArgument(0);
-  auto index = [&](uint64_t position) {
-    return number(static_cast<int64_t>(position));
-  };
   return TypeSwitch<Operation *, Value>(op)
-      .Case([&](exec::InputOp input) {
-        return loadField(
-            *this, loadField(*this, host, offsetof(lapidary_host, inputs)),
-            input.getIndex() * sizeof(void *));
-      })
+      .Case([&](exec::InputOp input) { return getInput(input.getIndex()); })
       .Case([&](exec::ConstantOp constant) {
         return advance(loadField(*this, host, offsetof(lapidary_host, weights)),
                        getI8Type(),
@@ -146,13 +164,7 @@ Value ProgramEmitter::getBuffer(Operation *op) {
                               evaluate(arena.getBytes()),
                               evaluate(arena.getKept())});
       })
-      .Case([&](exec::OutputOp output) {
-        auto shape = llvm::map_to_vector(
-            output.getShape(),
-            [&](const Expr &size) -> Value { return evaluate(size); });
-        return callForMemory(offsetof(lapidary_host, output),
-                             {index(output.getIndex()), makeArray(shape)});
-      });
+      .Case([&](exec::OutputOp output) { return getOutput(output); });
 }
 
 void ProgramEmitter::launch(exec::LaunchOp op) {
@@ -192,6 +204,22 @@ void ProgramEmitter::launch(exec::LaunchOp op) {
   for (auto [symbol, value] : llvm::zip_equal(symbols, saved))
     store(symbol, value);
   continueIf(Scalar(*this, status) == 0);
+}
+
+void ProgramEmitter::launchUnlessInPlace(exec::LaunchOp op) {
+  Value output = exec::getRoot(op.getBuffers().back());
+  auto input =
+      output.getDefiningOp()->getAttrOfType<IntegerAttr>(exec::updatesAttrName);
+  Block *apart = function.addBlock(), *end = function.addBlock();
+  LLVM::CondBrOp::create(*this,
+                         LLVM::ICmpOp::create(*this, LLVM::ICmpPredicate::ne,
+                                              buffers[output],
+                                              getInput(input.getInt())),
+                         apart, end);
+  setInsertionPointToEnd(apart);
+  inScope([&] { launch(op); });
+  LLVM::BrOp::create(*this, end);
+  setInsertionPointToEnd(end);
 }
 
 Value ProgramEmitter::makeString(const Twine &text) {
@@ -326,7 +354,12 @@ void ProgramEmitter::repeat(nn::LoopOp op) {
 void ProgramEmitter::emit(Operation *op) {
   setLoc(op->getLoc());
   TypeSwitch<Operation *>(op)
-      .Case([&](exec::LaunchOp step) { launch(step); })
+      .Case([&](exec::LaunchOp step) {
+        if (step->hasAttr(exec::unlessInPlaceAttrName))
+          launchUnlessInPlace(step);
+        else
+          launch(step);
+      })
       .Case([&](exec::CallOp step) { callFunction(step); })
       .Case([&](nn::IfOp choice) { branch(choice); })
       .Case([&](nn::LoopOp loop) { repeat(loop); })

@@ -181,6 +181,9 @@ lapidary::readCompileOptions(const Arguments &arguments) {
     return error;
   if (Error error = readShapes(arguments, options.model))
     return error;
+  if (Error error =
+          arguments.assignments(OPT_State).moveInto(options.model.states))
+    return error;
   if (Error error = readExternOps(arguments, options))
     return error;
   options.externalWeights = weights == "external";

@@ -21,7 +21,8 @@ Error LoadedModel::requireInputs() const {
   return Error::success();
 }
 
-Expected<LoadedModel> lapidary::loadModel(const Arguments &arguments) {
+Expected<LoadedModel> lapidary::loadModel(const Arguments &arguments,
+                                          States states) {
   LoadedModel model;
   if (Error error = readCompileOptions(arguments).moveInto(model.options))
     return error;
@@ -53,6 +54,8 @@ Expected<LoadedModel> lapidary::loadModel(const Arguments &arguments) {
   };
   if (Error error = ModelLibrary::load(options, errs()).moveInto(model.library))
     return error;
+  if (states == States::Exposed)
+    model.library->exposeStates();
   if (Error error = files->match(model.inputPorts()).moveInto(model.inputs))
     return error;
   return model;

@@ -33,7 +33,11 @@ struct LoadedModel {
   std::string sessionOptions;
 };
 
-llvm::Expected<LoadedModel> loadModel(const Arguments &arguments);
+/// Whether a command takes and gives the states, or leaves them to the session.
+enum class States : uint8_t { Exposed, Hidden };
+
+llvm::Expected<LoadedModel> loadModel(const Arguments &arguments,
+                                      States states = States::Exposed);
 
 } // namespace lapidary
 

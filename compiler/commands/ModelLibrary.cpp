@@ -48,6 +48,11 @@ ModelLibrary::load(const CompileOptions &options, raw_ostream &diagnostics) {
   return model;
 }
 
+void ModelLibrary::exposeStates() {
+  signature = withStatePorts(std::move(signature));
+  exposed = std::exchange(signature.states, {});
+}
+
 ModelLibrary::~ModelLibrary() {
   if (library.isValid())
     sys::DynamicLibrary::closeLibrary(library);

@@ -25,7 +25,13 @@ public:
     return reinterpret_cast<Function *>(library.getAddressOfSymbol(name));
   }
 
+  /// Has `signature` list the ports of the states too, as the model does. A
+  /// `Session` then takes and gives a state as it does any other tensor.
+  void exposeStates();
+
   const lapidary_model *handle = nullptr;
+  /// The states whose ports are in `signature`.
+  std::vector<State> exposed;
   Signature signature;
   std::vector<Step> steps;
   std::vector<Variant> variants;

@@ -103,6 +103,9 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
     defm Dim : Valued<"dim", "NAME=SIZE", "Fix or bound a dimension: batch=1, or length=1..512">;
     defm Typical : Valued<"typical", "NAME=SIZE", "Tune for this size of a dynamic dimension">;
     defm Shape : Valued<"shape", "NAME=SHAPE", "Fix an input's shape, as in x=1x3x224x224">;
+    defm State : Valued<"state", "INPUT=OUTPUT",
+      "Keep an output in the session for an input of the next\n"
+      "run, as in 'past_key_values.*=present.*'">;
     defm Rounding : Valued<"rounding", "MODE",
       "strict (the default) rounds each op's result to its\n"
       "type; wide keeps 16-bit intermediates in float32">;

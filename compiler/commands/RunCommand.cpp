@@ -31,7 +31,7 @@ static Error run(const Arguments &arguments) {
   if (directory.empty())
     return createStringError(
         "no output directory was given; add --outputs DIR");
-  Expected<LoadedModel> model = loadModel(arguments);
+  Expected<LoadedModel> model = loadModel(arguments, States::Hidden);
   if (!model)
     return model.takeError();
   if (Error error = model->requireInputs())

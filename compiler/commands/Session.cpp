@@ -69,10 +69,42 @@ static HostTensor viewTensor(int32_t dtype, ArrayRef<int64_t> shape,
   return tensor;
 }
 
-Error Session::setInput(int32_t index, const PortValue &value) {
-  const Port &port = library.signature.inputs[index];
+/// The number by which the C API knows the port `index`, and whether that is
+/// among the states. They have their own numbers at `place`.
+static std::pair<int32_t, bool> findPort(const ModelLibrary &library,
+                                         size_t State::*place, int32_t index) {
+  int32_t statesBefore = 0;
+  for (auto [number, state] : enumerate(library.exposed)) {
+    if (std::cmp_equal(state.*place, index))
+      return {static_cast<int32_t>(number), true};
+    statesBefore += std::cmp_less(state.*place, index) ? 1 : 0;
+  }
+  return {index - statesBefore, false};
+}
+
+Error Session::setState(int32_t index, const HostTensor &tensor) {
+  states[index] = &tensor;
+  Elements elements(tensor);
+  return check(API(lapidary_set_state)(
+      handle.get(), index, tensor.dtype, tensor.shape.data(),
+      static_cast<int32_t>(tensor.shape.size()), elements.data(),
+      elements.bytes()));
+}
+
+Error Session::rewind() {
+  for (auto [index, tensor] : states)
+    if (Error error = setState(index, *tensor))
+      return error;
+  return Error::success();
+}
+
+Error Session::setInput(int32_t number, const PortValue &value) {
+  const Port &port = library.signature.inputs[number];
   if (!value.isPresent)
     return Error::success();
+  auto [index, isState] = findPort(library, &State::inputIndex, number);
+  if (isState)
+    return setState(index, value.tensors.front());
   ArrayRef<HostTensor> tensors = value.tensors;
   auto *give = API(lapidary_set_input);
   int32_t status = LAPIDARY_OK;
@@ -131,17 +163,19 @@ int32_t Session::threads() const {
 
 Error Session::run() { return check(runFunction(handle.get())); }
 
-PortValue Session::output(int32_t index) const {
+PortValue Session::output(int32_t number) const {
+  auto [index, isState] = findPort(library, &State::outputIndex, number);
   auto ask = [&](auto *function, auto... arguments) {
     cantFail(check(function(handle.get(), index, arguments...)));
   };
-  int32_t isPresent = 0;
-  ask(API(lapidary_output_present), &isPresent);
+  int32_t isPresent = 1;
+  if (!isState)
+    ask(API(lapidary_output_present), &isPresent);
   PortValue value{isPresent != 0};
   if (!value.isPresent)
     return value;
 
-  const Port &port = library.signature.outputs[index];
+  const Port &port = library.signature.outputs[number];
   const int64_t *shape = nullptr;
   int32_t rank = 0;
   int64_t count = 0;
@@ -159,7 +193,8 @@ PortValue Session::output(int32_t index) const {
     ask(API(lapidary_get_output_keys), &count, &data);
     value.tensors.push_back(viewTensor(port.keyDtype, count, data));
   }
-  ask(API(lapidary_get_output), &shape, &rank, &data);
+  ask(isState ? API(lapidary_get_state) : API(lapidary_get_output), &shape,
+      &rank, &data);
   value.tensors.push_back(viewTensor(port.dtype, ArrayRef(shape, rank), data));
   return value;
 }

@@ -32,11 +32,13 @@ public:
   int32_t threads() const;
 
   /// The session borrows `value`.
-  llvm::Error setInput(int32_t index, const PortValue &value);
+  llvm::Error setInput(int32_t number, const PortValue &value);
   llvm::Error run();
+  /// Gives the states the values that they were set to, for the same run again.
+  llvm::Error rewind();
 
   /// Its numbers are views of the session's memory, valid until the next run.
-  PortValue output(int32_t index) const;
+  PortValue output(int32_t number) const;
 
   /// The steps of the latest run, if the session was created to profile.
   std::vector<StepProfile> profile() const;
@@ -46,9 +48,12 @@ private:
   explicit Session(const ModelLibrary &library);
 
   llvm::Error check(int32_t status) const;
+  llvm::Error setState(int32_t index, const HostTensor &tensor);
 
   const ModelLibrary &library;
   std::unique_ptr<lapidary_session, decltype(&lapidary_session_destroy)> handle;
+  /// What each state was set to, by its number.
+  std::map<int32_t, const HostTensor *> states;
   /// Looked up once, since calls of it are timed.
   decltype(&lapidary_run) runFunction;
 };

@@ -12,6 +12,7 @@ lapidary_library(LapidaryImport
     Regions.cpp
     Routes.cpp
     Signatures.cpp
+    States.cpp
     gradients/Gradient.cpp
     gradients/Rules.cpp
     model/Constants.cpp

@@ -3,6 +3,7 @@
 #include "compiler/import/Initializers.h"
 #include "compiler/import/InputShapes.h"
 #include "compiler/import/NodeImporter.h"
+#include "compiler/import/States.h"
 #include "compiler/import/model/ModelReader.h"
 #include "compiler/import/model/Rejection.h"
 #include "compiler/import/model/Types.h"
@@ -249,7 +250,7 @@ Error GraphImporter::run(function_ref<bool(StringRef)> hasLowering) {
     judgeNewerOpset(domain, opset);
   addOutputs();
   warnOfOverridableWeights();
-  return Error::success();
+  return pairStates(function, options.states);
 }
 
 static ModelMetadata readMetadata(const ::onnx::ModelProto &model) {

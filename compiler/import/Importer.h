@@ -33,6 +33,9 @@ struct ImportOptions {
   std::map<std::string, int64_t> typicalSizes;
   /// Shapes for inputs, by their names.
   std::map<std::string, std::vector<int64_t>> shapes;
+  /// For each input that is a state, the output that the session keeps for it.
+  /// A `*` stands for any text, and for the same in both names.
+  std::map<std::string, std::string> states;
   /// Makes constants of the initializers that a caller could override.
   bool freezeInitializers = false;
   /// Whether `dims` may have names that the model lacks, as ONNX Runtime

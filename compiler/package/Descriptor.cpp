@@ -29,7 +29,10 @@ private:
                          bool hasRank = true);
   /// The count of all parts of `ports`, and a pointer to them.
   std::pair<int64_t, Constant *> describeParts(ArrayRef<Port> ports);
-  Constant *describePorts(ArrayRef<Port> ports);
+  /// Leaves out the ports that `states` have at `place`.
+  Constant *describePorts(ArrayRef<Port> ports, ArrayRef<State> states,
+                          size_t State::*place);
+  Constant *describeState(const State &state, const Signature &whole);
   Constant *describeStrings(ArrayRef<std::string> texts);
   Constant *describeExtern(const std::string &symbol);
   Constant *describeMetadata(const ModelMetadata &metadata);
@@ -155,10 +158,22 @@ DescriptorBuilder::describeParts(ArrayRef<Port> ports) {
   return {std::ssize(parts), array(parts)};
 }
 
-Constant *DescriptorBuilder::describePorts(ArrayRef<Port> ports) {
+static int64_t countParts(ArrayRef<Port> ports) {
+  int64_t count = 0;
+  for (const Port &port : ports)
+    count += std::ssize(port.parts);
+  return count;
+}
+
+Constant *DescriptorBuilder::describePorts(ArrayRef<Port> ports,
+                                           ArrayRef<State> states,
+                                           size_t State::*place) {
   SmallVector<Constant *> records;
-  int64_t first = 0;
-  for (const Port &port : ports) {
+  int64_t next = 0;
+  for (auto [index, port] : enumerate(ports)) {
+    int64_t first = std::exchange(next, next + std::ssize(port.parts));
+    if (std::ranges::count(states, index, place) != 0)
+      continue;
     Part type = port.parts.back();
     type.dtype = port.dtype;
     type.shape = port.shape;
@@ -166,9 +181,16 @@ Constant *DescriptorBuilder::describePorts(ArrayRef<Port> ports) {
     records.push_back(record<lapidary_port>(
         static_cast<int64_t>(port.kind), isOptional, first + isOptional,
         pointerTo(describePart(port.name, type, port.hasRank), Align(8))));
-    first += std::ssize(port.parts);
   }
   return array(records);
+}
+
+Constant *DescriptorBuilder::describeState(const State &state,
+                                           const Signature &whole) {
+  return record<lapidary_state>(
+      countParts(ArrayRef(whole.inputs).take_front(state.inputIndex)),
+      countParts(ArrayRef(whole.outputs).take_front(state.outputIndex)),
+      state.outerAxis, int64_t{state.grows}, array(state.sources));
 }
 
 /// A vocabulary may be large, so it takes no pointers, which need relocations.
@@ -205,16 +227,22 @@ Constant *DescriptorBuilder::describeMetadata(const ModelMetadata &metadata) {
 Constant *DescriptorBuilder::describe(const CompiledModel &model,
                                       const WeightsPlace &weights) {
   const Signature &signature = model.signature;
-  auto [inputCount, inputs] = describeParts(signature.inputs);
-  auto [outputCount, outputs] = describeParts(signature.outputs);
+  Signature whole = withStatePorts(signature);
+  auto [inputCount, inputs] = describeParts(whole.inputs);
+  auto [outputCount, outputs] = describeParts(whole.outputs);
   return record<lapidary_model>(
       symbol(runtime::symbol(model.device ? "cudaTarget" : "cpuTarget")),
       symbol(model.programSymbol),
       weights.digest ? null() : symbol(weights.name),
       weights.digest ? describeFile(weights) : null(), signature.weightBytes,
       model.sizeCount, model.arenaCount, inputCount, inputs, outputCount,
-      outputs, std::ssize(signature.inputs), describePorts(signature.inputs),
-      std::ssize(signature.outputs), describePorts(signature.outputs),
+      outputs, std::ssize(signature.inputs),
+      describePorts(whole.inputs, whole.states, &State::inputIndex),
+      std::ssize(signature.outputs),
+      describePorts(whole.outputs, whole.states, &State::outputIndex),
+      std::ssize(whole.states),
+      array(whole.states,
+            [&](const State &state) { return describeState(state, whole); }),
       std::ssize(model.strings),
       array(model.strings,
             [](const std::string &text) { return std::ssize(text); }),

@@ -13,6 +13,7 @@ lapidary_library(LapidaryLegalize
     FoldBatchNormalization.cpp
     Ports.cpp
     core/BitPacking.cpp
+    core/Caches.cpp
     core/Checks.cpp
     core/Datum.cpp
     core/Failure.cpp

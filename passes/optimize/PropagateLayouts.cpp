@@ -1,5 +1,6 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Sizes.h"
+#include "dialects/nn/State.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 
@@ -303,9 +304,10 @@ static void appendPart(TensorBuilder &b, SmallVectorImpl<Tensor> &parts,
 }
 
 static void followOperand(ConcatOp concat, const Sizes &sizes) {
-  // What a loop appends to must stay as it lies.
+  // What a loop or a run appends to must stay as it lies.
   if (auto prefix = dyn_cast<BlockArgument>(getPrefix(concat));
-      prefix && isa<LoopOp>(prefix.getOwner()->getParentOp()))
+      prefix &&
+      (isState(prefix) || isa<LoopOp>(prefix.getOwner()->getParentOp())))
     return;
   Value largest = *llvm::max_element(concat.getParts(), [&](Value a, Value b) {
     return estimateCount(a, sizes) < estimateCount(b, sizes);
@@ -332,12 +334,12 @@ static void propagateWithin(Operation *parent, const Sizes &sizes) {
     for (Operation &op : llvm::make_early_inc_range(region.front())) {
       if (auto concat = dyn_cast<ConcatOp>(op)) {
         followOperand(concat, sizes);
+      } else if (isa<RoutineOp>(op) || isCarry(&op)) {
+        foldSources(&op);
       } else if (auto map = dyn_cast<MapOp>(op)) {
         Value before = map;
         if (foldViews(map) == before && !passReshape(map))
           followOperand(map, sizes);
-      } else if (isa<RoutineOp>(op)) {
-        foldSources(&op);
       } else {
         propagateWithin(&op, sizes);
       }

@@ -1,10 +1,12 @@
 #include "dialects/exec/Estimates.h"
+#include "dialects/exec/Updates.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Labels.h"
 #include "dialects/nn/Storage.h"
 #include "passes/Passes.h"
 #include "passes/plan/Outliner.h"
 #include "passes/plan/ShareConstants.h"
+#include "passes/plan/Updates.h"
 #include "passes/plan/Work.h"
 
 #include "mlir/Transforms/RegionUtils.h"
@@ -43,6 +45,10 @@ private:
   SmallVector<Value> getBuffers(ValueRange tensors);
   Value allocate(Value owner);
   Value allocateFor(OpOperand &destination);
+  Value askInput(BlockArgument input);
+  Value askOutput(OpOperand &destination, OpOperand &output);
+  /// The update that can do without `op`, if that is a carry.
+  std::optional<Update> findUpdateBy(Operation *op);
   /// The buffer for `tensor` in an arena, of which `kept` bytes are in use.
   Value askArena(const Expr &arena, Value tensor, const Expr &kept);
   Slot getSlot(Value result);
@@ -112,18 +118,50 @@ Value ProgramWriter::askArena(const Expr &arena, Value tensor,
                                countBytes(tensor), kept);
 }
 
+Value ProgramWriter::askInput(BlockArgument input) {
+  unsigned index = input.getArgNumber();
+  return exec::InputOp::create(host, getBufferTypeOf(input), index,
+                               function.getArgAttrOfType<ElementsAttr>(
+                                   index, nn::NNDialect::defaultAttrName));
+}
+
+Value ProgramWriter::askOutput(OpOperand &destination, OpOperand &output) {
+  Value tensor = destination.get();
+  unsigned number = output.getOperandNumber();
+  auto unpacked = function.getResultAttrOfType<nn::ExprListAttr>(
+      number, nn::NNDialect::shapeAttrName);
+  auto op = exec::OutputOp::create(host, getBufferTypeOf(tensor), number,
+                                   unpacked ? unpacked.getValue()
+                                            : nn::getShape(tensor));
+  std::optional<Update> update = findUpdate(destination, output);
+  if (!update)
+    return op;
+  op->setAttr(exec::updatesAttrName,
+              host.getI64IntegerAttr(update->input.getArgNumber()));
+  if (update->carry && nn::isState(update->input))
+    op->setAttr(exec::overwritesAttrName,
+                host.getAttr<nn::ExprListAttr>(
+                    ArrayRef<Expr>(update->findOverwritten())));
+  return op;
+}
+
+std::optional<Update> ProgramWriter::findUpdateBy(Operation *op) {
+  if (!nn::isCarry(op))
+    return std::nullopt;
+  OpOperand *destination =
+      placements.getDestination(placements.get(op->getResult(0)).owner);
+  OpOperand *output = destination ? findOutput(*destination) : nullptr;
+  std::optional<Update> update =
+      output ? findUpdate(*destination, *output) : std::nullopt;
+  return update && update->carry == op ? update : std::nullopt;
+}
+
 Value ProgramWriter::allocateFor(OpOperand &destination) {
   Value tensor = destination.get();
   Operation *user = destination.getOwner();
   unsigned number = destination.getOperandNumber();
-  if (OpOperand *output = findOutput(destination)) {
-    number = output->getOperandNumber();
-    auto unpacked = function.getResultAttrOfType<nn::ExprListAttr>(
-        number, nn::NNDialect::shapeAttrName);
-    return exec::OutputOp::create(host, getBufferTypeOf(tensor), number,
-                                  unpacked ? unpacked.getValue()
-                                           : nn::getShape(tensor));
-  }
+  if (OpOperand *output = findOutput(destination))
+    return askOutput(destination, *output);
   if (isa<nn::LoopOp>(user))
     return askArena(getSlot(user->getResult(number)).after(0), tensor, 0);
   Operation *parent = user->getParentOp();
@@ -147,7 +185,10 @@ Value ProgramWriter::allocate(Value owner) {
 Value ProgramWriter::getBuffer(Value tensor, int64_t skipped) {
   Placement placement = placements.get(tensor);
   placement.offset += skipped;
-  Value whole = buffers.lookup(placement.owner);
+  // A state moves when it grows, so each use asks where it is.
+  Value whole = nn::isState(placement.owner)
+                    ? askInput(cast<BlockArgument>(placement.owner))
+                    : buffers.lookup(placement.owner);
   if (!whole) {
     whole = allocate(placement.owner);
     buffers[placement.owner] = whole;
@@ -191,7 +232,9 @@ static void annotate(exec::LaunchOp launch, Operation *op, const Work &work) {
 void ProgramWriter::launch(Operation *op) {
   // The results come first, since making room for one may move an operand.
   SmallVector<Value> results = getBuffers(op->getResults());
-  if (product(nn::getOwnExtents(op)) == 0)
+  std::optional<Update> update = findUpdateBy(op);
+  if (product(nn::getOwnExtents(op)) == 0 ||
+      (update && nn::isState(update->input)))
     return;
   Work work = countWork(op);
   auto sources = llvm::to_vector(llvm::make_first_range(work.reads));
@@ -208,6 +251,8 @@ void ProgramWriter::launch(Operation *op) {
       work.bytes,
       checks.empty() ? LocationAttr() : LocationAttr(host.getFusedLoc(checks)));
   annotate(step, op, work);
+  if (update)
+    step->setAttr(exec::unlessInPlaceAttrName, host.getUnitAttr());
 }
 
 void ProgramWriter::call(nn::CallOp op) {
@@ -259,6 +304,12 @@ void ProgramWriter::writeBlock(Block &block) {
         .Case([&](nn::CallOp function) { call(function); })
         .Case<nn::IfOp, nn::LoopOp>(
             [&](Operation *) { lastOnSizes = writeControlFlow(&op); })
+        .Case<nn::PassOp, func::ReturnOp>([&](Operation *) {
+          // Nothing is computed of a state that is passed on as it is.
+          for (OpOperand &use : op.getOpOperands())
+            if (nn::isState(nn::skipReshapes(use.get())) && findOutput(use))
+              allocateFor(use);
+        })
         .Case([&](nn::DrawOp) { lastOnSizes = host.clone(op); })
         .Case([&](nn::ReadSizeOp read) {
           lastOnSizes = nn::ReadSizeOp::create(host, read.getSize(),
@@ -302,13 +353,9 @@ static void requireRanges(exec::ProgramOp program, ArrayAttr names) {
 }
 
 void ProgramWriter::write() {
-  for (BlockArgument input : function.getArguments()) {
-    unsigned index = input.getArgNumber();
-    buffers[input] =
-        exec::InputOp::create(host, getBufferTypeOf(input), index,
-                              function.getArgAttrOfType<ElementsAttr>(
-                                  index, nn::NNDialect::defaultAttrName));
-  }
+  for (BlockArgument input : function.getArguments())
+    if (!nn::isState(input))
+      buffers[input] = askInput(input);
   writeBlock(function.front());
   requireRanges(program, function->getAttrOfType<ArrayAttr>(
                              nn::NNDialect::symbolsAttrName));

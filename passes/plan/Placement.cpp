@@ -3,6 +3,7 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
 #include "dialects/nn/TensorBuilder.h"
+#include "passes/plan/Updates.h"
 
 namespace lapidary {
 
@@ -53,6 +54,10 @@ reshape(Placement placement, ArrayRef<Expr> from, ArrayRef<Expr> to) {
 }
 
 bool appends(OpOperand &passed) {
+  if (OpOperand *output = findOutput(passed)) {
+    std::optional<Update> update = findUpdate(passed, *output);
+    return update && !update->carry;
+  }
   auto loop = dyn_cast<LoopOp>(passed.getOwner()->getParentOp());
   return loop && isa<PassOp>(passed.getOwner()) &&
          getPrefix(passed.get()) ==

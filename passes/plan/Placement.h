@@ -29,8 +29,8 @@ inline bool decidesSizes(Operation *op) {
   return isa<nn::ReadSizeOp, nn::DrawOp, nn::IfOp, nn::LoopOp>(op);
 }
 
-/// Whether `passed`, an operand of an `nn.pass`, starts with the loop's
-/// argument of the same number, which can then grow where it is.
+/// Whether `passed` starts with the argument that it replaces, in a loop's next
+/// step or as a state in the next run. That can then grow where it is.
 bool appends(OpOperand &passed);
 
 /// The operand of the function's return that `use` is, or to which branches
@@ -65,7 +65,7 @@ private:
   bool tryClaim(Value tensor, const Placement &placement, Block *block);
   /// Replaces the tensor in `use` by a copy that is made just before.
   Value copy(OpOperand &use, Location location);
-  /// Whether `tensor` is a loop's argument, and `placement` is where it grows.
+  /// Whether `tensor` is an argument that grows at `placement`.
   bool growsAt(Value tensor, const Placement &placement) const;
 
   DenseMap<Value, Placement> claimed;

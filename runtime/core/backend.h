@@ -19,6 +19,9 @@ typedef struct {
   int32_t status;
 } Run;
 
+/// Work on the kernels' memory, by a target's allocators and copies.
+typedef int32_t Task(lapidary_session *session, void *context, Error *error);
+
 typedef struct {
   /// First, so that the table that a model points to is its target.
   Dispatch dispatch;
@@ -27,13 +30,14 @@ typedef struct {
   Space space;
   /// What kernels need of an address, beyond the alignment of its element.
   int64_t alignment;
-  /// For the arenas and the outputs, in each space up to `space`.
+  /// For arenas, outputs and states, in each space up to `space`.
   const Allocator *allocators[SpaceCount];
 
   /// If it sets `session->backend`, that is to be closed, even on failure.
   int32_t (*open)(lapidary_session *session, const Options *options,
                   Error *error);
-  /// Calls `releaseBuffers`, since its allocators may need the back end.
+  /// Calls `releaseBuffers` and `releaseStates`, since its allocators may need
+  /// the back end.
   void (*close)(lapidary_session *session);
   /// Fills in the rest of `run->host`, runs the host program, and calls
   /// `deliverOutputs`.
@@ -43,6 +47,12 @@ typedef struct {
   /// Copies from the kernels' memory to `space`, before the run ends.
   int32_t (*copyOutput)(lapidary_session *session, Space space, void *to,
                         const void *from, int64_t bytes, Error *error);
+  /// Likewise, from the host's memory to the kernels'.
+  int32_t (*copyInput)(lapidary_session *session, void *to, const void *from,
+                       int64_t bytes, Error *error);
+  /// Does `task` while no run is in progress, and waits for its copies.
+  int32_t (*betweenRuns)(lapidary_session *session, Task *task, void *context,
+                         Error *error);
 } Target;
 
 static inline const Target *targetOf(const lapidary_session *session) {

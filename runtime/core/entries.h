@@ -12,6 +12,7 @@
 #include "runtime/core/results.h"
 #include "runtime/core/run.h"
 #include "runtime/core/sequences.h"
+#include "runtime/core/states.h"
 
 // clang-format off
 #define SHARED_ENTRIES \
@@ -47,7 +48,15 @@
   .metadataCount = metadataCount, \
   .getMetadata = getMetadata, \
   .findMetadata = findMetadata, \
-  .getLaunches = getLaunches
+  .getLaunches = getLaunches, \
+  .stateCount = stateCount, \
+  .stateInfo = stateInfo, \
+  .findState = findState, \
+  .resetState = resetState, \
+  .truncateState = truncateState, \
+  .getStateLength = getStateLength, \
+  .getState = getState, \
+  .setState = setState
 // clang-format on
 
 #endif // LAPIDARY_RUNTIME_CORE_ENTRIES_H

@@ -2,6 +2,7 @@
 #include "runtime/core/backend.h"
 #include "runtime/core/inputs.h"
 #include "runtime/core/profile.h"
+#include "runtime/core/states.h"
 #include "runtime/core/weights.h"
 #include "runtime/error.h"
 #include "runtime/os/os.h"
@@ -23,12 +24,15 @@ static lapidary_session *allocateSession(const lapidary_model *model) {
   size_t inputs = model->inputCount * sizeof(Input);
   size_t inputData = model->inputCount * sizeof(void *);
   size_t outputs = model->outputCount * sizeof(Output);
+  size_t states = model->stateCount * sizeof(State);
   size_t arenas = model->arenaCount * sizeof(Buffer);
   size_t sizes = model->sizeCount * sizeof(int64_t);
   size_t dimensions = sumRanks(model->inputs, model->inputCount) +
                       sumRanks(model->outputs, model->outputCount);
+  for (int64_t i = 0; i < model->stateCount; ++i)
+    dimensions += model->inputs[model->states[i].input].rank;
   size_t total = sizeof(lapidary_session) + inputs + inputData + outputs +
-                 arenas + sizes + dimensions * sizeof(int64_t);
+                 states + arenas + sizes + dimensions * sizeof(int64_t);
   char *cursor = allocateZeroed(total);
   if (!cursor)
     return NULL;
@@ -37,6 +41,7 @@ static lapidary_session *allocateSession(const lapidary_model *model) {
   session->inputs = carve(&cursor, inputs);
   session->inputData = carve(&cursor, inputData);
   session->outputs = carve(&cursor, outputs);
+  session->states = carve(&cursor, states);
   session->arenas = carve(&cursor, arenas);
   session->sizes = carve(&cursor, sizes);
   for (int64_t i = 0; i < model->inputCount; ++i)
@@ -45,6 +50,13 @@ static lapidary_session *allocateSession(const lapidary_model *model) {
   for (int64_t i = 0; i < model->outputCount; ++i)
     session->outputs[i].shape =
         carve(&cursor, model->outputs[i].rank * sizeof(int64_t));
+  for (int64_t i = 0; i < model->stateCount; ++i) {
+    State *state = &session->states[i];
+    state->info = &model->states[i];
+    state->type = &model->inputs[state->info->input];
+    state->shape = carve(&cursor, state->type->rank * sizeof(int64_t));
+    session->outputs[state->info->output].state = state;
+  }
   return session;
 }
 
@@ -68,6 +80,7 @@ static int32_t openSession(lapidary_session *session, const Options *options,
     return status;
   for (int32_t i = 0; i < session->model->inputPorts.count; ++i)
     resetInput(session, i, error);
+  resetState(session, error);
   if (options->profile)
     session->profile = createProfile(session->model);
   if ((options->profile && !session->profile) ||
@@ -109,6 +122,16 @@ void releaseBuffers(lapidary_session *session) {
            store = store->next)
         if (!overlapsInput(session, store->buffer.data, store->buffer.capacity))
           target->allocators[space]->release(session, &store->buffer);
+}
+
+void releaseStates(lapidary_session *session) {
+  const Target *target = targetOf(session);
+  for (int64_t i = 0; i < session->model->stateCount; ++i) {
+    State *state = &session->states[i];
+    target->allocators[target->space]->release(session, &state->buffer);
+    target->allocators[target->space]->release(session, &state->spare);
+    hostAllocator.release(session, &state->copy);
+  }
 }
 
 static void freeAddedStores(const OutputStore *first) {

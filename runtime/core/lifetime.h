@@ -12,4 +12,7 @@ void destroySession(lapidary_session *session);
 /// Frees the arenas, and the outputs' memory that holds no input.
 void releaseBuffers(lapidary_session *session);
 
+/// Frees the states, of a session that is closing.
+void releaseStates(lapidary_session *session);
+
 #endif // LAPIDARY_RUNTIME_CORE_LIFETIME_H

@@ -86,8 +86,21 @@ static int32_t checkDestination(const lapidary_session *session, int64_t index,
   return LAPIDARY_OK;
 }
 
+/// Whether `data` overlaps no input, or else is just all of `replaced`.
+static bool isFree(const lapidary_session *session, const void *data,
+                   int64_t bytes, int64_t replaced) {
+  for (int64_t i = 0; i < session->model->inputCount; ++i) {
+    const void *input = session->inputData[i];
+    int64_t inputBytes = session->inputs[i].bytes;
+    if (overlap(data, bytes, input, inputBytes) &&
+        (i != replaced || data != input || bytes != inputBytes))
+      return false;
+  }
+  return true;
+}
+
 int32_t placeOutput(lapidary_session *session, int64_t index,
-                    const int64_t *shape, Error *error) {
+                    const int64_t *shape, int64_t replaced, Error *error) {
   const lapidary_part *part = &session->model->outputs[index];
   Output *output = &session->outputs[index];
   for (int64_t axis = 0; axis < part->rank; ++axis)
@@ -110,7 +123,7 @@ int32_t placeOutput(lapidary_session *session, int64_t index,
   // Kernels store a complex number as one integer, which is aligned as such.
   if (!suitsKernels(targetOf(session), output->space, wanted) ||
       (uintptr_t)wanted % dtypeBytes(part->dtype) != 0 ||
-      overlapsInput(session, wanted, output->bytes))
+      !isFree(session, wanted, output->bytes, replaced))
     return useStore(session, index, targetOf(session)->space, error);
   output->data[targetOf(session)->space] = wanted;
   return LAPIDARY_OK;
@@ -138,6 +151,7 @@ int32_t deliverOutputs(lapidary_session *session, Error *error) {
   int32_t status = LAPIDARY_OK;
   for (int64_t i = 0; i < session->model->outputCount && status == LAPIDARY_OK;
        ++i)
-    status = deliverOutput(session, i, error);
+    if (!session->outputs[i].state)
+      status = deliverOutput(session, i, error);
   return status;
 }

@@ -11,9 +11,12 @@ int32_t setOutputIn(Space space, lapidary_session *session, int32_t index,
 int32_t setOutput(lapidary_session *session, int32_t index, void *data,
                   int64_t bytes, Error *error);
 
-/// Finds memory for an output of this run that overlaps no input.
+enum { NoInput = -1 };
+
+/// Finds memory for an output of this run that overlaps no input, unless it is
+/// just where the input `replaced` is.
 int32_t placeOutput(lapidary_session *session, int64_t index,
-                    const int64_t *shape, Error *error);
+                    const int64_t *shape, int64_t replaced, Error *error);
 
 /// Copies the outputs that could not be computed where the caller wants them.
 int32_t deliverOutputs(lapidary_session *session, Error *error);

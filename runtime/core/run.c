@@ -4,6 +4,7 @@
 #include "runtime/core/preparation.h"
 #include "runtime/core/profile.h"
 #include "runtime/core/results.h"
+#include "runtime/core/state_updates.h"
 #include "runtime/error.h"
 
 static void *provideArena(lapidary_host *host, int64_t index, int64_t bytes,
@@ -28,14 +29,30 @@ static void *provideArena(lapidary_host *host, int64_t index, int64_t bytes,
   return NULL;
 }
 
+static void *provideUpdate(lapidary_host *host, int64_t index,
+                           const int64_t *shape, int64_t input, int64_t first,
+                           int64_t end) {
+  Run *run = (Run *)host;
+  lapidary_session *session = run->session;
+  Output *output = &session->outputs[index];
+  void *data = NULL;
+  if (!output->state) {
+    run->status = placeOutput(session, index, shape, input, run->error);
+    data = output->data[targetOf(session)->space];
+  } else if (input == NoInput) {
+    run->status =
+        replaceState(session, output->state, shape, &data, run->error);
+  } else {
+    run->status = updateState(session, output->state, shape, first, end, &data,
+                              run->error);
+    host->inputs[input] = data;
+  }
+  return run->status == LAPIDARY_OK ? data : NULL;
+}
+
 static void *provideOutput(lapidary_host *host, int64_t index,
                            const int64_t *shape) {
-  Run *run = (Run *)host;
-  int32_t status = placeOutput(run->session, index, shape, run->error);
-  if (status == LAPIDARY_OK)
-    return run->session->outputs[index].data[targetOf(run->session)->space];
-  run->status = status;
-  return NULL;
+  return provideUpdate(host, index, shape, NoInput, 0, 0);
 }
 
 static void reject(lapidary_host *host, const char *message, int64_t lhs,
@@ -67,6 +84,8 @@ int32_t runSession(lapidary_session *session, Error *error) {
   if (session->profile)
     restartProfile(session->profile, session->model);
   int32_t status = prepareInputs(session, error);
+  if (status == LAPIDARY_OK)
+    status = bindStates(session, error);
   if (status != LAPIDARY_OK)
     return status;
 
@@ -74,6 +93,7 @@ int32_t runSession(lapidary_session *session, Error *error) {
                       .seed = session->seed,
                       .arena = provideArena,
                       .output = provideOutput,
+                      .update = provideUpdate,
                       .reject = reject,
                       .poll = pollRun},
              .session = session,
@@ -84,5 +104,9 @@ int32_t runSession(lapidary_session *session, Error *error) {
   if (status == LAPIDARY_OK)
     status = finishResults(session, error);
   session->hasResults = status == LAPIDARY_OK;
+  if (session->hasResults)
+    commitStates(session);
+  else
+    restoreStates(session);
   return status;
 }

@@ -1,4 +1,4 @@
-// The state of a session, and the few steps on it that several entry points
+// What a session holds, and the few steps on it that several entry points
 // share.
 
 #ifndef LAPIDARY_RUNTIME_CORE_SESSION_H
@@ -32,6 +32,27 @@ typedef struct OutputStore {
   struct OutputStore *next;
 } OutputStore;
 
+/// Where the run in progress writes a state's next value.
+typedef enum { Nowhere, InPlace, InSpare } StatePlace;
+
+/// What the session keeps from one run for the next.
+typedef struct {
+  const lapidary_state *info;
+  /// The input that it feeds.
+  const lapidary_part *type;
+  /// In the model's order of axes.
+  int64_t *shape;
+  /// Whether it is zeros, which the next run makes, in the shape that it needs.
+  bool isFirst;
+  /// Both are in the kernels' memory.
+  Buffer buffer, spare;
+  StatePlace next;
+  /// What of `buffer` the run in progress overwrites, and has put in `spare`.
+  int64_t savedOffset, savedBytes;
+  /// What `getState` hands out: the shape, and then the elements.
+  Buffer copy;
+} State;
+
 /// A part of an output.
 typedef struct {
   /// The result of the latest run in each space; NULL where it is not.
@@ -45,6 +66,8 @@ typedef struct {
   OutputStore stores[SpaceCount];
   /// For strings, their pointers and lengths.
   Buffer texts;
+  /// NULL unless the session keeps the result.
+  State *state;
 } Output;
 
 struct lapidary_session {
@@ -62,6 +85,7 @@ struct lapidary_session {
   /// Each input's elements, as the caller gave them.
   const void **inputData;
   Output *outputs;
+  State *states;
   Buffer *arenas;
   /// Zero in a new session. The program may keep its own from run to run.
   int64_t *sizes;

@@ -64,6 +64,7 @@ static int32_t openBackend(lapidary_session *session, const Options *options,
 static void closeBackend(lapidary_session *session) {
   pool.destroyCrew(session->backend->crew);
   releaseBuffers(session);
+  releaseStates(session);
   osFree(session->backend);
 }
 
@@ -142,6 +143,16 @@ static int32_t copyOutput(lapidary_session *session, Space space, void *to,
   return LAPIDARY_OK;
 }
 
+static int32_t copyInput(lapidary_session *session, void *to, const void *from,
+                         int64_t bytes, Error *error) {
+  return copyOutput(session, Host, to, from, bytes, error);
+}
+
+static int32_t betweenRuns(lapidary_session *session, Task *task, void *context,
+                           Error *error) {
+  return task(session, context, error);
+}
+
 /// What the descriptor of a model points to.
 const Target cpuTarget = {
     .dispatch =
@@ -158,4 +169,6 @@ const Target cpuTarget = {
     .execute = execute,
     .finishLaunches = finishLaunches,
     .copyOutput = copyOutput,
+    .copyInput = copyInput,
+    .betweenRuns = betweenRuns,
 };

@@ -109,6 +109,7 @@ static void closeParts(lapidary_session *session) {
     destroyProducts(backend->products);
   deviceAllocator.release(session, &backend->workspace);
   releaseRunMemory(session);
+  releaseStates(session);
   hostAllocator.release(session, &backend->hostOperands);
   closeQueue(session);
   if (backend->resident)
@@ -193,4 +194,6 @@ const Target cudaTarget = {
     .execute = execute,
     .finishLaunches = finishLaunches,
     .copyOutput = copyOutput,
+    .copyInput = copyInput,
+    .betweenRuns = betweenRuns,
 };

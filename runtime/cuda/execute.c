@@ -117,18 +117,48 @@ int32_t copyOutput(lapidary_session *session, Space space, void *to,
   return check(result, "copy an output", error);
 }
 
+int32_t copyInput(lapidary_session *session, void *to, const void *from,
+                  int64_t bytes, Error *error) {
+  return check(driver.cuMemcpyHtoDAsync(toAddress(to), from, bytes,
+                                        session->backend->timeline.stream),
+               "copy to the GPU", error);
+}
+
+int32_t betweenRuns(lapidary_session *session, Task *task, void *context,
+                    Error *error) {
+  // The caller's stream may be gone by now.
+  Timeline *timeline = &session->backend->timeline;
+  Stream callers = timeline->stream;
+  timeline->stream = timeline->ownStream;
+  Visit visit;
+  int32_t status = enterGpu(&session->backend->gpu, &visit, error);
+  if (status == LAPIDARY_OK)
+    status = task(session, context, error);
+  if (status == LAPIDARY_OK)
+    status = check(driver.cuStreamSynchronize(timeline->stream), "copy a state",
+                   error);
+  leaveGpu(&visit);
+  timeline->stream = callers;
+  return status;
+}
+
 static bool needsResults(const lapidary_session *session) {
   for (int64_t i = 0; i < session->model->outputCount; ++i)
     if (session->outputs[i].space == Host)
       return true;
-  return session->profile != NULL;
+  // A state moves on only once its run is known to have succeeded.
+  return session->profile || session->model->stateCount > 0;
 }
 
 static int32_t submit(Run *run) {
   lapidary_session *session = run->session;
   Backend *backend = session->backend;
   int32_t status = LAPIDARY_OK;
-  if (needsResults(session))
+  if (session->model->stateCount > 0 && backend->timeline.isCaptured)
+    status = fail(run->error, LAPIDARY_ERROR_STATE,
+                  "the stream is being captured, but a graph cannot update a "
+                  "session's state; run outside the capture");
+  else if (needsResults(session))
     status = refuseCapture(&backend->timeline,
                            "give the host an output or a profile", run->error);
   if (status == LAPIDARY_OK)

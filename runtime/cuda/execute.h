@@ -9,5 +9,9 @@ int32_t execute(Run *run);
 int32_t finishLaunches(lapidary_session *session, Error *error);
 int32_t copyOutput(lapidary_session *session, Space space, void *to,
                    const void *from, int64_t bytes, Error *error);
+int32_t copyInput(lapidary_session *session, void *to, const void *from,
+                  int64_t bytes, Error *error);
+int32_t betweenRuns(lapidary_session *session, Task *task, void *context,
+                    Error *error);
 
 #endif // LAPIDARY_RUNTIME_CUDA_EXECUTE_H

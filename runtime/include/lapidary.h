@@ -432,3 +432,59 @@ int32_t lapidary_get_launches(const lapidary_session *session, int64_t *count,
 #endif
 
 #endif // LAPIDARY_LAUNCHES_H
+
+#ifndef LAPIDARY_STATE_H
+#define LAPIDARY_STATE_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// State. `--state INPUT=OUTPUT` has each session keep an output, and feed it to
+// an input of its next run. Neither is among the model's inputs and outputs. A
+// run that fails, or is cancelled, leaves all states as they were. Pass NULL
+// for a result that is not wanted.
+
+/// Returns the count, or -1 for a null model.
+int32_t lapidary_state_count(const lapidary_model *model);
+
+/// As lapidary_input_info(), for the input that the state feeds, whose name it
+/// has. `growingAxis` is -1 for a state whose size stays the same.
+int32_t lapidary_state_info(const lapidary_model *model, int32_t index,
+                            const char **name, int32_t *dtype,
+                            const int64_t **shape, int32_t *rank,
+                            int32_t *growingAxis);
+
+int32_t lapidary_find_state(const lapidary_model *model, const char *name,
+                            int32_t *index);
+
+/// Makes every state what it is in a new session: zeros, and empty along the
+/// axis that grows. The next run gives it its other sizes, such as the batch's.
+int32_t lapidary_reset_state(lapidary_session *session);
+
+/// Drops what lies past `length` from each state that grows, and copies
+/// nothing. The other states stay as they are.
+int32_t lapidary_truncate_state(lapidary_session *session, int64_t length);
+
+/// Gives the length of the longest state that grows, or 0 if none does.
+int32_t lapidary_get_state_length(const lapidary_session *session,
+                                  int64_t *length);
+
+/// Gives a copy of a state in the host's memory, laid out as the model's input
+/// is. It is valid until this is next called for the same state. A size that no
+/// run has told yet is 0.
+int32_t lapidary_get_state(lapidary_session *session, int32_t index,
+                           const int64_t **shape, int32_t *rank,
+                           const void **data);
+
+/// Sets a state to a copy of `data`, which is in the host's memory and is
+/// otherwise as for lapidary_set_input().
+int32_t lapidary_set_state(lapidary_session *session, int32_t index,
+                           int32_t dtype, const int64_t *shape, int32_t rank,
+                           const void *data, int64_t bytes);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // LAPIDARY_STATE_H

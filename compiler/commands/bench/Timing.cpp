@@ -19,12 +19,17 @@ static constexpr int32_t mostRuns = 100000;
 
 Error measure(Session &session, int32_t runs,
               function_ref<void(int64_t)> record) {
-  for (auto end = Clock::now() + warmUpTime; Clock::now() < end;)
+  for (auto end = Clock::now() + warmUpTime; Clock::now() < end;) {
+    if (Error error = session.rewind())
+      return error;
     if (Error error = session.run())
       return error;
+  }
 
   auto end = Clock::now() + measuringTime;
   for (int32_t done = 0; done < (runs != 0 ? runs : mostRuns); ++done) {
+    if (Error error = session.rewind())
+      return error;
     auto start = Clock::now();
     if (runs == 0 && done >= fewestRuns && start >= end)
       break;

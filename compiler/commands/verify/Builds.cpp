@@ -71,6 +71,8 @@ Expected<std::unique_ptr<ModelLibrary>> Builds::load(const Build &build,
                                                      const Probe *probe) const {
   CompileOptions options = build.options;
   options.dumpDirectory.clear();
+  // The subject's states are compared with what the model gives for them.
+  options.model.states.clear();
   options.edit = [&](mlir::ModuleOp module) {
     if (probe)
       probe->apply(module);

@@ -3,7 +3,9 @@
 // ever be.
 
 #include "dialects/nn/Labels.h"
+#include "dialects/nn/Routine.h"
 #include "dialects/onnx/ContribOps.h"
+#include "passes/legalize/core/Caches.h"
 #include "passes/legalize/core/Checks.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/Lowerings.h"
@@ -128,21 +130,59 @@ static Rotation getRotation(Node &n, MsGroupQueryAttentionOp op, Tensor query,
   });
 }
 
+/// The element `i` of the row that the new `token` gives a cache. It is 0 if
+/// the sequence has no such token.
+static Scalar loadToken(Node &n, Tensor x, const Positions &at, Index i,
+                        Scalar token) {
+  Scalar count = at.counts ? (*at.counts)(i[0]) : n.scalar(x.dim(2));
+  Scalar isNew = (token >= 0) & (token < count);
+  Scalar zero = Scalar::constant(n, x.getElementType(), 0);
+  i[2] = n.index(select(isNew, token, token.like(0)));
+  return select(isNew, n.load(x.getValue(), i, {x.dim(2) - 1}, zero), zero);
+}
+
 /// What each sequence keeps of its past, then `x`, and zeros up to `length`.
-static Tensor getPresent(Node &n, std::optional<Tensor> past, Tensor x,
-                         const Positions &at, const Expr &length) {
-  Shape shape = {x.dim(0), x.dim(1), length, x.dim(3)};
-  return n.map(shape, n.getDeclaredType(), [&](const Index &i) {
-    Scalar token = n.scalar(i[2]) - at.kept(i[0]);
-    Scalar count = at.counts ? (*at.counts)(i[0]) : n.scalar(x.dim(2));
-    Scalar isNew = (token >= 0) & (token < count);
-    Scalar zero = Scalar::constant(n, x.getElementType(), 0);
-    Index from = {i[0], i[1], n.index(select(isNew, token, token.like(0))),
-                  i[3]};
-    Scalar fresh = n.load(x.getValue(), from, {x.dim(2) - 1}, zero);
-    Scalar rest = select(isNew, fresh, zero);
-    return past ? select(token < 0, past->padded(i, 2, zero), rest) : rest;
+/// Attention reads no row from `total` on.
+static Tensor getPresent(Node &n, MsGroupQueryAttentionOp op,
+                         std::optional<Tensor> past, Tensor x,
+                         const Positions &at, const Expr &queries,
+                         const Expr &total, const Expr &length) {
+  if (!past)
+    return n.map({x.dim(0), x.dim(1), length, x.dim(3)}, n.getDeclaredType(),
+                 [&](const Index &i) {
+                   return loadToken(n, x, at, i,
+                                    n.scalar(i[2]) - at.kept(i[0]));
+                 });
+
+  auto findRows = [&] {
+    Expr last = readExtreme(n, n.input(op.getSeqlensK()), nn::Combiner::Min);
+    return std::array{last + 1 - queries, total};
+  };
+  Routine r(n);
+  Routine::Buffer present =
+      r.update(carryOver(n, *past, 2, length, findRows, [&](const Index &i) {
+        Scalar zero = Scalar::constant(n, x.getElementType(), 0);
+        Scalar old = past->padded(i, 2, zero);
+        return select(n.scalar(i[2]) < at.kept(i[0]), old, zero);
+      }));
+  // A task writes one token. If its sequence is shorter than others, it also
+  // clears every so many of the rows that follow.
+  Expr stride = max(x.dim(2), 1);
+  r.run({x.dim(0), stride, x.dim(1)}, [&](const Index &task) {
+    Scalar kept = at.kept(task[0]);
+    Routine::Variable token = r.variable(n.scalar(task[1]));
+    r.loopWhile([&] { return kept + *token < n.scalar(total); },
+                [&] {
+                  Scalar own = *token;
+                  Expr row = n.index(kept + own);
+                  r.loop(x.dim(3), [&](const Expr &k) {
+                    Index i = {task[0], task[2], row, k};
+                    present.set(i, loadToken(n, x, at, i, own));
+                  });
+                  token.set(own + n.scalar(stride));
+                });
   });
+  return present.finished();
 }
 
 /// The values of padding get no weight, but 0 times NaN would still spread.
@@ -291,8 +331,9 @@ static Results lowerGroupQueryAttention(Node &n, MsGroupQueryAttentionOp op) {
     key = rotation.apply(n, key, op.getRotaryInterleaved() == 1);
   }
   Expr length = n.dimension(max(total, pastLength));
-  key = getPresent(n, pastKey, key, at, length);
-  value = getPresent(n, pastValue, disarmPadding(n, value, at), at, length);
+  key = getPresent(n, op, pastKey, key, at, query.dim(2), total, length);
+  value = getPresent(n, op, pastValue, disarmPadding(n, value, at), at,
+                     query.dim(2), total, length);
   DotProductAttention attention(n, query, sliceAxis(n, key, 2, 0, total),
                                 sliceAxis(n, value, 2, 0, total),
                                 getScaleUnlessZero(op.getScale()));

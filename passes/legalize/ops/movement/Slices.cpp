@@ -2,6 +2,8 @@
 
 #include "passes/legalize/ops/movement/Slices.h"
 
+#include "dialects/nn/Routine.h"
+#include "passes/legalize/core/Caches.h"
 #include "passes/legalize/core/Checks.h"
 #include "passes/legalize/core/Views.h"
 #include "passes/legalize/ops/Axes.h"
@@ -251,17 +253,36 @@ static Tensor lowerTensorScatter(Node &n, onnx::TensorScatterOp op) {
   if (starts)
     starts = requireShape(n, *starts, past.dim(0), "write_indices");
 
-  return n.map(past.shape(), [&](Index i) {
-    Scalar old = past(i), start = starts ? (*starts)(i[0]) : n.scalar(0);
+  auto findRows = [&]() -> std::array<Expr, 2> {
+    if (!starts)
+      return {0, length};
+    Tensor given = n.input(op.getWriteIndices());
+    Expr first = readExtreme(n, given, nn::Combiner::Min);
+    Expr end = readExtreme(n, given, nn::Combiner::Max) + length;
+    if (!wraps)
+      return {first, end};
+    // The rows are a range, unless they wrap round within it.
+    Expr laps = floorDiv(first, max(capacity, 1)) * capacity;
+    Expr isRange = isLess(end - laps, capacity + 1);
+    return {isRange * (first - laps), end - laps};
+  };
+  Routine r(n);
+  Routine::Buffer present = r.update(
+      isInput(past) ? carryOver(n, past, axis, capacity, findRows, past)
+                    : past);
+  r.run(update.shape().drop_back(), [&](const Index &task) {
+    Scalar start = starts ? (*starts)(task[0]) : n.scalar(0);
     Scalar period = n.scalar(capacity);
     start = wraps ? start - floorDiv(start, period) * period
                   : n.scalar(n.checkedIndex(start, capacity - length + 1));
-    Scalar offset = n.scalar(i[axis]) - start;
-    offset = select(offset < 0, offset + period, offset);
-    Scalar isNew = offset < n.scalar(length);
-    i[axis] = n.index(select(isNew, offset, n.scalar(0)));
-    return select(isNew, n.load(update.getValue(), i, length - 1, old), old);
+    r.loop(update.dim(-1), [&](const Expr &k) {
+      Index from = join({task, k}), to = from;
+      Scalar row = start + n.scalar(from[axis]);
+      to[axis] = n.index(wraps ? select(row < period, row, row - period) : row);
+      present.set(to, update(from));
+    });
   });
+  return present.finished();
 }
 
 static Tensor lowerTrilu(Node &n, onnx::TriluOp op) {

@@ -15,5 +15,9 @@ int main(void) {
   CHECK(lapidary_metadata_count(model) == -1);
   CHECK(lapidary_get_model_text(model, LAPIDARY_DOMAIN, NULL, NULL) ==
         LAPIDARY_ERROR_UNSUPPORTED);
+  CHECK(lapidary_state_count(model) == 0);
+  CHECK(lapidary_state_count(NULL) == -1);
+  CHECK(lapidary_reset_state((lapidary_session *)&fields) ==
+        LAPIDARY_ERROR_UNSUPPORTED);
   return 0;
 }

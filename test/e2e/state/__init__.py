@@ -1,0 +1,1 @@
+"""Tests of what a session keeps from run to run, and of caches that are updated in place."""
