@@ -24,6 +24,7 @@ lapidary_library(LapidaryCpu
     cpu/Jit.cpp
     cpu/Kernels.cpp
     cpu/Loads.cpp
+    cpu/NarrowColumns.cpp
     cpu/ProductForm.cpp
     cpu/ProductLoops.cpp
     cpu/ProductSchedule.cpp

@@ -18,6 +18,7 @@ public:
   describe(MLIRContext &context, const TargetOptions &options) const override;
   Scalar emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                  Scalar rhs) const override;
+  Scalar widenSums(Scalar pairs) const override;
   std::unique_ptr<cpu::Probe>
   makeProbe(int level, ArrayRef<Variant> variants) const override;
 };

@@ -7,26 +7,58 @@ namespace lapidary::x86 {
 using cpu::callIntrinsic;
 using cpu::reinterpret;
 
-/// The bytes are widened to 16 bits. `pmaddubsw` would need no widening, but it
-/// saturates.
-static Scalar emitPmaddwd(int64_t bits, Scalar sums, Scalar lhs, Scalar rhs) {
-  ImplicitLocOpBuilder &b = sums.getBuilder();
-  Scalar a(b, reinterpret(lhs, b.getI16Type()), /*isUnsigned=*/true);
-  Scalar w = reinterpret(rhs, b.getI16Type());
+static int64_t countBits(Scalar vector) {
+  return cast<VectorType>(vector.getValue().getType()).getNumElements() *
+         vector.getWidth();
+}
+
+/// The sums of the products of neighbouring int16s, as int32s.
+static Scalar multiplyPairs(Scalar lhs, Scalar rhs) {
+  int64_t bits = countBits(lhs);
   StringRef name = bits == 128   ? "llvm.x86.sse2.pmadd.wd"
                    : bits == 256 ? "llvm.x86.avx2.pmadd.wd"
                                  : "llvm.x86.avx512.pmaddw.d.512";
-  Type type = sums.getValue().getType();
-  return sums + callIntrinsic(name, type, {a & 0xff, (w << 8) >> 8}) +
-         callIntrinsic(name, type, {a >> 8, w >> 8});
+  return callIntrinsic(
+      name, VectorType::get(bits / 32, lhs.getBuilder().getI32Type()),
+      {lhs, rhs});
+}
+
+/// The bytes are widened to 16 bits. `pmaddubsw` would need no widening, but it
+/// saturates on whole bytes.
+static Scalar emitPmaddwd(Scalar sums, Scalar lhs, Scalar rhs) {
+  ImplicitLocOpBuilder &b = sums.getBuilder();
+  Scalar a(b, reinterpret(lhs, b.getI16Type()), /*isUnsigned=*/true);
+  Scalar w = reinterpret(rhs, b.getI16Type());
+  return sums + multiplyPairs(a & 0xff, (w << 8) >> 8) +
+         multiplyPairs(a >> 8, w >> 8);
+}
+
+static Scalar emitPmaddubsw(Scalar sums, Scalar lhs, Scalar rhs) {
+  ImplicitLocOpBuilder &b = sums.getBuilder();
+  int64_t bits = countBits(sums);
+  StringRef name = bits == 128   ? "llvm.x86.ssse3.pmadd.ub.sw.128"
+                   : bits == 256 ? "llvm.x86.avx2.pmadd.ub.sw"
+                                 : "llvm.x86.avx512.pmaddubs.w.512";
+  Scalar pairs = reinterpret(sums, b.getI16Type());
+  Scalar products = callIntrinsic(
+      name, pairs.getValue().getType(),
+      {reinterpret(lhs, b.getI8Type()), reinterpret(rhs, b.getI8Type())});
+  return reinterpret(pairs + products, b.getI32Type());
+}
+
+Scalar Backend::widenSums(Scalar pairs) const {
+  Scalar sums = reinterpret(pairs, pairs.getBuilder().getI16Type());
+  return multiplyPairs(sums, sums.like(1).spreadLike(sums));
 }
 
 Scalar Backend::emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                         Scalar rhs) const {
-  int64_t bits = 32 * dot.getColumns();
   if (dot.getName() == "pmaddwd")
-    return emitPmaddwd(bits, sums, lhs, rhs);
-  return callIntrinsic("llvm.x86.avx512." + dot.getName() + "." + Twine(bits),
+    return emitPmaddwd(sums, lhs, rhs);
+  if (dot.getName() == "pmaddubsw")
+    return emitPmaddubsw(sums, lhs, rhs);
+  return callIntrinsic("llvm.x86.avx512." + dot.getName() + "." +
+                           Twine(countBits(sums)),
                        sums.getValue().getType(), {sums, lhs, rhs});
 }
 

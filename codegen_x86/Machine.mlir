@@ -16,6 +16,14 @@
 #pmaddwd512 = #target.dot<name = "pmaddwd", lhs = ui8, rhs = i8, sum = i32, columns = 16,
                           depth = 4, group = 4, rate = 48, tiles = [8 x 2, 10 x 1]>
 
+// With 4-bit weights, nothing saturates, and 16 bits hold the sums of 32 products.
+#pmaddubsw128 = #target.dot<name = "pmaddubsw", lhs = ui4, rhs = i8, sum = i16, columns = 4,
+                            depth = 4, group = 4, rate = 20, tiles = [6 x 2, 10 x 1]>
+#pmaddubsw256 = #target.dot<name = "pmaddubsw", lhs = ui4, rhs = i8, sum = i16, columns = 8,
+                            depth = 4, group = 4, rate = 44, tiles = [6 x 2, 10 x 1]>
+#pmaddubsw512 = #target.dot<name = "pmaddubsw", lhs = ui4, rhs = i8, sum = i16, columns = 16,
+                            depth = 4, group = 4, rate = 88, tiles = [6 x 4, 8 x 3, 12 x 2, 10 x 1]>
+
 #vpdpbusd256 = #target.dot<name = "vpdpbusd", feature = "avxvnni", lhs = ui8, rhs = i8, sum = i32,
                            columns = 8, depth = 4, group = 4, rate = 64,
                            tiles = [6 x 2, 10 x 1], unroll = 4>
@@ -29,14 +37,16 @@ module attributes {target.machine = #target.machine<
   rates = <multiply_adds = 60, weights_read = 5, values_moved = 8>,
   variants = [
     #target.variant<name = "x86-64-v2", level = 2, cpu = "x86-64-v2", vector_bits = 128,
-                    registers = 16, dots = [#mulps, #pmaddwd128]>,
+                    registers = 16, dots = [#mulps, #pmaddwd128, #pmaddubsw128]>,
     #target.variant<name = "x86-64-v3", level = 3, cpu = "x86-64-v3", vector_bits = 256,
-                    registers = 16, converts_half = true, dots = [#fma256, #pmaddwd256]>,
+                    registers = 16, converts_half = true,
+                    dots = [#fma256, #pmaddwd256, #pmaddubsw256]>,
     #target.variant<name = "x86-64-v3-vnni", level = 3, cpu = "x86-64-v3", extends = true,
                     vector_bits = 256, registers = 16, converts_half = true,
                     dots = [#fma256, #vpdpbusd256]>,
     #target.variant<name = "x86-64-v4", level = 4, cpu = "x86-64-v4", vector_bits = 512,
-                    registers = 32, converts_half = true, dots = [#fma512, #pmaddwd512]>,
+                    registers = 32, converts_half = true,
+                    dots = [#fma512, #pmaddwd512, #pmaddubsw512]>,
     #target.variant<name = "x86-64-v4-vnni", level = 4, cpu = "x86-64-v4", extends = true,
                     vector_bits = 512, registers = 32, converts_half = true,
                     dots = [#fma512, #vpdpbusd512]>]>} {}

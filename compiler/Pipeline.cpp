@@ -28,6 +28,9 @@ static void buildOptimize(OpPassManager &passes,
     // Fusion compares indices, so the views must be gone from them first.
     passes.addPass(createPropagateLayouts());
     passes.addPass(createFuseMaps());
+    // By now a weight's Cast, scale and Transpose are one map.
+    passes.addPass(createKeepWeightsNarrow());
+    passes.addPass(createMultiplyBlocks());
     // This takes over the epilogues that fusion has found.
     if (options.winograd)
       passes.addPass(createApplyWinograd());

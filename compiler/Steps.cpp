@@ -72,6 +72,8 @@ static bool isInGeneralVersion(exec::LaunchOp launch) {
 
 static Arithmetic getArithmetic(exec::KernelOp kernel) {
   nn::ReduceOp dot = nn::findDot(kernel);
+  if (dot && nn::findDot(dot))
+    return Arithmetic::Int8;
   if (auto factors = nn::getStoredFactors(dot);
       factors && factors->first.type.isInteger(8) &&
       factors->second.type.isInteger(8) && dot.getType().isInteger(32))

@@ -24,8 +24,10 @@ lapidary_library(LapidaryPasses
     optimize/NarrowProducts.cpp
     optimize/PackOperands.cpp
     optimize/PropagateLayouts.cpp
+    optimize/Rereading.cpp
     optimize/SplitReductions.cpp
     optimize/StateShape.cpp
+    optimize/TiedWeights.cpp
     optimize/Winograd.cpp
     optimize/WinogradCandidate.cpp
     optimize/WinogradCheck.cpp

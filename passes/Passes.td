@@ -42,6 +42,11 @@ def NarrowProducts : Pass<"nn-narrow-products", "::mlir::ModuleOp"> {
 
 def KeepWeightsNarrow : Pass<"nn-keep-weights-narrow", "::mlir::ModuleOp"> {
   let summary = "Widens constant weights where they are read, and not before";
+  let description = [{
+    The formula of a DequantizeLinear or a Cast of weights goes into the product
+    or the gather that reads them, so that folding stores no wide copy. Elements
+    of 4 and 2 bits share bytes, and a product gets a loop over its blocks.
+  }];
 }
 
 def PropagateLayouts : Pass<"nn-propagate-layouts", "::mlir::ModuleOp"> {
@@ -82,6 +87,11 @@ def ApplyWinograd : Pass<"nn-apply-winograd", "::mlir::ModuleOp"> {
 
 def MultiplyBlocks : Pass<"nn-multiply-blocks", "::mlir::ModuleOp"> {
   let summary = "Sums the blocks of a quantized product in integers";
+  let description = [{
+    Where both factors are codes with a scale for each block, a `dot` of floats
+    over the blocks holds one of integers. The zero points leave that sum, and
+    the weights are reordered for a shift and a mask to unpack a whole vector.
+  }];
 }
 
 def PackOperands : Pass<"nn-pack-operands", "::mlir::ModuleOp"> {
@@ -89,7 +99,8 @@ def PackOperands : Pass<"nn-pack-operands", "::mlir::ModuleOp"> {
   let description = [{
     For registers, a product's columns go in panels, with as many elements of a
     column together as the machine's rows of the table take. For shared memory,
-    each operand is made dense along the depth.
+    each operand is made dense along the depth. A gather of the same weights
+    reads them there, so that tied embeddings are stored once.
   }];
 }
 

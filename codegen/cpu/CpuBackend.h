@@ -31,6 +31,10 @@ public:
   /// fills each lane of `lhs`. The sums lie row by row.
   virtual Scalar emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                          Scalar rhs) const = 0;
+  /// A row that sums in 16 bits has two sums in each lane. This adds them.
+  virtual Scalar widenSums(Scalar pairs) const {
+    return ((pairs << 16) >> 16) + (pairs >> 16);
+  }
 
   /// What measures the best of `variants` that has `level` and runs here. It is
   /// null if this machine is of another architecture.

@@ -12,8 +12,14 @@ static int64_t countLanes(Value vector) {
   return cast<VectorType>(vector.getType()).getNumElements();
 }
 
-/// `value` with `lanes` lanes, of which the first are its own.
-static Scalar resize(Emitter &e, Value value, int64_t lanes) {
+void separateLoads(Emitter &e) {
+  LLVM::InlineAsmOp::create(e, TypeRange(), ValueRange(), /*asm_string=*/"",
+                            /*constraints=*/"", /*has_side_effects=*/true,
+                            /*is_align_stack=*/false, LLVM::TailCallKind::None,
+                            LLVM::AsmDialectAttr(), ArrayAttr());
+}
+
+Scalar resize(Emitter &e, Value value, int64_t lanes) {
   if (!isa<VectorType>(value.getType()) || lanes == 1)
     return e.splat({e, e.getLane(value, 0)}, {.lanes = lanes});
   if (countLanes(value) == lanes)

@@ -7,6 +7,13 @@
 
 namespace lapidary::cpu {
 
+/// `value` with `lanes` lanes, of which the first are its own.
+Scalar resize(Emitter &e, Value value, int64_t lanes);
+
+/// Emits no instruction, but keeps LLVM from grouping the loads after it with
+/// those before.
+void separateLoads(Emitter &e);
+
 /// Adds the step at `point` to `sum`, by an instruction that takes one row.
 Value accumulateVector(Emitter &e, const DotUse &use, Point &point, Value sum);
 
@@ -20,6 +27,8 @@ struct PackedColumns {
   /// For a row that flushes: a sum of this magnitude or less may have lost to
   /// that more than to its roundings.
   Value doubtful;
+  /// For the plain row: the factor whose values these are.
+  Value factor;
 };
 
 /// Copies `count` of the outermost steps, from `begin` on, of the columns of

@@ -21,7 +21,7 @@ Index DotUse::locate(ArrayRef<Expr> taps) const {
   index.resize(steps.size());
   if (!index.empty())
     index.back() *= getStride();
-  if (row.getGroup() > 1)
+  if (row.getGroup() > 1 && !block)
     index.emplace_back(0);
   return index;
 }
@@ -74,15 +74,74 @@ matchInstruction(const ProductForm &form, target::DotAttr row, int64_t lanes) {
   }
   if (!readsRun(use.lhs, run, group, column) || nn::usesLoop(use.lhs, column))
     return std::nullopt;
+  use.isPacked = use.isMatrix();
   return use;
+}
+
+/// The same for the sum of a `block`, whose codes need only fit the row's
+/// types, in either order.
+static std::optional<DotUse> matchBlock(const ProductForm &form,
+                                        nn::ReduceOp block, target::DotAttr row,
+                                        int64_t lanes) {
+  auto lhs = nn::StoredCode::match(block.getYielded()[0]),
+       rhs = nn::StoredCode::match(block.getYielded()[1]);
+  Shape steps(block.getExtents());
+  int64_t group = row.getGroup();
+  if (!lhs || !rhs || lhs->bits != 8 || row.isPlain() || row.getRows() > 1 ||
+      row.getDepth() != group || !product(steps).getConstant() ||
+      steps.empty() || steps.pop_back_val() != group ||
+      !form.columns.getConstant())
+    return std::nullopt;
+  bool swaps = !lhs->fits(row.getLhs()) || !rhs->fits(row.getRhs());
+  if (swaps && (!lhs->fits(row.getRhs()) || !rhs->fits(row.getLhs())))
+    return std::nullopt;
+
+  unsigned column = form.kernel.getExtents().size() - 1;
+  unsigned last = nn::getLoopExtents(block).size() + steps.size();
+  if (!readsRun(lhs->load, last, group, column) ||
+      !readsRun(rhs->load, last, group, column) ||
+      nn::usesLoop(lhs->load, column) ||
+      getVectorStride(rhs->load, column, lanes) != group ||
+      rhs->shift.contains([&](const Atom &atom) {
+        return atom.kind == Atom::Loop &&
+               (atom.id <= column || atom.id == last);
+      }))
+    return std::nullopt;
+  return DotUse{row, Shape(form.dot.getExtents()), rhs->load, lhs->load,
+                BlockUse{block, steps, *rhs, swaps}};
+}
+
+/// The plain row takes columns that are made of vectors, and of elements that a
+/// whole vector shares.
+static std::optional<DotUse> matchPlain(const ProductForm &form,
+                                        target::DotAttr row, int64_t lanes) {
+  unsigned column = form.kernel.getExtents().size() - 1;
+  for (nn::LoadOp load : form.columnLoads)
+    if (std::optional<Expr> stride = getVectorStride(load, column, lanes);
+        stride != 1 && (stride != 0 || load == form.columnOperand))
+      return std::nullopt;
+  return DotUse{row, Shape(form.dot.getExtents()), form.columnOperand};
+}
+
+/// Whether one widened copy of the columns can serve all rows.
+static bool canWidenOnce(const ProductForm &form) {
+  if (!form.widensColumns() || form.dot.getExtents().empty())
+    return false;
+  if (nn::findDot(form.dot))
+    return true;
+  llvm::SmallBitVector used = nn::getLoopsUsed(form.getColumnFactor());
+  return llvm::all_of(
+      llvm::seq(form.kernel.getExtents().size() - 1),
+      [&](unsigned loop) { return form.isBatch(loop) || !used.test(loop); });
 }
 
 std::optional<ProductForm> ProductForm::match(exec::KernelOp kernel,
                                               target::VariantAttr variant) {
   nn::ReduceOp dot = kernel.isRoutine() ? nullptr : nn::findDot(kernel);
   ArrayRef<Expr> extents = kernel.getExtents();
-  if (!dot || extents.empty() || dot.getExtents().empty() ||
-      nn::collect<nn::ReduceOp>(kernel).size() != 1)
+  nn::ReduceOp block = dot ? nn::findDot(dot) : nullptr;
+  if (!dot || extents.empty() || (dot.getExtents().empty() && !block) ||
+      nn::collect<nn::ReduceOp>(kernel).size() != (block ? 2 : 1))
     return std::nullopt;
   unsigned column = extents.size() - 1;
   // One factor may be made of several loads, as a weight and its scale are.
@@ -94,20 +153,29 @@ std::optional<ProductForm> ProductForm::match(exec::KernelOp kernel,
       }))
     return std::nullopt;
 
-  ProductForm form{kernel, dot, loads.front()};
+  auto countLoops = [](nn::LoadOp load) {
+    return nn::getLoopsUsed(load).count();
+  };
+  ProductForm form{kernel, dot};
+  form.columnLoads.assign(loads.begin(), loads.end());
+  form.columnOperand =
+      *llvm::max_element(loads, [&](nn::LoadOp lhs, nn::LoadOp rhs) {
+        return countLoops(lhs) < countLoops(rhs);
+      });
   form.columns = extents.back();
   for (auto [loop, extent] : llvm::enumerate(extents.drop_back()))
     (form.isBatch(loop) ? form.batches : form.rows).push_back(extent);
   int64_t lanes = variant.getLanes(dot.getType());
   for (target::DotAttr row : variant.getDots()) {
-    if (!row.isPlain()) {
-      if (std::optional<DotUse> use = matchInstruction(form, row, lanes))
-        form.uses.push_back(*use);
-    } else if (llvm::all_of(loads, [&](nn::LoadOp load) {
-                 return getVectorStride(load, column, lanes) == 1;
-               })) {
-      form.uses.push_back({row, Shape(dot.getExtents()), loads.front()});
-    }
+    std::optional<DotUse> use = block ? matchBlock(form, block, row, lanes)
+                                : row.isPlain()
+                                    ? matchPlain(form, row, lanes)
+                                    : matchInstruction(form, row, lanes);
+    if (!use)
+      continue;
+    if (canWidenOnce(form))
+      form.uses.emplace_back(*use).isPacked = true;
+    form.uses.push_back(*use);
   }
   llvm::stable_sort(form.uses, [](const DotUse &lhs, const DotUse &rhs) {
     return lhs.row.getRate() > rhs.row.getRate();
@@ -120,8 +188,27 @@ bool ProductForm::isBatch(unsigned loop) const {
 }
 
 int64_t ProductForm::getStepBytes(const DotUse &use) const {
+  if (use.block)
+    return getPackedBytes(use) * use.block->weights.bits / 8;
   return use.row.getDepth() *
          getStorageSize(nn::getElementType(columnOperand.getSource()));
+}
+
+int64_t ProductForm::getPackedBytes(const DotUse &use) const {
+  if (use.block)
+    return use.block->countSteps() * use.row.getDepth();
+  return use.isMatrix() ? getStepBytes(use) : getStorageSize(dot.getType());
+}
+
+Value ProductForm::getColumnFactor() const {
+  Value first = dot.getYielded()[0];
+  return nn::getLoopsUsed(first).test(kernel.getExtents().size() - 1)
+             ? first
+             : dot.getYielded()[1];
+}
+
+bool ProductForm::widensColumns() const {
+  return !nn::StoredFactor::match(getColumnFactor());
 }
 
 } // namespace lapidary::cpu

@@ -2,14 +2,27 @@
 #define LAPIDARY_CODEGEN_CPU_PRODUCTFORM_H
 
 #include "dialects/exec/ExecOps.h"
+#include "dialects/nn/Codes.h"
 #include "dialects/target/Target.h"
 
 namespace lapidary::cpu {
 
+/// How a row of the table computes the `dot` of integers within one of floats.
+struct BlockUse {
+  /// How many instructions one sum takes.
+  int64_t countSteps() const { return product(steps).getOffset(); }
+
+  mutable nn::ReduceOp dot;
+  /// Its loops, but for the row's group.
+  Shape steps;
+  nn::StoredCode weights;
+  /// Whether the weights are the row's `lhs`.
+  bool swapsFactors;
+};
+
 /// How one row of the table computes a `dot`.
 struct DotUse {
-  /// Whether an instruction takes several rows, and so its columns from scratch
-  /// memory.
+  /// Whether an instruction takes several rows.
   bool isMatrix() const { return row.getRows() > 1; }
   /// How many iterations of the `dot` are one step, in the innermost of
   /// `steps`.
@@ -25,6 +38,11 @@ struct DotUse {
   nn::LoadOp rhs;
   /// The other, unless the row is the plain one.
   nn::LoadOp lhs;
+  /// With this, a step is a whole block, and not one instruction.
+  std::optional<BlockUse> block;
+  /// Whether tiles take their columns from scratch memory: as matrices, or
+  /// widened once for all rows.
+  bool isPacked = false;
 };
 
 /// A kernel seen as a batch of matrix products: a `dot` of a broadcast element
@@ -42,9 +60,17 @@ struct ProductForm {
   bool isBatch(unsigned loop) const;
   /// The bytes of one column that a step of `use` reads.
   int64_t getStepBytes(const DotUse &use) const;
+  /// The same in scratch memory.
+  int64_t getPackedBytes(const DotUse &use) const;
+  /// The factor of `dot` that has the columns.
+  Value getColumnFactor() const;
+  /// Whether the columns are computed from narrow weights.
+  bool widensColumns() const;
 
   mutable exec::KernelOp kernel;
   mutable nn::ReduceOp dot;
+  /// The loads that vary with the column, and the one that reads the most.
+  SmallVector<nn::LoadOp, 2> columnLoads;
   mutable nn::LoadOp columnOperand;
   Shape batches, rows;
   Expr columns;

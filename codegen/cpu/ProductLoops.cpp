@@ -1,7 +1,16 @@
 #include "codegen/cpu/Loops.h"
+#include "codegen/cpu/NarrowColumns.h"
+#include "dialects/nn/Formula.h"
 
 namespace lapidary::cpu {
 namespace {
+
+/// Weights, or their scales, that come from memory as the steps go by.
+struct Stream {
+  mutable nn::LoadOp load;
+  /// The bytes of a panel that one of the fetching steps reads.
+  int64_t bytes;
+};
 
 /// The tasks, slices and tiles of a `product` stage.
 class Product {
@@ -13,12 +22,19 @@ public:
   void emit();
 
 private:
+  /// How many of the fetching steps go into one iteration of their loop.
+  int64_t countFetchedSteps() const {
+    return fetching.size() == steps.size() ? unroll : 1;
+  }
   Index locate(ArrayRef<Expr> batch, const Expr &row);
   Slice getSlice(const Expr &slice);
   void emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
                     const Columns &columns, const Expr &slice);
-  void prefetch(ArrayRef<Expr> batch, const Expr &column, ArrayRef<Expr> taps,
-                Value distance, int64_t bytes);
+  void findStreams();
+  void prefetch(const Stream &stream, ArrayRef<Expr> batch, const Expr &column,
+                ArrayRef<Expr> taps, Value distance, int64_t bytes);
+  void prefetchAhead(ArrayRef<Expr> batch, const Columns &columns,
+                     ArrayRef<Expr> taps);
   void prefetchNextSlice(ArrayRef<Expr> batch, const Columns &columns,
                          const Expr &slice, const Expr &tile,
                          ArrayRef<Expr> taps);
@@ -28,8 +44,9 @@ private:
   const ProductForm &form;
   const DotUse &use;
   ArrayRef<Expr> steps;
-  /// The bytes of a panel of columns that one step reads.
-  int64_t panelBytes;
+  SmallVector<Stream, 2> streams;
+  /// The outermost steps, along which all streams move.
+  ArrayRef<Expr> fetching;
   Expr rows, rowTiles, tilesPerBlock;
   int64_t tileRows, tileColumns, unroll;
   /// How many slices the outermost of the steps has, and how long they are.
@@ -44,8 +61,7 @@ private:
 Product::Product(Emitter &e, exec::StageOp stage, const ProductForm &form,
                  const DotUse &use)
     : e(e), stage(stage), form(form), use(use), steps(use.steps),
-      panelBytes(e.cpu.machine.getPanelWidth() * form.getStepBytes(use)),
-      unroll(stage.getTile().back()) {
+      fetching(steps), unroll(stage.getTile().back()) {
   size_t row = form.batches.size();
   rows = stage.getLoops()[row];
   tileRows = stage.getTile()[row];
@@ -57,6 +73,33 @@ Product::Product(Emitter &e, exec::StageOp stage, const ProductForm &form,
   sliceLength = stage.getBlock()[row + 2];
   if (sliceLength != steps.front())
     slices = ceilDiv(steps.front(), sliceLength);
+  findStreams();
+}
+
+void Product::findStreams() {
+  if (!form.widensColumns()) {
+    streams.push_back({form.columnOperand,
+                       e.cpu.machine.getPanelWidth() * form.getStepBytes(use)});
+    return;
+  }
+  size_t first = e.kernel.getExtents().size();
+  auto getStride = [&](nn::LoadOp load, size_t step) {
+    return load.getIndices()[0].getStride(first + step).value_or(0).getOffset();
+  };
+  auto loads = llvm::filter_to_vector(form.columnLoads, [&](nn::LoadOp load) {
+    return getStride(load, 0) > 0 && load.getVariables().empty();
+  });
+  while (llvm::any_of(loads, [&](nn::LoadOp load) {
+    return getStride(load, fetching.size() - 1) <= 0;
+  }))
+    fetching = fetching.drop_back();
+  // What is not in panels is left to the processor.
+  constexpr int64_t longestStep = 4096;
+  for (nn::LoadOp load : loads)
+    if (int64_t bytes = getStride(load, fetching.size() - 1) *
+                        getStorageSize(nn::getElementType(load.getSource()));
+        bytes <= longestStep)
+      streams.push_back({load, bytes});
 }
 
 bool Product::isConsistent() {
@@ -71,9 +114,9 @@ bool Product::isConsistent() {
          (!rows.getConstant() || isAtMost(rowTiles * (tileRows - 1), rows)) &&
          (slices == 1 || holds("sums", form.dot.getType(),
                                tilesPerBlock * tileRows * tileColumns)) &&
-         (!use.isMatrix() || holds("columns", e.getI8Type(),
-                                   sliceLength * product(steps.drop_front()) *
-                                       tileColumns * form.getStepBytes(use)));
+         (!use.isPacked || holds("columns", e.getI8Type(),
+                                 sliceLength * product(steps.drop_front()) *
+                                     tileColumns * form.getPackedBytes(use)));
 }
 
 Slice Product::getSlice(const Expr &slice) {
@@ -92,17 +135,18 @@ Index Product::locate(ArrayRef<Expr> batch, const Expr &row) {
 
 /// Fetches `bytes` of each panel of the tile whose first column is `column`,
 /// from `distance` bytes past the step `taps` on.
-void Product::prefetch(ArrayRef<Expr> batch, const Expr &column,
-                       ArrayRef<Expr> taps, Value distance, int64_t bytes) {
-  nn::LoadOp columnOperand = form.columnOperand;
+void Product::prefetch(const Stream &stream, ArrayRef<Expr> batch,
+                       const Expr &column, ArrayRef<Expr> taps, Value distance,
+                       int64_t bytes) {
   for (int64_t done = 0; done < tileColumns;
        done += e.cpu.machine.getPanelWidth()) {
     Index index = locate(batch, 0);
     index.push_back(column + done);
     index.append(use.locate(taps));
+    index.resize(nn::getLoopExtents(stream.load).size());
     Value start =
-        e.getAddress(columnOperand.getSource(),
-                     columnOperand.getIndices()[0].at(index, e.getExtents()));
+        e.getAddress(stream.load.getSource(),
+                     stream.load.getIndices()[0].at(index, e.getExtents()));
     Value address = LLVM::GEPOp::create(e, e.getPointerType(), e.getI8Type(),
                                         start, distance);
     for (int64_t offset = 0; offset < bytes;
@@ -111,19 +155,43 @@ void Product::prefetch(ArrayRef<Expr> batch, const Expr &column,
   }
 }
 
+/// A lone tile waits for memory, and needs only to hide its latency.
+void Product::prefetchAhead(ArrayRef<Expr> batch, const Columns &columns,
+                            ArrayRef<Expr> taps) {
+  constexpr int64_t ahead = 1024;
+  if (fetching.size() > 1 || !form.widensColumns() || streams.empty()) {
+    for (const Stream &stream : streams)
+      prefetch(stream, batch, columns.start, taps, e.number(ahead),
+               stream.bytes * countFetchedSteps());
+    return;
+  }
+  // Panels of narrow weights are short, so the start of the next tile's counts.
+  int64_t widest = llvm::max_element(streams, [](Stream lhs, Stream rhs) {
+                     return lhs.bytes < rhs.bytes;
+                   })->bytes;
+  Expr step = taps.front() + llvm::divideCeil(ahead, widest);
+  Expr wraps = floorDiv(step, steps.front(), e.getExtents());
+  for (const Stream &stream : streams)
+    prefetch(stream, batch, columns.start + wraps * tileColumns,
+             step - wraps * steps.front(), e.number(0),
+             stream.bytes * countFetchedSteps());
+}
+
 /// Spreads the fetching of the next slice evenly over the block's tiles, of
 /// which this is number `tile`.
 void Product::prefetchNextSlice(ArrayRef<Expr> batch, const Columns &columns,
                                 const Expr &slice, const Expr &tile,
                                 ArrayRef<Expr> taps) {
-  Expr sliceDepth = sliceLength * product(steps.drop_front());
-  Expr step = (tile - slice) * sliceDepth + linearize(taps, steps);
-  Expr bytesPerStep = ceilDiv(panelBytes, min(tilesPerBlock, rowTiles));
+  Expr sliceDepth = sliceLength * product(fetching.drop_front());
+  Expr step = (tile - slice) * sliceDepth + linearize(taps, fetching);
   Expr wraps = floorDiv(slice + 1, slices, e.getExtents());
-  prefetch(batch, columns.start + wraps * tileColumns,
-           (slice + 1 - wraps * slices) * sliceLength,
-           e.evaluate(step) * e.evaluate(bytesPerStep),
-           e.kernel.getTypical(bytesPerStep) * unroll);
+  for (const Stream &stream : streams) {
+    Expr bytesPerStep = ceilDiv(stream.bytes, min(tilesPerBlock, rowTiles));
+    prefetch(stream, batch, columns.start + wraps * tileColumns,
+             (slice + 1 - wraps * slices) * sliceLength,
+             e.evaluate(step) * e.evaluate(bytesPerStep),
+             e.kernel.getTypical(bytesPerStep) * countFetchedSteps());
+  }
 }
 
 void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
@@ -131,28 +199,29 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
   Expr begin = block * tilesPerBlock;
   Expr end = min(begin + tilesPerBlock, rowTiles, e.getExtents());
   std::optional<PackedColumns> packed;
-  if (use.isMatrix()) {
-    Point row{locate(batch, 0)};
-    row.index.emplace_back();
+  if (use.isPacked) {
+    Point start{locate(batch, 0)};
+    start.index.emplace_back();
+    Points row =
+        coverColumns(e, start, columns, e.cpu.getLanes(form.dot.getType()));
     Slice part = getSlice(slice);
-    packed = packColumns(
-        e, use,
-        coverColumns(e, row, columns, e.cpu.getLanes(form.dot.getType())),
-        part.begin, part.count, packedColumns);
+    packed = use.isMatrix() ? packColumns(e, use, row, part.begin, part.count,
+                                          packedColumns)
+                            : widenColumns(e, form, use, row, part.begin,
+                                           part.count, packedColumns);
   }
 
   auto emitRows = [&](const Expr &tile, int64_t count,
                       function_ref<Expr(const Expr &)> row) {
     auto fetch = [&](ArrayRef<Expr> taps) {
-      if (rowTiles != 1)
-        return prefetchNextSlice(batch, columns, slice, tile - begin, taps);
-      // A lone tile waits for memory, and needs only to hide its latency.
-      constexpr int64_t ahead = 1024;
-      prefetch(batch, columns.start, taps, e.number(ahead),
-               panelBytes * unroll);
+      if (rowTiles == 1 || (form.widensColumns() && !use.isPacked))
+        prefetchAhead(batch, columns, taps);
+      else
+        prefetchNextSlice(batch, columns, slice, tile - begin, taps);
     };
     ReductionOptions options{.unroll = unroll,
                              .fillsRegisters = true,
+                             .silentLoops = steps.size() - fetching.size(),
                              .use = &use,
                              .packed = packed ? &*packed : nullptr};
     if (slices != 1) {
@@ -197,7 +266,7 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
 void Product::emit() {
   if (slices != 1)
     partialSums = e.allocate(stage.findScratch("sums"));
-  if (use.isMatrix())
+  if (use.isPacked)
     packedColumns = e.allocate(stage.findScratch("columns"));
   Shape tasks = form.batches;
   tasks.append(
@@ -217,9 +286,10 @@ bool emitProduct(Emitter &e, exec::StageOp stage, exec::StageOp packColumns) {
   if (!form)
     return false;
   const DotUse *use = llvm::find_if(form->uses, [&](const DotUse &other) {
-    return other.row.getName() == stage.getDot();
+    return other.row.getName() == stage.getDot() &&
+           other.isPacked == static_cast<bool>(packColumns);
   });
-  if (use == form->uses.end() || use->isMatrix() != !!packColumns)
+  if (use == form->uses.end())
     return false;
   // A guard may have fixed the rows.
   Expr rows = product(form->rows);

@@ -48,7 +48,8 @@ Plan::Plan(const ProductForm &form, const DotUse &use, const Expr &rows,
            ArrayRef<target::Tile> tiles, const Cpu &cpu)
     : form(form), use(use), cpu(cpu), rows(rows), depth(product(use.steps)),
       lanes(cpu.getLanes(form.dot.getType())),
-      stepBytes(form.getStepBytes(use)) {
+      stepBytes(use.isPacked ? form.getPackedBytes(use)
+                             : form.getStepBytes(use)) {
   chooseTile(tiles);
   chooseSlices();
   chooseRowBlocks();
@@ -74,10 +75,16 @@ void Plan::chooseTile(ArrayRef<target::Tile> tiles) {
       tiles,
       llvm::divideCeil(
           std::max<int64_t>(form.kernel.getTypical(form.columns), 1), lanes));
+  // The sums of floats need as many registers as those of a block.
+  if (use.block)
+    tile.rows = llvm::divideCeil(tile.rows, 2);
   if (std::optional<int64_t> known = rows.getConstant()) {
     // With few rows, only more columns can hide the latency.
     if (*known <= 2)
-      tile.vectors = 2 * chains / *known;
+      tile.vectors = (form.widensColumns() ? 1 : 2) * chains / *known;
+    // Blocks do not wait for each other, and one panel is one stream.
+    if (*known == 1 && use.block)
+      tile.vectors = cpu.machine.getPanelWidth() / lanes;
     tile.rows = llvm::divideCeil(*known, llvm::divideCeil(*known, tile.rows));
   }
   tileRows = tile.rows;
@@ -89,8 +96,8 @@ void Plan::chooseSlices() {
   // Each slice costs its sums one more rounding.
   constexpr int64_t mostSlices = 32;
   // A slice shares the cache with the next one, and with the rows.
-  int64_t sliceBytes = use.isMatrix() ? usualPackedBytes
-                                      : cpu.machine.getCacheBytes() / 128 * 25;
+  int64_t sliceBytes =
+      use.isPacked ? usualPackedBytes : cpu.machine.getCacheBytes() / 128 * 25;
   sliceLength = use.steps.empty() ? 1 : use.steps.front();
   if (!depth.getConstant() || rowTiles == 1 ||
       depth.getOffset() * tileColumns * stepBytes <= sliceBytes)
@@ -119,11 +126,11 @@ void Plan::chooseRowBlocks() {
 }
 
 bool Plan::isUnfit() const {
-  // Packing the columns takes as long as a few rows do.
-  constexpr int64_t fewestRows = 12;
-  return use.isMatrix() &&
-         (form.kernel.getTypical(rows) < fewestRows || !depth.getConstant() ||
-          depth == 0 || !isAtMost(countSliceBytes(), mostPackedBytes));
+  // Widened columns have a schedule of their own, whatever rows are typical.
+  bool hasFewRows = form.kernel.getTypical(rows) < fewestPackedRows &&
+                    (use.isMatrix() || rows.getConstant());
+  return use.isPacked && (hasFewRows || !depth.getConstant() || depth == 0 ||
+                          !isAtMost(countSliceBytes(), mostPackedBytes));
 }
 
 void Plan::build(ImplicitLocOpBuilder &b) const {
@@ -134,7 +141,7 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
   if (!use.steps.empty()) {
     tiling.add(use.steps.front(), sliceLength, 1);
     tiling.addInner(ArrayRef(use.steps).drop_front());
-    tiling.tile.back() = use.row.getUnroll();
+    tiling.tile.back() = use.block ? 1 : use.row.getUnroll();
   }
 
   SmallVector<Value, 2> scratch;
@@ -150,7 +157,7 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
   if (isSliced)
     allocate("sums", tilesPerBlock * tileRows * tileColumns,
              form.dot.getType());
-  if (use.isMatrix()) {
+  if (use.isPacked) {
     allocate("columns", countSliceBytes(), b.getI8Type());
     addStage(exec::StageKind::PackColumns, scratch.back());
   }
@@ -159,7 +166,7 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
   stage.setPrefetchColumns(depth.getConstant() && form.columns.getConstant() &&
                            form.columnOperand.getVariables().empty() &&
                            depth.getOffset() * form.columns.getOffset() *
-                                   stepBytes >=
+                                   form.getStepBytes(use) >=
                                smallestPrefetched);
   scheduleEpilogue(stage, form.kernel);
 }

@@ -1,6 +1,7 @@
 #include "codegen/cpu/Reductions.h"
 
 #include "codegen/LongSum.h"
+#include "codegen/cpu/NarrowColumns.h"
 #include "dialects/nn/Demand.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -45,7 +46,7 @@ private:
 } // namespace
 
 static bool usesInstruction(const ReductionOptions &options) {
-  return options.use && !options.use->row.isPlain();
+  return options.use && !options.use->row.isPlain() && !options.use->block;
 }
 
 static ArrayRef<Expr> getSteps(nn::ReduceOp reduce,
@@ -55,7 +56,7 @@ static ArrayRef<Expr> getSteps(nn::ReduceOp reduce,
 
 /// How many terms a step adds to each sum.
 static int64_t getDepth(const ReductionOptions &options) {
-  return options.use ? options.use->row.getDepth() : 1;
+  return usesInstruction(options) ? options.use->row.getDepth() : 1;
 }
 
 ReductionNest::ReductionNest(Emitter &e, nn::ReduceOp reduce,
@@ -136,15 +137,6 @@ Values ReductionNest::visit(Index taps, const Expr &tap, Index assumed,
   return e.when(shared, sums, [&] { return run(taps, assumed, sums); });
 }
 
-/// Emits no instruction, but keeps LLVM from grouping the loads after it with
-/// those before.
-static void separateLoads(Emitter &e) {
-  LLVM::InlineAsmOp::create(e, TypeRange(), ValueRange(), /*asm_string=*/"",
-                            /*constraints=*/"", /*has_side_effects=*/true,
-                            /*is_align_stack=*/false, LLVM::TailCallKind::None,
-                            LLVM::AsmDialectAttr(), ArrayAttr());
-}
-
 Values ReductionNest::run(const Index &taps, const Index &assumed,
                           ValueRange sums) {
   ArrayRef<Expr> rest = getSteps(reduce, options).drop_front(taps.size());
@@ -155,8 +147,13 @@ Values ReductionNest::run(const Index &taps, const Index &assumed,
       point.index.append(index);
       point.assumed = assumed;
     }
-    return matrices ? matrices->accumulate(taps, inner, sums)
-                    : accumulate(inner, sums);
+    if (matrices)
+      return matrices->accumulate(taps, inner, sums);
+    if (options.use && options.use->block)
+      sumBlock(e, *options.use, options.packed, taps, inner);
+    else if (options.packed)
+      readWidened(e, *options.use, *options.packed, taps, inner);
+    return accumulate(inner, sums);
   }
   bool isSliced = options.slice && taps.empty();
   Expr first = isSliced ? options.slice->begin : 0;
@@ -189,7 +186,7 @@ Values ReductionNest::runSteps(const Index &taps, const Index &assumed,
   Expr groups = floorDiv(count, factor), done = groups * factor;
   Values next =
       e.loop(groups, sums, [&](const Expr &group, ValueRange carried) {
-        if (inside.empty() && options.onIteration) {
+        if (inside.size() == options.silentLoops && options.onIteration) {
           Index start = taps;
           start.push_back(begin + group * factor);
           options.onIteration(start);
@@ -264,8 +261,9 @@ static Values multiplyMatrices(Emitter &e, nn::ReduceOp reduce,
 void emitReductions(Emitter &e, nn::ReduceOp reduce,
                     MutableArrayRef<Point> points,
                     const ReductionOptions &options) {
-  Values sums = options.packed ? multiplyMatrices(e, reduce, points, options)
-                               : runNest(e, reduce, points, options);
+  Values sums = options.use && options.use->isMatrix()
+                    ? multiplyMatrices(e, reduce, points, options)
+                    : runNest(e, reduce, points, options);
   if (options.slice)
     sums = addToSlices(e, reduce, *options.slice, sums);
   for (auto [point, sum] : llvm::zip_equal(points, sums))

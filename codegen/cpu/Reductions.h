@@ -22,11 +22,13 @@ struct ReductionOptions {
   bool fillsRegisters = false;
   /// Called at the top of each such iteration, with the reduction's indices.
   function_ref<void(ArrayRef<Expr>)> onIteration;
+  /// How many of the innermost loops run between two of those calls.
+  size_t silentLoops = 0;
   /// Called with each point within the reduction, once it has been added.
   function_ref<void(Point &)> onTerm;
   /// For a product, its row of the table. The loops are then the row's steps.
   const DotUse *use = nullptr;
-  /// For a row that takes matrices.
+  /// For columns that are in scratch memory.
   const PackedColumns *packed = nullptr;
   std::optional<Slice> slice;
 };

@@ -217,8 +217,15 @@ SmallVector<exec::ScheduleOp, 1> chooseSchedules(ImplicitLocOpBuilder &b,
     // One row, as in decoding, is bound by memory, and wants a tile of its own.
     Expr rows = product(form->rows);
     bool isFixed = rows.getConstant().has_value();
-    add(isFixed ? Index() : Index{rows - 2},
+    bool hasFew =
+        !isFixed && form->widensColumns() && form->uses.front().isPacked;
+    add(isFixed ? Index() : Index{rows - (hasFew ? fewestPackedRows : 2)},
         [&] { scheduleProduct(b, *form, rows, cpu); });
+    if (hasFew) {
+      llvm::erase_if(form->uses, std::mem_fn(&DotUse::isPacked));
+      add({rows - 2, fewestPackedRows - 1 - rows},
+          [&] { scheduleProduct(b, *form, rows, cpu); });
+    }
     if (!isFixed && mayBeOne(kernel, rows))
       add({rows - 1, 1 - rows}, [&] { scheduleProduct(b, *form, 1, cpu); });
   } else if (nn::ReduceOp window = findWindow(kernel, cpu)) {

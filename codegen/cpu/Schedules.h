@@ -14,6 +14,9 @@ namespace lapidary::cpu {
 /// How many independent chains of vector ops keep a core busy.
 constexpr int64_t chains = 4;
 
+/// Packing a product's columns takes as long as a few rows do.
+constexpr int64_t fewestPackedRows = 12;
+
 /// Builds the schedules of `kernel` for one variant.
 SmallVector<exec::ScheduleOp, 1>
 chooseSchedules(ImplicitLocOpBuilder &b, exec::KernelOp kernel, const Cpu &cpu);

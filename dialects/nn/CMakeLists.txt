@@ -16,6 +16,7 @@ lapidary_tablegen(LapidaryNNInterfacesIncGen NNInterfaces.td
 
 lapidary_library(LapidaryNN
   SOURCES
+    Codes.cpp
     Constants.cpp
     Expr.cpp
     ExprRanges.cpp

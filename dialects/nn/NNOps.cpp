@@ -217,9 +217,17 @@ LogicalResult LoadOp::verify() {
 
 LogicalResult IndexOp::verify() { return verifyScope(*this, getValue(), 0); }
 
+/// Whether `inner` is the score of an attention, or a block's sum of integers.
+static bool mayHold(ReduceOp outer, ReduceOp inner) {
+  return findDot(outer) == inner &&
+         (outer.isAttend() ||
+          (outer.isDot() && isa<FloatType>(outer.getType()) &&
+           isa<IntegerType>(inner.getType())));
+}
+
 LogicalResult ReduceOp::verifyRegions() {
   if (auto outer = (*this)->getParentOfType<ReduceOp>();
-      outer && (!outer.isAttend() || findDot(outer) != *this))
+      outer && !mayHold(outer, *this))
     return emitOpError() << "must not be inside another reduction, but is in '"
                          << stringifyCombiner(outer.getCombiner()) << "'";
   if (isAttend() && (!findDot(*this) || !getWeightType()))

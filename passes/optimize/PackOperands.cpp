@@ -11,6 +11,7 @@
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 #include "passes/optimize/Contiguous.h"
+#include "passes/optimize/TiedWeights.h"
 
 namespace lapidary {
 
@@ -97,9 +98,11 @@ void PackOperands::packIntoPanels(MapOp map, LoadOp load, unsigned column,
   Value result = copy.getValue();
   Operation *packing = result.getDefiningOp();
   // Both sides of a branch then share the panels of a weight.
-  if (constants.contains(source.getValue()) && getSymbols(packing).empty())
+  if (constants.contains(source.getValue()) && getSymbols(packing).empty()) {
     packing->moveBefore(
         source.getValue().getParentBlock()->findAncestorOpInBlock(*map));
+    redirectGathersToPanels(load, loops, result, packed);
+  }
   if (LoadOp view = getViewLoad(cast<MapOp>(packing)))
     result = panels
                  .try_emplace({source.getValue(), view.getIndicesAttr(),
@@ -184,14 +187,31 @@ static target::DotAttr findRow(target::MachineAttr machine, ReduceOp dot) {
   return {};
 }
 
+/// Whether `load` reads one element for all the columns of a panel, as it does
+/// the scale of a block of columns.
+static bool isUniformInPanel(LoadOp load, unsigned column, int64_t width) {
+  Shape extents = getLoopExtents(load);
+  Index index = loopIndices(extents.size());
+  unsigned place = extents.size();
+  extents.emplace_back(width);
+  index[column] = index[column] * width + Expr::loop(place);
+  return llvm::none_of(load.getIndices(), [&](const Expr &i) {
+    return i.at(index, extents).usesLoop(place);
+  });
+}
+
 void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
                                        unsigned column) {
   LoadOp load = operand.load;
   if (usesLoop(load, column)) {
-    if (operand.slides || load.getPadding() || !load.getVariables().empty())
+    // Weights that fill up a last block are read twice, but in no window.
+    bool isConstant = constants.contains(load.getSource());
+    if ((operand.slides && (!isConstant || hasLinearIndices(load))) ||
+        load.getPadding() || !load.getVariables().empty())
       makeContiguous(map, load, column);
-    else if (constants.contains(load.getSource()) ||
-             (operand.isOuterProduct && operand.isReused))
+    else if (isConstant
+                 ? !isUniformInPanel(load, column, machine.getPanelWidth())
+                 : operand.isOuterProduct && operand.isReused)
       packIntoPanels(map, load, column, machine.getPanelWidth());
     return;
   }
@@ -270,6 +290,7 @@ void PackOperands::runOnOperation() {
   machine = target::getMachine(getOperation());
   bool sharedTiles = machine.hasSharedTiles();
   for (auto function : getOperation().getOps<func::FuncOp>()) {
+    redirectGathersToTransposes(function);
     constants = findConstants(function);
     sizes = Sizes(function);
     panels.clear();
@@ -278,8 +299,14 @@ void PackOperands::runOnOperation() {
       std::optional<unsigned> column = getColumnLoop(map);
       if (!dot || !column || (!sharedTiles && prepareGroups(map, dot, *column)))
         continue;
+      ReduceOp block = findDot(dot);
       for (LoadOp load : collect<LoadOp>(dot)) {
-        if (sharedTiles)
+        if (block && usesLoop(load, *column))
+          packIntoPanels(map, load, *column, machine.getPanelWidth(),
+                         /*hasGroups=*/load->getParentOp() == block);
+        else if (block)
+          continue;
+        else if (sharedTiles)
           prepareForSharedTiles(map, {dot, load, *column, sizes}, *column);
         else
           prepareForRegisters(map, {dot, load, *column, sizes}, *column);

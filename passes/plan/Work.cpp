@@ -90,9 +90,10 @@ void Tally::visitReduction(nn::ReduceOp reduce, const Context &context) {
   loopsUsed[reduce] = loops;
   Expr results = countSteps(loops, context.extents);
   Expr terms = results * product(reduce.getExtents()) * context.repeats;
-  if (multiplies)
+  // Scaling the sums of blocks is part of dequantizing, and does not count.
+  if (reduce.isAttend() || (reduce.isDot() && !nn::findDot(reduce)))
     products += terms * 2;
-  else if (context.counts)
+  else if (context.counts && !multiplies)
     others += terms;
   isProduct |= multiplies && isa<nn::MapOp>(owner) &&
                results == product(nn::getOwnExtents(owner));

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from e2e.ops.test_byte_products import centred, codes, convolve
+from e2e.ops.test_narrow_weights import block_products, check_rows, float_products
 from e2e.tuned import compare
 from e2e.tuned.graphs import Graph
 from e2e.tuned.layers import conv, linear, same_conv
@@ -42,6 +43,11 @@ def test_bytes_in_each_combination_of_signs(dynamic, arm_level):
         for batch, outputs in zip(runs, results, strict=True):
             for case, actual in zip(batch, outputs, strict=True):
                 assert_close(actual, *case.expected)
+
+
+@pytest.mark.parametrize("make_cases", [block_products, float_products])
+def test_narrow_weights(make_cases, arm_level):
+    check_rows(make_cases, arm_level, dynamic=True)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16])

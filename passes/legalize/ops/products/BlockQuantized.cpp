@@ -2,12 +2,15 @@
 // block. Each dequantizes a weight in the formula that uses it: a tensor of the
 // dequantized weights would be folded, and be several times their size.
 
+#include "dialects/nn/Codes.h"
 #include "dialects/onnx/ContribOps.h"
 #include "passes/legalize/core/Checks.h"
 #include "passes/legalize/flow/Branch.h"
 #include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/movement/Gathers.h"
 #include "passes/legalize/ops/products/Products.h"
+
+#include <cfloat>
 
 namespace lapidary {
 namespace {
@@ -28,9 +31,7 @@ public:
 
   /// The number in `slot` of `byte`, as an int32.
   Scalar extract(Scalar byte, const Expr &slot) const {
-    Type word = n.getI32Type();
-    return (byte.to(word) >> n.scalar(slot * bits).to(word)) &
-           ((1 << bits) - 1);
+    return nn::extractCode(n, byte, slot, bits);
   }
   /// The number at an index of the unpacked tensor.
   Scalar read(Tensor bytes, Index at) const {
@@ -47,6 +48,11 @@ public:
 private:
   Node &n;
   int64_t bits;
+};
+
+/// Rows of activations as int8 codes, with a scale for each block of a row.
+struct ByteBlocks {
+  Tensor codes, scales;
 };
 
 } // namespace
@@ -75,6 +81,50 @@ static std::optional<Tensor> getZeroPoints(Node &n, Value input,
   });
 }
 
+/// An earlier map that computes the same as `made` does from `source`, or else
+/// `made`.
+static Tensor findEarlier(Node &n, Tensor made, Tensor source) {
+  Operation *map = made.getValue().getDefiningOp();
+  for (Operation *user : source.getValue().getUsers())
+    if (Operation *other = map->getBlock()->findAncestorOpInBlock(*user);
+        other && other != map &&
+        OperationEquivalence::isEquivalentTo(
+            other, map, OperationEquivalence::IgnoreLocations)) {
+      map->erase();
+      return n.tensor(other->getResult(0));
+    }
+  return made;
+}
+
+/// The largest magnitude in a block gets the code 127. Products that share `a`
+/// share the result.
+static ByteBlocks quantizeBlocks(Node &n, Tensor a, const Expr &blocks,
+                                 int64_t blockSize) {
+  Type real = n.getF32Type(), word = n.getI32Type();
+  Shape shape = join({a.shape().drop_back(), blocks});
+  auto read = [&](Index at, const Expr &k) {
+    at.back() = at.back() * blockSize + k;
+    return a.padded(at, at.size() - 1, Scalar::constant(n, real, 0));
+  };
+  Tensor scales = n.map(shape, [&](const Index &i) {
+    // Magnitudes are in the order of their bits, with NaN above all.
+    auto magnitude = [&](const Index &k) {
+      return read(i, k[0]).bitsAs(word) & INT32_MAX;
+    };
+    return n.reduce(nn::Combiner::Max, {blockSize}, magnitude).bitsAs(real) /
+           INT8_MAX;
+  });
+  scales = findEarlier(n, scales, a);
+  Tensor codes = n.map(join({shape, Expr(blockSize)}), [&](Index i) {
+    // Adding this rounds to even, and leaves the integer in the last bits.
+    constexpr double rounder = 0x1.8p23;
+    Expr k = i.pop_back_val();
+    Scalar steps = read(i, k) * min(1 / scales(i), FLT_MAX);
+    return (steps + rounder).bitsAs(word).to(n.getI8Type());
+  });
+  return {findEarlier(n, codes, a), scales};
+}
+
 static Tensor multiplyBlocks(Node &n, onnx::MsMatMulNBitsOp op, Tensor a,
                              ArrayRef<Expr> shape) {
   Packing packing(n, op.getBits());
@@ -97,18 +147,33 @@ static Tensor multiplyBlocks(Node &n, onnx::MsMatMulNBitsOp op, Tensor a,
               groups->dim(0), depth);
   }
 
+  bool hasFloatZeros =
+      zeroPoints && isa<FloatType>(zeroPoints->getElementType());
+  constexpr int64_t levelOfBytes = 4;
+  std::optional<ByteBlocks> rounded;
+  if (op.getAccuracyLevel() == levelOfBytes && !groups && !hasFloatZeros)
+    rounded = quantizeBlocks(n, a, blocks, blockSize);
+
   // With a loop for each level of the packing, no index needs a division.
   Shape loops = {blocks, bytes, packing.countPerByte()};
   return n.map(shape, [&](const Index &i) {
     auto activation = [&](const Index &k) {
       Index at = i;
+      if (rounded) {
+        at.back() = k[0];
+        Expr within = k[1] * packing.countPerByte() + k[2];
+        Scalar code = rounded->codes(join({at, within})).to(n.getI32Type());
+        Scalar steps = code.to(n.getF32Type());
+        return steps * rounded->scales(at);
+      }
       at.back() = linearize(k, loops);
       return a.padded(at, at.size() - 1,
                       Scalar::constant(n, n.getF32Type(), 0));
     };
     auto weight = [&](const Index &k) {
-      Scalar q =
-          packing.extract(b({i.back(), k[0], k[1]}), k[2]).to(n.getF32Type());
+      Scalar q = packing.extract(b({i.back(), k[0], k[1]}), k[2]);
+      if (hasFloatZeros)
+        q = q.to(n.getF32Type());
       Index block = {i.back(), k[0]};
       if (groups)
         block.back() = n.checkedIndex(
@@ -116,7 +181,8 @@ static Tensor multiplyBlocks(Node &n, onnx::MsMatMulNBitsOp op, Tensor a,
             blocks);
       Scalar zero = zeroPoints ? (*zeroPoints)(block).to(q.getType())
                                : q.like(packing.getDefaultZeroPoint());
-      return (q - zero) * scales(block);
+      Scalar steps = (q - zero).to(n.getF32Type());
+      return steps * scales(block);
     };
     return n.dot(loops, activation, weight);
   });
@@ -226,8 +292,9 @@ static Tensor lowerGather(Node &n, onnx::MsGatherBlockQuantizedOp op) {
 
 void addBlockQuantized(Registry &ops) {
   ops.add<onnx::MsMatMulNBitsOp>(lowerMatMulNBits)
-      .condition("`bits` is 2, 4 or 8, and `weight_prepacked` is 0. The sums "
-                 "are in float32 at every `accuracy_level`.");
+      .condition("`bits` is 2, 4 or 8, and `weight_prepacked` is 0. With "
+                 "`accuracy_level` 4, `A` is [rounded to "
+                 "bytes](numerics.md#narrow-weights).");
   ops.add<onnx::MsGatherBlockQuantizedOp>(lowerGather)
       .condition("With uint8 data, `bits` is 2, 4 or 8.");
 }

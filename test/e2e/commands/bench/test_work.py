@@ -13,9 +13,10 @@ def work(steps):
     return [(step.flops, step.bytes) for step in steps]
 
 
-def few_bits(bits, has_zero_points=False):
+def few_bits(bits, has_zero_points=False, level=0):
     text = f"""{CONTRIB} g (float[m, {K}] a) => (y) {{
-        y = com.microsoft.MatMulNBits<K = {K}, N = {N}, bits = {bits}, block_size = 32>(
+        y = com.microsoft.MatMulNBits<K = {K}, N = {N}, bits = {bits}, block_size = 32,
+                                      accuracy_level = {level}>(
             a, b, scales{", zeros" if has_zero_points else ""})
     }}"""
     weights = {"b": noise(N, K // 32, 4 * bits, dtype=np.uint8), "scales": noise(N, K // 32)}
@@ -31,6 +32,13 @@ def test_unpacking_weights_is_no_arithmetic(bits, has_zero_points):
     weights = N * K * bits // 8 + N * K // 32 * (8 if has_zero_points else 4)
     steps = profile(few_bits(bits, has_zero_points), noise(M, K))
     assert work(steps) == [(2 * M * K * N, 4 * M * K + weights + 4 * M * N)]
+
+
+def test_scaling_blocks_is_no_arithmetic():
+    # For each block, an operand has its codes and a scale, and the rows have a sum too.
+    blocks = K // 32
+    *_, product = work(profile(few_bits(4, level=4), noise(M, K)))
+    assert product == (2 * M * K * N, M * blocks * 40 + N * blocks * 20 + 4 * M * N)
 
 
 def test_a_gpu_counts_alike(machine, tmp_path):

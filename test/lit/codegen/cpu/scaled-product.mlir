@@ -1,9 +1,11 @@
 // RUN: lapidary-opt %s --cpu x86-64-v3 --lapidary-schedule --convert-exec-to-code | FileCheck %s
 
-// Weights that are scaled as they are read still get a tile: 6 rows of 2 vectors.
+// Weights are scaled once, into scratch memory, for all tiles of 6 rows by 2 vectors.
 
-// CHECK: scf.for {{.*}} -> ({{(vector<8xf32>, ){11}vector<8xf32>}})
 // CHECK: llvm.load {{.*}} -> vector<8xi8>
+// CHECK: llvm.store {{.*}} : vector<8xf32>
+// CHECK: scf.for {{.*}} -> ({{(vector<8xf32>, ){11}vector<8xf32>}})
+// CHECK-NOT: vector<8xi8>
 exec.kernel @product [12, 16] {
 ^bb0(%x: memref<?xf32>, %w: memref<?xi8>, %scales: memref<?xf32>, %y: memref<?xf32>):
   %sum = nn.reduce dot [64] -> f32 {
