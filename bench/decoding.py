@@ -81,7 +81,9 @@ class LapidaryRunner:
 
 class OnnxRuntimeRunner:
     def __init__(self, file: Path, threads: int, exact_bytes: bool = False) -> None:
-        self._session = onnxruntime_session(file, threads, exact_bytes=exact_bytes)
+        self._session = onnxruntime_session(
+            file, threads, exact_bytes=exact_bytes, fold_weights=True
+        )
         self._names = [output.name for output in self._session.get_outputs()]
 
     def bind(self, inputs: Tensors, outputs: Tensors) -> None:

@@ -31,9 +31,16 @@ def import_engine(name: str) -> Any:
 
 
 def onnxruntime_session(
-    model: Path | bytes, threads: int = 0, optimize: bool = True, exact_bytes: bool = False
+    model: Path | bytes,
+    threads: int = 0,
+    optimize: bool = True,
+    exact_bytes: bool = False,
+    fold_weights: bool = False,
 ) -> Any:
-    """Without `exact_bytes`, its int8 products saturate on a CPU that has no VNNI."""
+    """Without `exact_bytes`, its int8 products saturate on a CPU that has no VNNI.
+
+    With `fold_weights`, it dequantizes constants once and not in each run, but fuses no QDQ pairs.
+    """
     onnxruntime = import_engine("onnxruntime")
     levels = onnxruntime.GraphOptimizationLevel
     options = onnxruntime.SessionOptions()
@@ -41,6 +48,7 @@ def onnxruntime_session(
     options.graph_optimization_level = levels.ORT_ENABLE_ALL if optimize else levels.ORT_DISABLE_ALL
     options.log_severity_level = 3
     options.add_session_config_entry("session.x64quantprecision", str(int(exact_bytes)))
+    options.add_session_config_entry("session.disable_quant_qdq", str(int(fold_weights)))
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
