@@ -116,7 +116,7 @@ inline Signature withStatePorts(Signature signature) {
 struct Step {
   /// An index into each variant's table of kernels, or into the device's.
   int64_t kernel = 0;
-  /// No other step has it: "conv, relu [Winograd inputs, band 2 of 4]".
+  /// No other step has it: "conv, relu [Winograd inputs]".
   std::string name;
   /// The message for a kernel that reports an index out of range.
   std::string failure;
@@ -127,10 +127,8 @@ struct Step {
   std::vector<std::string> nodes;
   /// The operator of the first.
   std::string op;
-  /// What tells it from that node's other kernels, but for the band.
+  /// What tells it from that node's other kernels.
   std::string part;
-  /// The step that computes the first band of the same tensor, or else itself.
-  int64_t firstBand = 0;
   Arithmetic arithmetic = Arithmetic::Float32;
   /// How much of the weights each launch is sure to read.
   int64_t weightBytes = 0;

@@ -72,6 +72,10 @@ WeightOffsets layOutMemory(ModuleOp module, CompiledModel &model) {
   exec::ProgramOp program = exec::getProgram(module);
   model.arenaCount = static_cast<int64_t>(program.getArenaCount());
   for (Operation *op : nn::collect<Operation *>(program)) {
+    // Bands have added symbols to those of the legalized function.
+    if (auto definer = dyn_cast<nn::SizeDefiner>(op))
+      for (const SizeSymbol &symbol : definer.getDefinedSizes())
+        model.sizeCount = std::max<int64_t>(model.sizeCount, symbol.id + 1);
     if (auto constant = dyn_cast<exec::ConstantOp>(op)) {
       place(constant.getValue());
     } else if (auto input = dyn_cast<exec::InputOp>(op);

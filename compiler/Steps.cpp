@@ -21,15 +21,11 @@ struct Identity {
   StringRef node;
   bool isGeneral = false;
   StringRef role;
-  int64_t band = 0, bandCount = 1;
   /// Its place among the launches that have all that in common.
   int64_t ordinal = 0;
 
   auto getNode() const { return std::tuple(node, isGeneral); }
-  auto getRole() const { return std::tuple(getNode(), role, bandCount, band); }
-  auto getKernel() const {
-    return std::tuple(getNode(), role, bandCount, ordinal);
-  }
+  auto getRole() const { return std::tuple(getNode(), role); }
 };
 
 template <auto Getter>
@@ -111,10 +107,6 @@ static Identity describe(exec::LaunchOp launch, exec::KernelOp kernel,
   }
   names.set_union(getNodeNames(launch.getLoc()));
   step.nodes.assign(names.begin(), names.end());
-  if (auto band = launch->getAttrOfType<DenseI64ArrayAttr>(nn::bandAttrName)) {
-    identity.band = band[0];
-    identity.bandCount = band[1];
-  }
   if (LocationAttr checks = launch.getChecksAttr())
     step.failure = describeNodes(checks) + ": an index is out of range";
   step.arithmetic = getArithmetic(kernel);
@@ -125,11 +117,9 @@ static Identity describe(exec::LaunchOp launch, exec::KernelOp kernel,
 static void nameApart(ArrayRef<Identity> identities,
                       const CountBy<&Identity::getRole> &alike,
                       MutableArrayRef<Step> steps) {
-  CountBy<&Identity::getKernel> firstBands;
   CountBy<&Identity::getNode> kernelCounts;
-  for (auto [index, identity] : llvm::enumerate(identities))
-    if (firstBands.try_emplace(identity.getKernel(), index).second)
-      ++kernelCounts[identity.getNode()];
+  for (const Identity &identity : identities)
+    ++kernelCounts[identity.getNode()];
 
   for (auto [identity, step] : llvm::zip_equal(identities, steps)) {
     SmallVector<std::string> words;
@@ -141,13 +131,9 @@ static void nameApart(ArrayRef<Identity> identities,
     if (identity.isGeneral)
       words.emplace_back("general version");
     step.part = llvm::join(words, ", ");
-    step.firstBand = firstBands[identity.getKernel()];
-    if (identity.bandCount > 1)
-      words.push_back(llvm::formatv("band {0} of {1}", identity.band + 1,
-                                    identity.bandCount));
     step.name = llvm::join(step.nodes, ", ");
     if (!words.empty())
-      step.name += " [" + llvm::join(words, ", ") + "]";
+      step.name += " [" + step.part + "]";
   }
 }
 

@@ -10,6 +10,7 @@ add_subdirectory(legalize)
 lapidary_library(LapidaryPasses
   SOURCES
     optimize/ApplyWinograd.cpp
+    optimize/BandLoop.cpp
     optimize/Chain.cpp
     optimize/Contiguous.cpp
     optimize/CutBands.cpp
@@ -28,6 +29,7 @@ lapidary_library(LapidaryPasses
     optimize/SplitReductions.cpp
     optimize/StateShape.cpp
     optimize/TiedWeights.cpp
+    optimize/TrialRun.cpp
     optimize/Winograd.cpp
     optimize/WinogradCandidate.cpp
     optimize/WinogradCheck.cpp
@@ -36,6 +38,7 @@ lapidary_library(LapidaryPasses
     plan/FoldConstants.cpp
     plan/Footprint.cpp
     plan/Outliner.cpp
+    plan/Packing.cpp
     plan/Placement.cpp
     plan/PlanArena.cpp
     plan/ShareConstants.cpp

@@ -108,9 +108,9 @@ def CutBands : Pass<"nn-cut-bands", "::mlir::ModuleOp"> {
   let summary = "Runs a chain of large tensors a band of rows at a time";
   let description = [{
     The tensors within the chain then stay in the cache, and take little memory:
-    the wide layers of a CNN, the images of a batch, Winograd's tiles, the
-    scores of a long attention. Bands overlap where a window slides over them.
-    Only a dimension of fixed size is cut.
+    the wide layers of a CNN, the images of a batch, Winograd's tiles. The bands
+    are the steps of an `nn.loop`, and each run works out how many it needs.
+    They overlap where a window slides over them.
   }];
   let options = [
     Option<"givenBytes", "band-bytes", "int64_t", "0",

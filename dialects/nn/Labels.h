@@ -10,8 +10,9 @@ namespace lapidary::nn {
 /// Of a map, a routine or its launch: its part in a node's work, in words.
 constexpr llvm::StringLiteral roleAttrName = "nn.role";
 
-/// Likewise: which band it computes, from 0, and how many there are.
-constexpr llvm::StringLiteral bandAttrName = "nn.band";
+/// Of an `nn.loop`: each step joins a band to its one value, which starts empty
+/// and ends with just the shape that its only user, a reshape, gives it.
+constexpr llvm::StringLiteral bandsAttrName = "nn.bands";
 
 /// Of an `nn.if`: its sides are the fast and the general version of the model.
 constexpr llvm::StringLiteral versionsAttrName = "nn.versions";

@@ -1,28 +1,18 @@
 #include "passes/optimize/Chain.h"
 
-#include "dialects/nn/Labels.h"
-#include "dialects/nn/TensorBuilder.h"
-#include "passes/plan/Placement.h"
-
-#include "mlir/IR/IRMapping.h"
+#include "dialects/nn/State.h"
 
 namespace lapidary {
 
 using namespace nn;
-using Range = Chain::Range;
 
-int64_t countLeastBytes(Value tensor, const Sizes &sizes) {
-  return sizes.getSmallest(countBytes(tensor));
-}
-
-static int64_t getSize(Operation *op, unsigned dim) {
-  return getShape(op->getResult(0))[dim].getOffset();
-}
-
-static bool isCuttable(Operation *op, const DenseSet<Value> &constants) {
+/// Attention has tiles of its own, which share all the keys, and a carry may not
+/// run at all.
+static bool isCuttable(Operation *op) {
   return isa<MapOp, RoutineOp>(op) && op->getNumResults() == 1 &&
-         op->getNumOperands() == 0 && !constants.contains(op->getResult(0)) &&
-         collect<ReadOp>(op).empty() && collect<VariableOp>(op).empty();
+         op->getNumOperands() == 0 && collect<ReadOp>(op).empty() &&
+         collect<VariableOp>(op).empty() &&
+         !findReduction(op, Combiner::Attend) && !isCarry(op);
 }
 
 /// How many rows along `dim` each step of `loop` gives, if a step of `routine`
@@ -45,188 +35,165 @@ static std::optional<int64_t> findHeight(Operation *routine, unsigned dim,
   return height;
 }
 
-/// The loop of fixed extent that runs along `dim` of the result, unless that is
-/// the one that is vectorized. Each band is a copy of the op with rows of its
-/// own, so their number must be known.
-std::optional<Chain::Link> Chain::findLoop(Operation *op, unsigned dim) {
-  if (!getShape(op->getResult(0))[dim].getConstant())
-    return std::nullopt;
+/// The loop that runs along `dim` of the result, unless that is the one that is
+/// vectorized.
+static std::optional<Chain::Link> findLoop(Operation *op, unsigned dim) {
   for (unsigned loop : llvm::seq(getColumnLoop(op).value_or(0))) {
     if (isa<MapOp>(op) && loop == dim)
-      return Link{dim, loop, 1, {}};
-    if (std::optional<int64_t> height = findHeight(op, dim, loop);
-        height && getOwnExtents(op)[loop].getConstant())
-      return Link{dim, loop, *height, {}};
+      return Chain::Link{dim, loop, 1};
+    if (std::optional<int64_t> height = findHeight(op, dim, loop))
+      return Chain::Link{dim, loop, *height};
   }
   return std::nullopt;
 }
 
-/// The values of index `dim` of `load`, while `loop` is within `steps`.
-static std::optional<Range> getRowsRead(LoadOp load, unsigned dim,
-                                        unsigned loop, Range steps) {
+/// What `load` reads along `dim` in a step of `loop`, if neighbouring steps
+/// have a fixed number of rows in common.
+static std::optional<Chain::Reach> findReach(LoadOp load, unsigned dim,
+                                             unsigned loop) {
   const Expr &index = load.getIndices()[dim];
+  if (!index.usesLoop(loop) || index.contains([](const Atom &atom) {
+        return atom.kind == Atom::Operand;
+      }))
+    return std::nullopt;
   Index first, last;
   for (auto [i, extent] : llvm::enumerate(getLoopExtents(load))) {
-    if (!isAtMost(i == loop ? 1 : 0, index.getStride(i).value_or(-1)))
+    if (!isAtMost(0, index.getStride(i).value_or(-1)))
       return std::nullopt;
-    first.emplace_back(i == loop ? steps.begin : 0);
-    last.push_back((i == loop ? steps.end : extent) - 1);
+    first.emplace_back(0);
+    last.push_back(i == loop ? 0 : extent - 1);
   }
-  std::optional<int64_t> low = index.at(first).getConstant(),
-                         high = index.at(last).getConstant();
-  return low && high ? std::optional(Range{*low, *high + 1}) : std::nullopt;
+  Chain::Reach reach{getFormulaOwner(load), index.getStride(loop).value_or(0),
+                     index.at(first), index.at(last)};
+  // A stride that another loop multiplies is not the same for every step.
+  bool isRegular = !reach.stride.contains(
+      [](const Atom &atom) { return atom.kind == Atom::Loop; });
+  Expr span = reach.last - reach.first;
+  if (!isRegular || !(span - reach.stride).getConstant())
+    return std::nullopt;
+  return reach;
+}
+
+Chain::Range
+Chain::Link::findSteps(function_ref<Range(Operation *)> ofUser) const {
+  std::optional<Range> all;
+  for (const Reach &reach : reaches) {
+    auto [begin, end] = ofUser(reach.user);
+    Range rows{begin * reach.stride + reach.first,
+               (end - 1) * reach.stride + reach.last + 1};
+    all = all ? Range{min(all->begin, rows.begin), max(all->end, rows.end)}
+              : rows;
+  }
+  assert(all && "the last op has no users to follow");
+  return {floorDiv(all->begin, height), ceilDiv(all->end, height)};
 }
 
 /// The cut of `op` along `dim` that gives each band of its users what it reads.
-std::optional<Chain::Link> Chain::followUsers(Operation *op,
-                                              unsigned dim) const {
+std::optional<Chain::Link> Chain::followUsers(Operation *op, unsigned dim,
+                                              const TrialRun &run) const {
   std::optional<Link> link = findLoop(op, dim);
   if (!link)
     return std::nullopt;
-  link->steps.assign(links.front().second.steps.size(), {INT64_MAX, 0});
   for (Operation *user : op->getUsers()) {
     auto load = dyn_cast<LoadOp>(user);
     const auto *found = links.find(load ? getFormulaOwner(load) : nullptr);
-    if (found == links.end())
+    std::optional<Reach> reach = found == links.end()
+                                     ? std::nullopt
+                                     : findReach(load, dim, found->second.loop);
+    if (!reach)
       return std::nullopt;
-    for (auto [own, theirs] :
-         llvm::zip_equal(link->steps, found->second.steps)) {
-      std::optional<Range> rows =
-          getRowsRead(load, dim, found->second.loop, theirs);
-      if (!rows)
-        return std::nullopt;
-      // What lies beyond the ends is padding.
-      int64_t begin = std::max<int64_t>(rows->begin, 0);
-      int64_t end = std::min(rows->end, getSize(op, dim));
-      own = {std::min(own.begin, begin / link->height),
-             std::max(own.end, (end + link->height - 1) / link->height)};
+    Reach *alike = llvm::find_if(link->reaches, [&](const Reach &other) {
+      return other.user == reach->user && other.stride == reach->stride;
+    });
+    if (alike == link->reaches.end()) {
+      link->reaches.push_back(*reach);
+    } else {
+      alike->first = min(alike->first, reach->first);
+      alike->last = max(alike->last, reach->last);
     }
   }
+  auto [begin, end] = link->findSteps(
+      [&](Operation *user) { return links.find(user)->second.seam; });
+  link->seam = {run.evaluate(begin), run.evaluate(end)};
   return link;
 }
 
-/// Whether the bands repeat little work, and each has enough rows to pay for
-/// reading a product's weights again.
-bool Chain::isWorthCutting(Operation *op, const Link &link,
-                           const Sizes &sizes) {
-  constexpr int64_t stepsPerRepeat = 16, fewestRows = 96;
-  Shape extents(getOwnExtents(op));
-  int64_t whole = extents[link.loop].getOffset(), total = 0;
-  for (Range steps : link.steps) {
-    if (steps.end <= steps.begin)
-      return false;
-    total += steps.end - steps.begin;
-  }
-  if ((total - whole) * stepsPerRepeat > whole)
-    return false;
-  ReduceOp dot = isa<MapOp>(op) ? findDot(op) : nullptr;
-  extents[link.loop] = total / std::ssize(link.steps);
-  return !dot || llvm::all_of(collect<LoadOp>(dot), [&](LoadOp load) {
+Chain::Limits Chain::findLimits(Operation *op, const Link &link,
+                                const Terms &terms) {
+  constexpr int64_t fewestRows = 96;
+  ArrayRef<Expr> extents = getOwnExtents(op);
+  Limits own{extents[link.loop]};
+  if (Expr repeated = link.seam.end - link.seam.begin; !isAtMost(repeated, 0))
+    own.bySteps = floorDiv(own.bySteps, repeated * terms.stepsPerRepeat) + 1;
+  for (LoadOp load : collect<LoadOp>(op)) {
+    if (!isa<MapOp>(op) || !load->getParentOfType<ReduceOp>() ||
+        usesLoop(load, link.loop))
+      continue;
     Expr rows = 1;
     for (auto [loop, extent] : llvm::enumerate(extents))
       rows *= usesLoop(load, loop) ? 1 : extent;
-    return usesLoop(load, link.loop) || sizes.getSmallest(rows) >= fewestRows;
-  });
+    own.byWeights =
+        std::min(own.byWeights, floorDiv(rows, fewestRows),
+                 [&](const Expr &lhs, const Expr &rhs) {
+                   return terms.run.evaluate(lhs) < terms.run.evaluate(rhs);
+                 });
+  }
+  return own;
 }
 
-std::optional<Chain> Chain::grow(Operation *last, unsigned dim, int64_t bands,
-                                 int64_t bandBytes,
-                                 const DenseSet<Value> &constants,
-                                 const Sizes &sizes) {
+void Chain::add(Operation *op, const Link &link, const Limits &own,
+                const TrialRun &run) {
+  links[op] = link;
+  for (Expr Limits::*limit : {&Limits::bySteps, &Limits::byWeights})
+    if (run.evaluate(own.*limit) < run.evaluate(limits.*limit))
+      limits.*limit = own.*limit;
+}
+
+Expr Chain::getMostBands() const {
+  return limits.byWeights == maxSize ? limits.bySteps
+                                     : min(limits.bySteps, limits.byWeights);
+}
+
+std::optional<Chain> Chain::grow(Operation *last, unsigned dim,
+                                 const Terms &terms) {
   std::optional<Link> end =
-      isCuttable(last, constants) ? findLoop(last, dim) : std::nullopt;
+      isCuttable(last) ? findLoop(last, dim) : std::nullopt;
   if (!end)
     return std::nullopt;
-  int64_t steps = getOwnExtents(last)[end->loop].getOffset();
-  int64_t each = (steps + bands - 1) / bands;
-  for (int64_t begin = 0; begin < steps; begin += each)
-    end->steps.push_back({begin, std::min(begin + each, steps)});
-  if (std::ssize(end->steps) != bands || !isWorthCutting(last, *end, sizes))
-    return std::nullopt;
+  const TrialRun &run = terms.run;
+  Expr seam = ceilDiv(run.evaluate(getOwnExtents(last)[end->loop]),
+                      std::max<int64_t>(terms.bands, 1));
+  end->seam = {seam, seam};
 
   // Going backward, all the users of an op are decided before it is.
   Chain chain;
   DenseSet<Operation *> wanted;
-  auto add = [&](Operation *op, const Link &link) {
-    chain.links[op] = link;
+  auto tryAdd = [&](Operation *op, const Link &link) {
+    Limits own = findLimits(op, link, terms);
+    if (int64_t most =
+            std::min(run.evaluate(own.bySteps), run.evaluate(own.byWeights));
+        most < terms.bands) {
+      chain.bandsToGrow = std::max(chain.bandsToGrow, most);
+      return false;
+    }
+    chain.add(op, link, own, run);
     for (LoadOp load : collect<LoadOp>(op))
       if (Operation *source = load.getSource().getDefiningOp();
-          source && source->getBlock() == op->getBlock() &&
-          countLeastBytes(load.getSource(), sizes) > bandBytes)
+          source && source->getBlock() == op->getBlock())
         wanted.insert(source);
+    return true;
   };
-  add(last, *end);
+  if (!tryAdd(last, *end))
+    chain.add(last, *end, findLimits(last, *end, terms), run);
   for (Operation *op = last; !wanted.empty(); op = op->getPrevNode()) {
-    if (!wanted.erase(op) || !isCuttable(op, constants))
+    if (!wanted.erase(op) || !isCuttable(op) || !terms.isWanted(op))
       continue;
-    for (unsigned along : llvm::seq(getShape(op->getResult(0)).size())) {
-      std::optional<Link> link = chain.followUsers(op, along);
-      if (!link || !isWorthCutting(op, *link, sizes))
-        continue;
-      add(op, *link);
-      int64_t bytes = countLeastBytes(op->getResult(0), sizes);
-      chain.saving += bytes - std::max(bytes / bands, bandBytes);
-      break;
-    }
+    for (unsigned along : llvm::seq(getShape(op->getResult(0)).size()))
+      if (std::optional<Link> link = chain.followUsers(op, along, run);
+          link && tryAdd(op, *link))
+        break;
   }
   return chain;
-}
-
-/// `index`, counted from the first row that the band of a tensor holds.
-static Index shift(ArrayRef<Expr> index, unsigned dim, int64_t first) {
-  Index shifted(index);
-  shifted[dim] += -first;
-  return shifted;
-}
-
-Value Chain::copy(Operation *op, size_t band, const IRMapping &made) {
-  const Link &link = links[op];
-  auto [begin, end] = link.steps[band];
-  Operation *part = OpBuilder(links.front().first).clone(*op);
-  part->setAttr(bandAttrName,
-                Builder(op).getDenseI64ArrayAttr(
-                    {static_cast<int64_t>(band), std::ssize(link.steps)}));
-  Value result = part->getResult(0);
-  Shape shape(getShape(result)), extents(getOwnExtents(op));
-  shape[link.dim] =
-      std::min(end * link.height, getSize(op, link.dim)) - begin * link.height;
-  extents[link.loop] = end - begin;
-  result.setType(nn::TensorType::get(shape, getElementType(result)));
-  if (auto routine = dyn_cast<RoutineOp>(part)) {
-    routine.setExtents(extents);
-    routine.getBody()->getArgument(0).setType(result.getType());
-  }
-  part->getRegion(0).walk([&](Operation *nested) {
-    Index index = loopIndices(getLoopExtents(nested).size());
-    index[link.loop] += begin;
-    reindex(nested, index);
-    if (auto write = dyn_cast<WriteOp>(nested))
-      write.setIndices(
-          shift(llvm::map_to_vector(write.getIndices(),
-                                    [&](const Expr &i) { return i.at(index); }),
-                link.dim, begin * link.height));
-    auto load = dyn_cast<LoadOp>(nested);
-    if (!load || !made.contains(load.getSource()))
-      return;
-    const Link &source = links[load.getSource().getDefiningOp()];
-    load.setIndices(shift(load.getIndices(), source.dim,
-                          source.steps[band].begin * source.height));
-    load.getSourceMutable().assign(made.lookup(load.getSource()));
-  });
-  return result;
-}
-
-void Chain::cut() {
-  auto [last, link] = links.front();
-  TensorBuilder b(last);
-  SmallVector<Tensor> parts;
-  for (size_t band = 0; band < link.steps.size(); ++band) {
-    IRMapping made;
-    for (Operation *op : llvm::reverse(llvm::make_first_range(links)))
-      made.map(op->getResult(0), copy(op, band, made));
-    parts.push_back(b.tensor(made.lookup(last->getResult(0))));
-  }
-  last->getResult(0).replaceAllUsesWith(b.concat(parts, link.dim).getValue());
 }
 
 } // namespace lapidary

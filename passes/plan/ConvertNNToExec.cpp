@@ -224,9 +224,8 @@ static void annotate(exec::LaunchOp launch, Operation *op, const Work &work) {
   for (const auto &[source, bytes] : work.reads)
     reads.push_back(bytes.getConstant().value_or(0));
   launch->setAttr(exec::readsAttrName, b.getDenseI64ArrayAttr(reads));
-  for (StringRef name : {nn::roleAttrName, nn::bandAttrName})
-    if (Attribute label = op->getAttr(name))
-      launch->setAttr(name, label);
+  if (Attribute role = op->getAttr(nn::roleAttrName))
+    launch->setAttr(nn::roleAttrName, role);
 }
 
 void ProgramWriter::launch(Operation *op) {
@@ -268,7 +267,9 @@ void ProgramWriter::call(nn::CallOp op) {
 
 Operation *ProgramWriter::writeControlFlow(Operation *op) {
   // A buffer is made at its first use, which must not be within the regions.
-  getBuffers(op->getOperands());
+  // Bands lie in that of their result, and need no slots.
+  bool hasSlots = !isLoopOverBands(op);
+  getBuffers(hasSlots ? ValueRange(op->getOperands()) : op->getResults());
   visitUsedValuesDefinedAbove(op->getRegions(),
                               [&](OpOperand *use) { getBuffer(use->get()); });
   OperationState state(op->getLoc(), op->getName());
@@ -279,16 +280,18 @@ Operation *ProgramWriter::writeControlFlow(Operation *op) {
   for (auto [from, to] :
        llvm::zip_equal(op->getRegions(), copy->getRegions())) {
     host.setInsertionPointToEnd(&to.front());
-    receive(op, from.getArguments());
+    if (hasSlots)
+      receive(op, from.getArguments());
     writeBlock(from.front());
     auto pass = cast<nn::PassOp>(from.front().back());
     for (Value tensor : pass.getTensors())
-      if (!isForwarded(tensor))
+      if (hasSlots && !isForwarded(tensor))
         getBuffer(tensor);
     nn::PassOp::create(host, pass.getSizes(), ValueRange());
   }
   host.setInsertionPointAfter(copy);
-  receive(op, op->getResults());
+  if (hasSlots)
+    receive(op, op->getResults());
   return copy;
 }
 
@@ -302,8 +305,10 @@ void ProgramWriter::writeBlock(Block &block) {
     TypeSwitch<Operation *>(&op)
         .Case<nn::MapOp, nn::RoutineOp>([&](Operation *) { launch(&op); })
         .Case([&](nn::CallOp function) { call(function); })
-        .Case<nn::IfOp, nn::LoopOp>(
-            [&](Operation *) { lastOnSizes = writeControlFlow(&op); })
+        .Case<nn::IfOp, nn::LoopOp>([&](Operation *) {
+          if (Operation *copy = writeControlFlow(&op); decidesSizes(copy))
+            lastOnSizes = copy;
+        })
         .Case<nn::PassOp, func::ReturnOp>([&](Operation *) {
           // Nothing is computed of a state that is passed on as it is.
           for (OpOperand &use : op.getOpOperands())

@@ -108,6 +108,11 @@ static SmallVector<exec::LaunchOp> findFoldable(exec::ProgramOp program,
   };
   for (auto call : program.getOps<exec::CallOp>())
     noteWritten(call.getBuffers().take_back(call.getWritten()));
+  // A loop over bands writes a buffer that is made outside it.
+  for (exec::LaunchOp launch : nn::collect<exec::LaunchOp>(program))
+    if (launch->getParentOp() != program)
+      noteWritten(launch.getBuffers().take_back(
+          symbols.lookup<exec::KernelOp>(launch.getKernel()).getWritten()));
   size_t before = 0;
   do {
     before = launches.size();

@@ -49,7 +49,7 @@ exec::KernelOp Outliner::makeKernel(Operation *op, ArrayRef<Value> tensors) {
 }
 
 /// Has `kernel` count from the first element of `buffer` that it reads, and
-/// returns where that is. The bands of a tensor then share their kernel.
+/// returns where that is. The slices of a tensor then share their kernel.
 static int64_t skipUnread(exec::KernelOp kernel, BlockArgument buffer) {
   constexpr int64_t leastSkipped = 1024;
   auto loads = llvm::filter_to_vector(

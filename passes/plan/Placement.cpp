@@ -1,6 +1,7 @@
 #include "passes/plan/Placement.h"
 
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Labels.h"
 #include "dialects/nn/Storage.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/plan/Updates.h"
@@ -53,6 +54,10 @@ reshape(Placement placement, ArrayRef<Expr> from, ArrayRef<Expr> to) {
   return placement;
 }
 
+bool isLoopOverBands(Operation *op) {
+  return isa_and_present<LoopOp>(op) && op->hasAttr(bandsAttrName);
+}
+
 bool appends(OpOperand &passed) {
   if (OpOperand *output = findOutput(passed)) {
     std::optional<Update> update = findUpdate(passed, *output);
@@ -88,13 +93,15 @@ bool isForwarded(Value tensor) { return findOutputOfBranch(tensor) != nullptr; }
 bool Placements::tryClaim(Value tensor, const Placement &placement,
                           Block *block) {
   // The buffer must exist by the time that the tensor is computed, and so must
-  // the symbols in its size.
+  // the symbols in its size. That of a band is made before its loop.
   Operation *op = tensor.getDefiningOp();
-  if (!isa_and_present<MapOp, RoutineOp, ConcatOp, ReshapeOp>(op) ||
+  if ((!isa_and_present<MapOp, RoutineOp, ConcatOp, ReshapeOp>(op) &&
+       !isLoopOverBands(op)) ||
       op->getBlock() != block || claimed.contains(tensor) ||
       (placement.isOverwritten && !tensor.hasOneUse()) ||
-      symbolsBefore.lookup(op) !=
-          symbolsBefore.lookup(placement.owner.getDefiningOp()))
+      (!isLoopOverBands(block->getParentOp()) &&
+       symbolsBefore.lookup(op) !=
+           symbolsBefore.lookup(placement.owner.getDefiningOp())))
     return false;
   for (Operation *user : tensor.getUsers())
     if (isa<ReshapeOp>(user) &&
@@ -151,7 +158,32 @@ void Placements::placeParts(ConcatOp concat) {
   }
 }
 
+/// The earlier bands lie where the whole will, and the next is computed there.
+void Placements::placeBand(ConcatOp more) {
+  Placement next = get(more->getParentOp()->getResult(0));
+  next.offset += getShape(more.getParts().front())[more.getAxis()] *
+                 next.strides[more.getAxis()];
+  claim(more->getOpOperand(1), next);
+}
+
+/// Has the result of a loop over bands stand for the whole, whose shape is
+/// known before the loop starts. The empty start then needs no buffer.
+static void makeWhole(LoopOp loop) {
+  Value result = loop.getResult(0);
+  auto whole = cast<ReshapeOp>(*result.user_begin());
+  result.setType(whole.getType());
+  whole.replaceAllUsesWith(result);
+  whole.erase();
+  Operation *start = loop.getInitial().front().getDefiningOp();
+  loop.getInitialMutable().clear();
+  if (start->use_empty())
+    start->erase();
+}
+
 void Placements::placeBlock(Block &block) {
+  for (LoopOp loop : block.getOps<LoopOp>())
+    if (isLoopOverBands(loop))
+      makeWhole(loop);
   int symbols = 0;
   for (Operation &op : block) {
     // Claims look through one reshape only.
@@ -162,6 +194,10 @@ void Placements::placeBlock(Block &block) {
   }
   // A result may be wanted in a later one, so that goes first.
   auto ops = llvm::to_vector(llvm::make_pointer_range(block));
+  if (isLoopOverBands(block.getParentOp())) {
+    ops.pop_back();
+    placeBand(cast<ConcatOp>(ops.pop_back_val()));
+  }
   for (Operation *op : llvm::reverse(ops)) {
     if (auto concat = dyn_cast<ConcatOp>(op)) {
       placeParts(concat);

@@ -24,9 +24,13 @@ struct Placement {
 /// The size of a buffer that holds `tensor` and no more.
 Expr countBytes(Value tensor);
 
+/// Whether `op` is a loop that fills in its result, a band in each step.
+bool isLoopOverBands(Operation *op);
+
 /// Whether sizes that follow `op` may depend on what only it finds out.
 inline bool decidesSizes(Operation *op) {
-  return isa<nn::ReadSizeOp, nn::DrawOp, nn::IfOp, nn::LoopOp>(op);
+  return isa<nn::ReadSizeOp, nn::DrawOp, nn::IfOp, nn::LoopOp>(op) &&
+         !isLoopOverBands(op);
 }
 
 /// Whether `passed` starts with the argument that it replaces, in a loop's next
@@ -58,6 +62,7 @@ public:
 private:
   void placeBlock(Block &block);
   void placeParts(nn::ConcatOp concat);
+  void placeBand(nn::ConcatOp more);
   /// Has the tensor in `use` computed at `placement`.
   void claim(OpOperand &use, const Placement &placement);
   /// Gives it a buffer of its own, which is made for this use.

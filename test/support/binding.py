@@ -201,6 +201,12 @@ class Session:
             steps.append(Step((nodes.value or b"").decode(), *(n.value for n in numbers)))
         return steps
 
+    def launches(self) -> NDArray[np.int64]:
+        """A row for each launch of that run: its step, its start and its length."""
+        length, rows = c_int64(), POINTER(c_int64)()
+        self.call("get_launches", byref(length), byref(rows))
+        return np.ctypeslib.as_array(rows, (length.value, 3)).copy()
+
     def describe_device(self) -> str:
         description = c_char_p()
         self.call("describe_device", byref(description))

@@ -2,7 +2,6 @@
 
 #include "compiler/commands/bench/Timing.h"
 
-#include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <bit>
@@ -52,11 +51,11 @@ void Profile::findLimits(int64_t libraryWeights) {
   if (!machine)
     return;
   int64_t allWeights = 0;
-  for (const Row &kernel : kernels)
-    allWeights += kernel.weightBytes;
+  for (const Row &row : steps)
+    allWeights += row.weightBytes;
   // Kernels may share their weights.
   allWeights = std::min(allWeights, libraryWeights);
-  for (Row &row : concat<Row>(steps, kernels))
+  for (Row &row : steps)
     findLimit(row, *machine, allWeights);
 }
 
@@ -67,26 +66,14 @@ static void tabulate(Profile &profile, ArrayRef<Step> steps,
   launches.resize(steps.size());
   for (const Launch &launch : profile.launches)
     ++launches[launch.step];
-  MapVector<int64_t, Row> kernels;
   for (auto [index, step, work] : enumerate(steps, profile.work)) {
     // Those of the other version or branch have not run.
     if (launches[index] == 0 && work.bytes == 0)
       continue;
-    // Only the first band can find the weights cold.
-    bool isFirst = !kernels.contains(step.firstBand);
-    Row row{&step,
-            percentile(times[index], 50),
-            work.flops,
-            work.bytes,
-            std::max<int64_t>(launches[index], 1),
-            isFirst ? step.weightBytes : 0};
-    profile.steps.push_back(row);
-    if (isFirst)
-      kernels[step.firstBand] = row;
-    else
-      kernels[step.firstBand].add(row);
+    profile.steps.push_back({&step, percentile(times[index], 50), work.flops,
+                             work.bytes, std::max<int64_t>(launches[index], 1),
+                             step.weightBytes});
   }
-  append_range(profile.kernels, make_second_range(kernels));
 }
 
 /// Reading the clock at each step costs time, so the profile has a session of

@@ -8,7 +8,7 @@
 
 namespace lapidary::bench {
 
-/// A step, a kernel with all its bands, or an operator with all its kernels.
+/// A step, or an operator with all its steps.
 struct Row {
   void add(const Row &other);
 
@@ -30,8 +30,6 @@ struct Profile {
 
   /// The steps that have run, in the order of the program, at their medians.
   std::vector<Row> steps;
-  /// Those again, with the bands of each kernel together.
-  std::vector<Row> kernels;
   /// None for a GPU, whose limits are not known.
   std::optional<Machine> machine;
 

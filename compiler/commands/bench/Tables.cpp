@@ -34,7 +34,7 @@ private:
 Table::Table(const Profile &profile, const Twine &title, StringRef subject,
              raw_ostream &os)
     : hasLimits(profile.machine.has_value()), os(os) {
-  for (const Row &kernel : profile.kernels)
+  for (const Row &kernel : profile.steps)
     total.add(kernel);
   os << "\n"
      << title << ":\n      time   share  GFLOP/s    GB/s"
@@ -79,7 +79,7 @@ static std::string getOperator(const Row &row) {
 
 void printSummary(const Profile &profile, raw_ostream &os) {
   std::map<std::string, Row> operators;
-  for (const Row &kernel : profile.kernels)
+  for (const Row &kernel : profile.steps)
     operators.try_emplace(kernel.step->op, kernel.step)
         .first->second.add(kernel);
   std::vector<Row> rows;
@@ -91,7 +91,7 @@ void printSummary(const Profile &profile, raw_ostream &os) {
   totals.printTotal();
 
   Table(profile, "costliest kernels", "operator: node", os)
-      .printCostliest(profile.kernels, [](const Row &row) {
+      .printCostliest(profile.steps, [](const Row &row) {
         return getOperator(row) + ": " + getShortName(*row.step);
       });
 }

@@ -2,7 +2,6 @@
 
 import json
 import re
-from ctypes import POINTER, byref, c_int64
 from decimal import Decimal
 from itertools import pairwise
 
@@ -82,9 +81,8 @@ def test_bands_are_one_kernel(tmp_path):
     text = """g (float[4096, 16] x) => (y) { [up] h = MatMul(x, v)  [down] y = MatMul(h, w) }"""
     model = with_weights(text, v=noise(16, 256), w=noise(256, 16))
     report = bench(model, tmp_path, "--cpu", "native", "--steps")
-    bands = len(read_table(report, "all steps, in order")) // 2
     kernels = {row["name"]: int(row["launches"]) for row in read_table(report, "costliest kernels")}
-    assert bands > 1 and kernels == {"MatMul: up": bands, "MatMul: down": bands}
+    assert kernels == {"MatMul: up": 4, "MatMul: down": 4}
 
 
 def test_the_limits_alone():
@@ -155,9 +153,7 @@ def test_a_trace_that_cannot_be_written(tmp_path):
 def read_launches(session, count):
     session.set_inputs(np.array(count), -np.ones(4, np.float32))
     session.run()
-    length, rows = c_int64(), POINTER(c_int64)()
-    session.call("get_launches", byref(length), byref(rows))
-    return np.ctypeslib.as_array(rows, (length.value, 3))
+    return session.launches()
 
 
 def test_the_launches_add_up_to_the_steps(machine):

@@ -145,14 +145,9 @@ def test_winograd_counts_what_it_multiplies():
 def test_bands_add_up_to_the_whole():
     text = """g (float[4096, 16] x) => (y) { [up] h = MatMul(x, v)  [down] y = MatMul(h, w) }"""
     steps = profile(with_weights(text, v=noise(16, 256), w=noise(256, 16)), noise(4096, 16))
-    count = len(steps) // 2
-    assert count > 1
-    assert [step.nodes for step in steps] == [
-        f"{node} [band {band + 1} of {count}]" for band in range(count) for node in ("up", "down")
-    ]
-    for bands in steps[::2], steps[1::2]:
-        assert sum(step.flops for step in bands) == 2 * 4096 * 16 * 256
-        assert sum(step.bytes for step in bands) == 4 * (4096 * (16 + 256) + count * 16 * 256)
+    assert [step.nodes for step in steps] == ["up", "down"]
+    # Each of the four bands reads the weights.
+    assert work(steps) == [(2 * 4096 * 16 * 256, 4 * (4096 * (16 + 256) + 4 * 16 * 256))] * 2
 
 
 def test_the_kernels_of_one_node_have_names_of_their_own():
