@@ -41,7 +41,10 @@ static void convertBody(func::FuncOp function, bool wideRounding) {
   Graph graph(getAllLowerings(), wideRounding);
   Block &nodes = function.front();
   Node n(graph, nodes.getTerminator());
-  Ports inputs(n), outputs(n);
+  bool takesImages =
+      function.walk([](onnx::ConvOp) { return WalkResult::interrupt(); })
+          .wasInterrupted();
+  Ports inputs(n, takesImages), outputs(n);
   try {
     Data arguments;
     for (BlockArgument argument : nodes.getArguments()) {

@@ -51,26 +51,37 @@ static Hint findHint(DictionaryAttr attrs, StringRef key, StringRef name) {
   return hints ? hints.getAs<Hint>(name) : Hint();
 }
 
-Expr Ports::addInputSize(const Twine &name) {
-  Expr symbol = n.getGraph().addSymbol(Atom::Size, name.str());
-  nn::InputSizeOp::create(n, n.getGraph().sizes.get(symbol));
+Expr Ports::addInputSize(const Twine &name, std::optional<int64_t> typical,
+                         SizeRange range) {
+  Graph &graph = n.getGraph();
+  Expr symbol = graph.addSymbol(Atom::Size, name.str());
+  SizeSymbol size = graph.sizes.get(symbol);
+  size.typical = typical.value_or(size.typical);
+  graph.sizes.set(size);
+  graph.narrow(symbol, range);
+  nn::InputSizeOp::create(n, graph.sizes.get(symbol));
   return symbol;
 }
 
-Expr Ports::addNamedSize(StringRef name, DictionaryAttr attrs) {
-  Graph &graph = n.getGraph();
-  Expr symbol = graph.addSymbol(Atom::Size, name.str());
-  if (auto typical =
-          findHint<IntegerAttr>(attrs, onnx::typicalAttrName, name)) {
-    SizeSymbol size = graph.sizes.get(symbol);
-    size.typical = typical.getInt();
-    graph.sizes.set(size);
-  }
+Expr Ports::addNamedSize(StringRef name, DictionaryAttr attrs,
+                         std::optional<int64_t> typical) {
+  if (auto hint = findHint<IntegerAttr>(attrs, onnx::typicalAttrName, name))
+    typical = hint.getInt();
   auto range = findHint<DenseI64ArrayAttr>(attrs, onnx::rangesAttrName, name);
-  graph.narrow(symbol, range ? SizeRange{range[0], range[1]}
-                             : getWidestRange(Atom::Size));
-  nn::InputSizeOp::create(n, graph.sizes.get(symbol));
-  return symbol;
+  return addInputSize(name, typical,
+                      range ? SizeRange{range[0], range[1]}
+                            : getWidestRange(Atom::Size));
+}
+
+/// Images of any size mostly come one at a time, and are large enough that some
+/// pixels are left after a network has halved them five times.
+std::optional<int64_t> Ports::guessTypicalSize(RankedTensorType type,
+                                               size_t dim) const {
+  constexpr int64_t usualSide = 256;
+  if (!takesImages || type.getRank() != 4 ||
+      llvm::count_if(type.getShape().drop_front(), ShapedType::isDynamic) < 2)
+    return std::nullopt;
+  return dim == 0 ? 1 : usualSide;
 }
 
 /// Gives each dynamic dimension a symbol of its own.
@@ -80,16 +91,17 @@ Shape Ports::getInputShape(RankedTensorType type, DictionaryAttr attrs,
   Shape shape;
   for (auto [dim, size] : llvm::enumerate(type.getShape())) {
     StringRef name = names ? cast<StringAttr>(names[dim]).getValue() : "";
+    std::optional<int64_t> typical = guessTypicalSize(type, dim);
     if (!ShapedType::isDynamic(size)) {
       shape.push_back(size);
     } else if (name.empty()) {
       shape.push_back(
-          addInputSize(getName(attrs) + ".shape[" + Twine(dim) + "]"));
+          addInputSize(getName(attrs) + ".shape[" + Twine(dim) + "]", typical));
     } else if (isOptional) {
       // The sizes of an empty optional mean nothing.
-      shape.push_back(addInputSize(name));
+      shape.push_back(addInputSize(name, typical));
     } else {
-      shape.push_back(addNamedSize(name, attrs));
+      shape.push_back(addNamedSize(name, attrs, typical));
       namedSizes.push_back({name, shape.back(), parts.size(), dim});
     }
   }

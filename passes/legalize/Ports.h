@@ -14,7 +14,9 @@ namespace lapidary {
 /// The first part of each has its name and its declared type.
 class Ports {
 public:
-  explicit Ports(Node &n) : n(n) {}
+  /// A model that has convolutions `takesImages`.
+  explicit Ports(Node &n, bool takesImages = false)
+      : n(n), takesImages(takesImages) {}
 
   /// Adds the parts of an input as arguments of the current scope's block.
   Datum addInput(Type type, DictionaryAttr attrs);
@@ -30,10 +32,14 @@ private:
   void describe(size_t first, Type type, DictionaryAttr attrs);
 
   Tensor addArgument(ArrayRef<Expr> shape, Type element);
-  Expr addInputSize(const Twine &name);
+  Expr addInputSize(const Twine &name, std::optional<int64_t> typical = {},
+                    SizeRange range = getWidestRange(Atom::Size));
   /// Such a size has the range and the typical value that `attrs` give its
   /// name.
-  Expr addNamedSize(StringRef name, DictionaryAttr attrs);
+  Expr addNamedSize(StringRef name, DictionaryAttr attrs,
+                    std::optional<int64_t> typical);
+  std::optional<int64_t> guessTypicalSize(RankedTensorType type,
+                                          size_t dim) const;
   Shape getInputShape(RankedTensorType type, DictionaryAttr attrs,
                       bool isOptional);
   Datum addTensorInput(RankedTensorType type, DictionaryAttr attrs,
@@ -46,6 +52,7 @@ private:
   void addSequenceOutput(const Datum &sequence, Type element);
 
   Node &n;
+  bool takesImages;
   SmallVector<NamedSize> namedSizes;
   SmallVector<Value> parts;
   SmallVector<NamedAttrList, 0> partAttrs;
