@@ -14,6 +14,7 @@ lapidary_library(LapidaryPasses
     optimize/Chain.cpp
     optimize/Contiguous.cpp
     optimize/CutBands.cpp
+    optimize/ExactHalves.cpp
     optimize/ExpandMath.cpp
     optimize/FuseAttention.cpp
     optimize/FuseMaps.cpp

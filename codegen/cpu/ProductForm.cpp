@@ -173,7 +173,7 @@ std::optional<ProductForm> ProductForm::match(exec::KernelOp kernel,
                                     : matchInstruction(form, row, lanes);
     if (!use)
       continue;
-    if (canWidenOnce(form))
+    if ((block || row.isPlain()) && canWidenOnce(form))
       form.uses.emplace_back(*use).isPacked = true;
     form.uses.push_back(*use);
   }
@@ -208,7 +208,10 @@ Value ProductForm::getColumnFactor() const {
 }
 
 bool ProductForm::widensColumns() const {
-  return !nn::StoredFactor::match(getColumnFactor());
+  auto stored = nn::StoredFactor::match(getColumnFactor());
+  return !stored ||
+         (isHalf(stored->type) && dot.getExtents().size() == 1 &&
+          dot.getExtents()[0].getConstant() && columns.getConstant());
 }
 
 } // namespace lapidary::cpu

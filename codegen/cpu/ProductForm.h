@@ -64,7 +64,8 @@ struct ProductForm {
   int64_t getPackedBytes(const DotUse &use) const;
   /// The factor of `dot` that has the columns.
   Value getColumnFactor() const;
-  /// Whether the columns are computed from narrow weights.
+  /// Whether the columns are narrow weights: codes with a scale, or a matrix of
+  /// 16-bit floats.
   bool widensColumns() const;
 
   mutable exec::KernelOp kernel;

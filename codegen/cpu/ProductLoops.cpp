@@ -44,6 +44,8 @@ private:
   const ProductForm &form;
   const DotUse &use;
   ArrayRef<Expr> steps;
+  /// Whether the row takes the columns wider than they lie in memory.
+  bool widens;
   SmallVector<Stream, 2> streams;
   /// The outermost steps, along which all streams move.
   ArrayRef<Expr> fetching;
@@ -61,7 +63,8 @@ private:
 Product::Product(Emitter &e, exec::StageOp stage, const ProductForm &form,
                  const DotUse &use)
     : e(e), stage(stage), form(form), use(use), steps(use.steps),
-      fetching(steps), unroll(stage.getTile().back()) {
+      widens(form.widensColumns() && !use.isMatrix()), fetching(steps),
+      unroll(stage.getTile().back()) {
   size_t row = form.batches.size();
   rows = stage.getLoops()[row];
   tileRows = stage.getTile()[row];
@@ -77,7 +80,7 @@ Product::Product(Emitter &e, exec::StageOp stage, const ProductForm &form,
 }
 
 void Product::findStreams() {
-  if (!form.widensColumns()) {
+  if (!widens) {
     streams.push_back({form.columnOperand,
                        e.cpu.machine.getPanelWidth() * form.getStepBytes(use)});
     return;
@@ -159,7 +162,7 @@ void Product::prefetch(const Stream &stream, ArrayRef<Expr> batch,
 void Product::prefetchAhead(ArrayRef<Expr> batch, const Columns &columns,
                             ArrayRef<Expr> taps) {
   constexpr int64_t ahead = 1024;
-  if (fetching.size() > 1 || !form.widensColumns() || streams.empty()) {
+  if (fetching.size() > 1 || !widens || streams.empty()) {
     for (const Stream &stream : streams)
       prefetch(stream, batch, columns.start, taps, e.number(ahead),
                stream.bytes * countFetchedSteps());
@@ -187,10 +190,19 @@ void Product::prefetchNextSlice(ArrayRef<Expr> batch, const Columns &columns,
   Expr wraps = floorDiv(slice + 1, slices, e.getExtents());
   for (const Stream &stream : streams) {
     Expr bytesPerStep = ceilDiv(stream.bytes, min(tilesPerBlock, rowTiles));
-    prefetch(stream, batch, columns.start + wraps * tileColumns,
-             (slice + 1 - wraps * slices) * sliceLength,
-             e.evaluate(step) * e.evaluate(bytesPerStep),
-             e.kernel.getTypical(bytesPerStep) * countFetchedSteps());
+    auto fetch = [&](int64_t begin, int64_t end) {
+      prefetch(stream, batch, columns.start + wraps * tileColumns,
+               (slice + 1 - wraps * slices) * sliceLength,
+               e.evaluate(step) * e.evaluate(bytesPerStep) + begin,
+               end - begin);
+    };
+    int64_t count = countFetchedSteps();
+    int64_t usual = llvm::alignTo(e.kernel.getTypical(bytesPerStep) * count,
+                                  e.cpu.machine.getCacheLine());
+    fetch(0, usual);
+    // A run with fewer tiles than are typical has more to fetch in each.
+    if (int64_t most = stream.bytes * count; most > usual)
+      e.when(bytesPerStep * count - usual - 1, [&] { fetch(usual, most); });
   }
 }
 
@@ -214,7 +226,7 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
   auto emitRows = [&](const Expr &tile, int64_t count,
                       function_ref<Expr(const Expr &)> row) {
     auto fetch = [&](ArrayRef<Expr> taps) {
-      if (rowTiles == 1 || (form.widensColumns() && !use.isPacked))
+      if (rowTiles == 1 || (widens && !use.isPacked))
         prefetchAhead(batch, columns, taps);
       else
         prefetchNextSlice(batch, columns, slice, tile - begin, taps);

@@ -217,8 +217,8 @@ SmallVector<exec::ScheduleOp, 1> chooseSchedules(ImplicitLocOpBuilder &b,
     // One row, as in decoding, is bound by memory, and wants a tile of its own.
     Expr rows = product(form->rows);
     bool isFixed = rows.getConstant().has_value();
-    bool hasFew =
-        !isFixed && form->widensColumns() && form->uses.front().isPacked;
+    bool hasFew = !isFixed && form->uses.front().isPacked &&
+                  !form->uses.front().isMatrix();
     add(isFixed ? Index() : Index{rows - (hasFew ? fewestPackedRows : 2)},
         [&] { scheduleProduct(b, *form, rows, cpu); });
     if (hasFew) {

@@ -6,7 +6,8 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
 #include "passes/Passes.h"
-#include "passes/optimize/Rereading.h"
+#include "passes/optimize/ExactHalves.h"
+#include "passes/optimize/TiedWeights.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -16,9 +17,6 @@ namespace lapidary {
 #include "passes/Passes.h.inc"
 
 using namespace nn;
-
-/// Fewer weights than this take less room than the code that widens them.
-constexpr int64_t fewestWeights = 4096;
 
 /// Whether `load` gives the columns of a product of floats: a tile then widens
 /// whole vectors, once for all its rows.
@@ -193,7 +191,7 @@ static void keepNarrow(func::FuncOp function) {
   auto findSites = [&](Operation *op) {
     Value tensor = op->getResult(0);
     if (!constants.contains(tensor) ||
-        !isAtMost(fewestWeights, product(getShape(tensor))))
+        !isAtMost(fewestNarrowWeights, product(getShape(tensor))))
       return SmallVector<LoadOp>();
     return llvm::filter_to_vector(findLoads(tensor), [&](LoadOp load) {
       return (isGather(load) || readsColumns(load)) &&
@@ -244,10 +242,14 @@ namespace {
 
 struct KeepWeightsNarrow : impl::KeepWeightsNarrowBase<KeepWeightsNarrow> {
   void runOnOperation() override {
-    // Shared tiles are copied as they lie, for instructions that take floats.
-    if (target::getMachine(getOperation()).hasSharedTiles())
-      return markAllAnalysesPreserved();
-    llvm::for_each(getOperation().getOps<func::FuncOp>(), keepNarrow);
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      redirectGathersToTransposes(function);
+      // Shared tiles are copied as they lie, for instructions that take floats.
+      if (target::getMachine(function).hasSharedTiles())
+        continue;
+      keepNarrow(function);
+      storeExactHalves(function);
+    }
   }
 };
 

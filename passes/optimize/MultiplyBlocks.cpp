@@ -119,26 +119,23 @@ Value MultiplyBlocks::reorder(const BlockProduct &product, bool makesSigned) {
   Tensor given = b.tensor(product.weights.load.getSource());
   Shape shape = {floorDiv(given.count(), wordBytes), wordBytes};
   given = b.reshape(given, shape);
-  Value reordered =
-      b.map(shape, [&](const Index &i) {
-         return flip ^ joinCodes(bits, [&](int64_t slot) {
-                  Expr k = slot * wordBytes + i[1];
-                  return extractCode(b, given({i[0], floorDiv(k, slots)}),
-                                     mod(k, slots), bits);
-                });
-       }).getValue();
-  if (!constants.contains(product.weights.load.getSource()))
-    return reordered;
-  redirectGathers(given.getValue(), reordered, shape,
-                  [&](TensorBuilder &at, const Index &i) {
-                    return flip ^ joinCodes(bits, [&](int64_t slot) {
-                             Expr k = i[1] * slots + slot;
-                             return extractCode(
-                                 at,
-                                 at.load(reordered, {i[0], mod(k, wordBytes)}),
-                                 floorDiv(k, wordBytes), bits);
-                           });
-                  });
+  auto interleave = [&](const Index &i) {
+    return flip ^ joinCodes(bits, [&](int64_t slot) {
+             Expr k = slot * wordBytes + i[1];
+             Scalar byte = given({i[0], floorDiv(k, slots)});
+             return extractCode(b, byte, mod(k, slots), bits);
+           });
+  };
+  Value reordered = b.map(shape, interleave).getValue();
+  auto restore = [&](TensorBuilder &at, const Index &i) {
+    return flip ^ joinCodes(bits, [&](int64_t slot) {
+             Expr k = i[1] * slots + slot;
+             Scalar byte = at.load(reordered, {i[0], mod(k, wordBytes)});
+             return extractCode(at, byte, floorDiv(k, wordBytes), bits);
+           });
+  };
+  if (constants.contains(product.weights.load.getSource()))
+    redirectGathers(given.getValue(), reordered, shape, restore);
   return reordered;
 }
 
@@ -152,12 +149,14 @@ Value MultiplyBlocks::sumBlocks(const BlockProduct &product, int64_t factor) {
     return known;
   Shape shape(codes.shape());
   Expr length = std::exchange(shape[product.axis], 1);
-  return known = b.map(shape, [&](Index i) {
-                    return factor * b.sum(length, [&](const Index &k) {
-                      i[product.axis] = k[0];
-                      return codes(i).to(b.getI32Type());
-                    });
-                  }).getValue();
+  Tensor totals = b.map(shape, [&](Index i) {
+    auto code = [&](const Index &k) {
+      i[product.axis] = k[0];
+      return codes(i).to(b.getI32Type());
+    };
+    return b.sum(length, code) * factor;
+  });
+  return known = totals.getValue();
 }
 
 void MultiplyBlocks::rewrite(const BlockProduct &product, bool makesSigned) {

@@ -290,7 +290,6 @@ void PackOperands::runOnOperation() {
   machine = target::getMachine(getOperation());
   bool sharedTiles = machine.hasSharedTiles();
   for (auto function : getOperation().getOps<func::FuncOp>()) {
-    redirectGathersToTransposes(function);
     constants = findConstants(function);
     sizes = Sizes(function);
     panels.clear();

@@ -97,11 +97,17 @@ def weight_only(rows, dtype, shape, axis, block=0, transposed=False, **options):
     return graph(body, [Input(a, (0,)), *constants], narrow(a @ w, a.dtype), SUMMED)
 
 
+def exported_wide(rows, w):
+    a = sample(F32, rows, len(w))
+    return node("MatMul", [Input(a, (0,)), Const(w)], F32.type(a @ w.astype(np.float64)), SUMMED)
+
+
 def float_products(rows):
     yield weight_only(rows, I4, (416, 83), 0, 32)
     yield weight_only(rows, U4, (35, 131), 1, 16, transposed=True, scale_type=F16)
     yield weight_only(rows, I8, (300, 20), 1, has_zero_points=False)
     yield in_blocks(sample(F32, rows, 250), 20, 4, 32, has_zero_points=True, level=0)
+    yield exported_wide(rows, sample(BF16, 130, 50).astype(F32))
 
 
 def check_rows(make_cases, target, dynamic):
@@ -174,6 +180,25 @@ def test_other_forms_of_weights(check_shapes):
     )
 
 
+def test_float32_weights_are_halved_only_exactly(check_shapes):
+    """The last weight alone keeps a matrix from fitting, and a row of the identity shows it."""
+    picks = np.eye(64, dtype=F32)[-3:]
+    cases = []
+    for half, last in [
+        (BF16, 2.0**-133),
+        (BF16, 1 + 2.0**-8),
+        (F16, 2.0**-24),
+        (F16, 2.0**-25),
+        (F16, 2.0**-15 + 2.0**-25),
+        (F16, 1 + 2.0**-11),
+        (F16, 2.0**16),
+    ]:
+        w = sample(half, 64, 70).astype(F32)
+        w[-1, -1] = last
+        cases.append(node("MatMul", [Input(picks, (0,)), Const(w)], w[-3:]))
+    check_shapes(cases)
+
+
 def tied(depth, words):
     """Yields models that look `IDS` up in a table, and multiply the rows by its transpose."""
     table, ids = sample(F32, words, depth), Input(IDS, (0, 1))
@@ -182,6 +207,10 @@ def tied(depth, words):
     yield graph(f"w = Identity(x1)  {body}", [ids, Const(table)], expected, SUMMED), table.nbytes
     twice = "y0 = Gather(x1, x0)  y1 = MatMul(y0, x2)"
     yield graph(twice, [ids, Const(table), Const(table.T.copy())], expected, SUMMED), table.nbytes
+
+    table = sample(BF16, words, depth).astype(F32)
+    expected, constants = [table[IDS], table[IDS] @ table.T], [Const(table), Const(table.T.copy())]
+    yield graph(twice, [ids, *constants], expected, SUMMED), table.nbytes / 2
 
     constants, call, w = dequantized(I4, (words, depth), 1, 32)
     expected = [w[IDS].astype(F32), (w[IDS] @ w.T).astype(F32)]
@@ -224,6 +253,8 @@ def test_weights_are_stored_once_and_narrow(tmp_path):
         (weight_only(2, I8, (depth, columns), 1), count),
         (weight_only(2, U4, (depth, columns), 1, 32), count * 20.5 / 32),
         (weight_only(2, I4, (depth - 3, columns), 0, 32), count * 20.5 / 32),
+        (exported_wide(2, half.astype(F32)), half.nbytes),
+        (exported_wide(2, sample(BF16, depth, columns).astype(F32)), half.nbytes),
         (graph(lookup, [IDS, Const(half)], half[IDS].astype(F32)), half.nbytes),
         (graph(f"w = {call}  y0 = Gather(w, x0)", [IDS, *constants], F32.type(w[IDS])), count / 2),
     ]:
