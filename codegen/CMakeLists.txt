@@ -18,6 +18,10 @@ lapidary_library(LapidaryCodegen
 
 lapidary_library(LapidaryCpu
   SOURCES
+    cpu/AttentionForm.cpp
+    cpu/AttentionLoops.cpp
+    cpu/AttentionMasks.cpp
+    cpu/AttentionProducts.cpp
     cpu/CpuBackend.cpp
     cpu/Emitter.cpp
     cpu/Instructions.cpp

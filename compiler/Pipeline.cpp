@@ -23,7 +23,8 @@ static void buildOptimize(OpPassManager &passes,
   // The other passes fold the views that this leaves.
   passes.addPass(createLayOutState());
   if (options.optimize) {
-    // This knows the operands as legalization leaves them.
+    // These know the operands as legalization leaves them.
+    passes.addPass(createMergeProducts());
     passes.addPass(createNarrowProducts());
     // Fusion compares indices, so the views must be gone from them first.
     passes.addPass(createPropagateLayouts());
@@ -31,6 +32,8 @@ static void buildOptimize(OpPassManager &passes,
     // By now a weight's Cast, scale and Transpose are one map.
     passes.addPass(createKeepWeightsNarrow());
     passes.addPass(createMultiplyBlocks());
+    // Keys and values that it takes are never packed.
+    passes.addPass(createFuseAttention());
     // This takes over the epilogues that fusion has found.
     if (options.winograd)
       passes.addPass(createApplyWinograd());
@@ -38,7 +41,6 @@ static void buildOptimize(OpPassManager &passes,
     // fuse with what they copy.
     passes.addPass(createPackOperands());
     passes.addPass(createFuseMaps());
-    passes.addPass(createFuseAttention());
     passes.addPass(createSplitReductions());
     passes.addPass(createHoistInvariants());
     passes.addPass(createCutBands());

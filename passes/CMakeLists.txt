@@ -10,6 +10,8 @@ add_subdirectory(legalize)
 lapidary_library(LapidaryPasses
   SOURCES
     optimize/ApplyWinograd.cpp
+    optimize/AttentionOperands.cpp
+    optimize/AttentionParts.cpp
     optimize/BandLoop.cpp
     optimize/Chain.cpp
     optimize/Contiguous.cpp
@@ -31,6 +33,7 @@ lapidary_library(LapidaryPasses
     optimize/StateShape.cpp
     optimize/TiedWeights.cpp
     optimize/TrialRun.cpp
+    optimize/Views.cpp
     optimize/Winograd.cpp
     optimize/WinogradCandidate.cpp
     optimize/WinogradCheck.cpp

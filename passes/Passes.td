@@ -69,6 +69,10 @@ def FuseMaps : Pass<"nn-fuse-maps", "::mlir::ModuleOp"> {
 
 def MergeProducts : Pass<"nn-merge-products", "::mlir::ModuleOp"> {
   let summary = "Makes one product of several that share their rows";
+  let description = [{
+    Their constants are joined along the columns, and so are their biases.
+    Products stay apart if that would store a weight twice.
+  }];
 }
 
 def ApplyWinograd : Pass<"nn-apply-winograd", "::mlir::ModuleOp"> {
@@ -123,6 +127,9 @@ def FuseAttention : Pass<"nn-fuse-attention", "::mlir::ModuleOp"> {
   let description = [{
     The scores and the weights then never reach memory. Whatever lies between
     the first product and the softmax stays as it is, such as a scale or a mask.
+
+    On a CPU the `attend` also takes over repeated heads and the formulas of its
+    operands and masks. Where the queries may be few, it takes the keys in parts.
   }];
 }
 

@@ -1,4 +1,5 @@
 #include "codegen/cpu/Loops.h"
+#include "dialects/nn/Formula.h"
 
 namespace lapidary::cpu {
 
@@ -15,6 +16,9 @@ static bool emitStages(Emitter &e, ArrayRef<exec::StageOp> stages) {
   };
   if (e.kernel.isRoutine())
     return kind == StageKind::Statements && !before && emitStatements(e, last);
+  if (nn::findReduction(e.kernel, nn::Combiner::Attend))
+    return (kind == StageKind::AttendTiles || kind == StageKind::AttendRows) &&
+           !before && emitAttention(e, last);
   if (kind == StageKind::Product)
     return mayFollow(StageKind::PackColumns) && emitProduct(e, last, before);
   if (kind == StageKind::Window)

@@ -19,6 +19,7 @@ LogicalResult emitKernel(exec::KernelOp kernel,
 
 bool emitStatements(Emitter &e, exec::StageOp stage);
 bool emitRows(Emitter &e, exec::StageOp stage, exec::StageOp keepTerms);
+bool emitAttention(Emitter &e, exec::StageOp stage);
 bool emitWindow(Emitter &e, exec::StageOp stage);
 bool emitProduct(Emitter &e, exec::StageOp stage, exec::StageOp packColumns);
 

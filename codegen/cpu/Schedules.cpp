@@ -1,6 +1,7 @@
 #include "codegen/cpu/Schedules.h"
 
 #include "codegen/FormulaEmitter.h"
+#include "codegen/cpu/AttentionForm.h"
 #include "codegen/cpu/RepeatedTerm.h"
 #include "dialects/nn/Demand.h"
 
@@ -213,6 +214,15 @@ SmallVector<exec::ScheduleOp, 1> chooseSchedules(ImplicitLocOpBuilder &b,
   };
   if (kernel.isRoutine()) {
     add({}, [&] { scheduleRoutine(b, kernel, cpu); });
+  } else if (auto attention = AttentionForm::match(kernel)) {
+    Expr excess = product(attention->rows) - fewRows;
+    auto [least, most] = kernel.getRange(excess);
+    if (most > 0)
+      add(least > 0 ? Index() : Index{excess - 1},
+          [&] { scheduleAttention(b, *attention, /*hasFewRows=*/false, cpu); });
+    if (least <= 0)
+      add(most <= 0 ? Index() : Index{-excess},
+          [&] { scheduleAttention(b, *attention, /*hasFewRows=*/true, cpu); });
   } else if (auto form = ProductForm::match(kernel, cpu.variant)) {
     // One row, as in decoding, is bound by memory, and wants a tile of its own.
     Expr rows = product(form->rows);

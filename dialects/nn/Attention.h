@@ -2,12 +2,16 @@
 #define LAPIDARY_DIALECTS_NN_ATTENTION_H
 
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Scalar.h"
 
 namespace lapidary::nn {
 
-/// The `dot` in an `attend` has a fixed depth of at most this, so that a tile
-/// can hold whole queries and keys.
+/// On a GPU, the `dot` in an `attend` has a fixed depth of at most this, so
+/// that a tile can hold whole queries and keys.
 constexpr int64_t deepestAttention = 128;
+
+/// The columns that an `attend` with a `part_length` has after its values'.
+constexpr int64_t partColumns = 2;
 
 /// The parts of an `attend` that holds a `dot`.
 struct Attention {
@@ -25,7 +29,14 @@ struct Attention {
     return !getLoopsUsed(key).test(loop) && !getLoopsUsed(value).test(loop);
   }
 
-  ReduceOp attend, dot;
+  /// What the weighted sums are multiplied by, if the weights of `keys` keys
+  /// sum to `total`.
+  Scalar getInverse(Scalar total, Scalar keys) const {
+    return select(attend.getNanAsZero() ? !(total > 0) : keys == 0,
+                  total.like(0), 1 / total);
+  }
+
+  mutable ReduceOp attend, dot;
   /// The loop that goes through the keys and the values.
   unsigned position;
   Value query, key, value;

@@ -18,6 +18,7 @@ lapidary_library(LapidaryNN
   SOURCES
     Codes.cpp
     Constants.cpp
+    Exp.cpp
     Expr.cpp
     ExprRanges.cpp
     Formula.cpp

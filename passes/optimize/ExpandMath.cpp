@@ -1,7 +1,7 @@
 // The polynomials are minimax fits on the stated ranges. They keep their bounds
 // with or without FMA.
 
-#include "dialects/nn/Scalar.h"
+#include "dialects/nn/Exp.h"
 #include "passes/Passes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -15,14 +15,6 @@ namespace lapidary {
 #define GEN_PASS_DEF_EXPANDMATH
 #include "passes/Passes.h.inc"
 
-/// The coefficients go from the highest power down.
-static Scalar polynomial(Scalar x, ArrayRef<double> coefficients) {
-  Scalar sum = x.like(coefficients.front());
-  for (double coefficient : coefficients.drop_front())
-    sum = mulAdd(sum, x, x.like(coefficient));
-  return sum;
-}
-
 static Scalar toBits(Scalar x) { return x.bitsAs(x.getBuilder().getI32Type()); }
 static Scalar fromBits(Scalar x) {
   return x.bitsAs(x.getBuilder().getF32Type());
@@ -32,46 +24,15 @@ static Scalar withSignOf(Scalar magnitude, Scalar x) {
   return fromBits(toBits(magnitude) | (toBits(x) & INT32_MIN));
 }
 
-// ln 2 in two parts. The first is short, so that its multiples are exact.
-constexpr double ln2High = 0.693359375, ln2Low = std::numbers::ln2 - ln2High;
-
-/// `exp(x)` as `fraction * 2^n`, with `n` in the last bits of an integer.
-static std::pair<Scalar, Scalar> splitExp(Scalar x) {
-  // Adding this rounds to an integer, and leaves it in the last bits.
-  constexpr double shifter = 0x1.8p23;
-  Scalar shifted = mulAdd(x, x.like(std::numbers::log2e), x.like(shifter));
-  Scalar n = shifted - shifter;
-  Scalar r = mulAdd(n, x.like(-ln2Low), mulAdd(n, x.like(-ln2High), x));
-  // |r| <= ln(2) / 2
-  return {polynomial(r, {0.00138141913, 0.00836891402, 0.0416684076,
-                         0.166665196, 0.49999994, 1, 1}),
-          toBits(shifted)};
-}
-
 /// `x * 2^n`, where both it and `x` are normal.
 static Scalar scaleNormal(Scalar x, Scalar n) {
   return fromBits(toBits(x) + (n << 23));
 }
 
-static Scalar powerOfTwo(Scalar n, int offset) {
-  return fromBits((n + (127 + offset)) << 23);
-}
-
-/// Below this, `exp` rounds to 0.
-constexpr double lowestExponent = -104;
-
-static Scalar expOfNonPositive(Scalar x) {
-  // Only the last product can be subnormal. Masked attention scores take a
-  // factor of 0 instead, since underflow is slow on some CPUs.
-  auto [fraction, n] = splitExp(max(x, lowestExponent));
-  return fraction * powerOfTwo(n, 64) *
-         select(x < lowestExponent, x.like(0), x.like(0x1p-64));
-}
-
 static Scalar expandExp(Scalar x) {
   auto negation = x.getValue().getDefiningOp<arith::NegFOp>();
   if (negation && negation.getOperand().getDefiningOp<math::AbsFOp>())
-    return expOfNonPositive(x);
+    return expOfSmall(x, x.like(1));
   auto [fraction, bits] = splitExp(min(max(x, lowestExponent), 89));
   Scalar n = (bits << 10) >> 10, half = n >> 1;
   return fraction * powerOfTwo(half, 0) * powerOfTwo(n - half, 0);

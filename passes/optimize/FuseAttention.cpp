@@ -4,7 +4,11 @@
 
 #include "dialects/nn/Attention.h"
 #include "dialects/nn/Sizes.h"
+#include "dialects/nn/Storage.h"
 #include "passes/Passes.h"
+#include "passes/optimize/AttentionOperands.h"
+#include "passes/optimize/AttentionParts.h"
+#include "passes/optimize/Views.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -123,26 +127,14 @@ static bool isOnlyReadBy(Value tensor, const DenseSet<Operation *> &readers) {
   });
 }
 
-/// Makes `load` read through a reshape, unless that takes a division.
-static void skipReshape(LoadOp load) {
-  auto reshape = load.getSource().getDefiningOp<ReshapeOp>();
-  if (!reshape || load.getNumOperands() != 1 ||
-      getElementType(reshape.getSource()) != getElementType(reshape))
-    return;
-  Index index =
-      delinearize(linearize(load.getIndices(), getShape(reshape)),
-                  getShape(reshape.getSource()), getLoopExtents(load));
-  if (!llvm::all_of(index, std::mem_fn(&Expr::isLinear)))
-    return;
-  load.getSourceMutable().assign(reshape.getSource());
-  load.setIndices(index);
-}
-
 /// The map that `load` plainly reads and only `readers` need, or null.
 static MapOp getPrivateSource(LoadOp load,
                               const DenseSet<Operation *> &readers) {
   auto map = load.getSource().getDefiningOp<MapOp>();
-  return map && load.getNumOperands() == 1 && hasLinearIndices(load) &&
+  // A GPU copies its tiles by their strides.
+  return map && load.getNumOperands() == 1 &&
+                 (hasLinearIndices(load) ||
+                  !target::getMachine(map).hasSharedTiles()) &&
                  isOnlyReadBy(map, readers)
              ? map
              : nullptr;
@@ -150,16 +142,15 @@ static MapOp getPrivateSource(LoadOp load,
 
 /// Computes within `attend` the `count` scores that it loads, and the maps
 /// behind them as far as a `dot`.
-static void inlineScores(ReduceOp attend, const Expr &count,
+static void inlineScores(ReduceOp attend, const Expr &count, const Sizes &sizes,
                          DenseSet<Operation *> &absorbed) {
   constexpr size_t mostMaps = 8;
   while (!findDot(attend) && absorbed.size() < mostMaps) {
     auto loads = llvm::to_vector(attend.getOps<LoadOp>());
-    llvm::for_each(loads, skipReshape);
     auto *found = llvm::find_if(loads, [&](LoadOp load) {
       MapOp map = getPrivateSource(load, absorbed);
       return map && load.getResult() != attend.getYielded()[1] &&
-             product(map.getShape()) == count &&
+             sizes.getTypical(product(map.getShape()) - count) == 0 &&
              (map.getOps<ReduceOp>().empty() || findDot(map));
     });
     if (found == loads.end())
@@ -168,33 +159,41 @@ static void inlineScores(ReduceOp attend, const Expr &count,
     absorbed.insert(map);
     inlineLoad(map, *found, *found);
     tidyFormula(getFormulaOwner(attend));
+    foldViewsInto(getFormulaOwner(attend));
   }
 }
 
-/// Whether `attend` is two matrix products whose tiles fit in shared memory,
-/// with queries enough to fill them. A tile holds the whole depth of the
-/// scores, which must so be fixed.
+/// Whether `attend` is two matrix products whose tiles fit in scratch memory. A
+/// tile holds the whole depth of the scores, which must so be fixed.
 static bool isTileable(MapOp map, ReduceOp attend, unsigned column,
                        const Sizes &sizes) {
-  // Each tile of a wider value computes the scores again.
-  constexpr int64_t fewestQueries = 8, widestValue = 256;
+  constexpr int64_t widest = 256, fewest = 8;
   ReduceOp dot = findDot(attend);
   if (!dot || dot.getType() != attend.getType() ||
       collect<ReduceOp>(map).size() != 2 ||
-      product(dot.getExtents()).getConstant().value_or(INT64_MAX) >
-          deepestAttention ||
-      sizes.getRange(map.getShape()[column]).max > widestValue ||
       product(getLoopExtents(dot.getBody()->getTerminator())) == 0)
     return false;
+  int64_t depth = product(dot.getExtents()).getConstant().value_or(INT64_MAX);
+  const Expr &columns = map.getShape()[column];
   Attention parts(attend);
+  if (depth > widest || sizes.getRange(columns).max > widest ||
+      getLoopsUsed(parts.query).test(parts.position) ||
+      !getLoopsUsed(parts.key).test(parts.position) ||
+      getLoopsUsed(attend.getYielded()[0]).test(column))
+    return false;
+  if (!target::getMachine(map).hasSharedTiles()) {
+    Type weight = *attend.getWeightType();
+    return dot.getExtents().size() == 1 && depth > 1 && columns.getConstant() &&
+           column + 1 == parts.position &&
+           sizes.getRange(attend.getExtents()[0]).max >= fewest &&
+           (weight.isF32() || isHalf(weight));
+  }
+  // A GPU has only tiles, which need queries enough to fill them.
   Expr queries = 1;
   for (auto [loop, extent] : llvm::enumerate(map.getShape()))
     if (loop != column && parts.isQueryLoop(loop))
       queries *= extent;
-  return !getLoopsUsed(parts.query).test(parts.position) &&
-         getLoopsUsed(parts.key).test(parts.position) &&
-         !getLoopsUsed(attend.getYielded()[0]).test(column) &&
-         sizes.getRange(queries).max >= fewestQueries;
+  return depth <= deepestAttention && sizes.getRange(queries).max >= fewest;
 }
 
 /// Turns the `dot` of `map`, which is a copy of `original`, into an `attend`.
@@ -207,7 +206,7 @@ static LogicalResult absorbSoftmax(MapOp map, MapOp original,
   Value values = sum.getYielded()[1];
   if (!weights)
     return failure();
-  skipReshape(weights);
+  foldViewsInto(map);
   DenseSet<Operation *> absorbed = {map, original};
   MapOp source = getPrivateSource(weights, absorbed);
   std::optional<Softmax> softmax = source ? matchSoftmax(source) : std::nullopt;
@@ -229,8 +228,9 @@ static LogicalResult absorbSoftmax(MapOp map, MapOp original,
   sum.setNanAsZero(softmax->nanAsZero);
   map->setLoc(b.getFusedLoc({source.getLoc(), map.getLoc()}));
   tidyFormula(map);
+  foldViewsInto(map);
   absorbed.insert(source);
-  inlineScores(sum, product(source.getShape()), absorbed);
+  inlineScores(sum, product(source.getShape()), sizes, absorbed);
   return success(isTileable(map, sum, column, sizes));
 }
 
@@ -238,11 +238,10 @@ namespace {
 
 struct FuseAttention : impl::FuseAttentionBase<FuseAttention> {
   void runOnOperation() override {
-    // The scores of a tile wait in shared memory.
-    if (!target::getMachine(getOperation()).hasSharedTiles())
-      return markAllAnalysesPreserved();
+    bool isCpu = !target::getMachine(getOperation()).hasSharedTiles();
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       Sizes sizes(function);
+      SmallVector<MapOp> fused;
       for (MapOp map : collect<MapOp>(function)) {
         ReduceOp sum = findDot(map);
         if (!sum || !sum.getType().isF32() || !getColumnLoop(map))
@@ -254,7 +253,14 @@ struct FuseAttention : impl::FuseAttentionBase<FuseAttention> {
         }
         map.replaceAllUsesWith(copy.getResult());
         map.erase();
+        fused.push_back(copy);
       }
+      // An operand's only user is known once the softmax is gone.
+      tidyFunction(function);
+      if (!isCpu)
+        continue;
+      for (MapOp map : fused)
+        splitKeys(absorbOperands(map), sizes);
       tidyFunction(function);
     }
   }

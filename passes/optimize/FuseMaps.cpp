@@ -97,7 +97,9 @@ static bool canBeEpilogue(MapOp producer, MapOp user, LoadOp site) {
 
 /// Whether to compute `producer` at `sites`, which are all its uses in `user`.
 static bool shouldFuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
-  if (countOps(producer) + countOps(user) > maxFormulaSize)
+  if (countOps(producer) + countOps(user) > maxFormulaSize ||
+      findReduction(producer, Combiner::Attend) ||
+      findReduction(user, Combiner::Attend))
     return false;
   bool oneIndex = true;
   for (LoadOp site : sites) {

@@ -12,6 +12,14 @@ template <typename OpT> static void coalesce(OpT op, unsigned first) {
     nn::forEachExpr(nested, [&](const Expr &expr) { exprs.push_back(expr); });
     if (auto store = dyn_cast<exec::StoreOp>(nested))
       exprs.push_back(store.getOffset());
+    // An attention's columns and parts stay loops of their own.
+    auto reduce = dyn_cast<nn::ReduceOp>(nested);
+    if (!reduce || !reduce.isAttend() || nested == op)
+      return;
+    if (std::optional<unsigned> column = nn::getColumnLoop(op))
+      exprs.push_back(Expr::loop(*column));
+    if (reduce.getPartLength())
+      exprs.push_back(Expr::loop(0));
   });
 
   // A joined loop has the stride of its innermost part, so the others become 0.

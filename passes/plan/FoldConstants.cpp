@@ -128,7 +128,7 @@ static SmallVector<exec::LaunchOp> findFoldable(exec::ProgramOp program,
                        }) ||
           inflates(launch.getBuffers().drop_back(written.size()), written) ||
           !kernel.getSizes().empty() ||
-          // Only a GPU has code for it.
+          // It may be in a form for which only a GPU has code.
           nn::findReduction(kernel, nn::Combiner::Attend) ||
           !budget.pay(launch, written);
       if (stays)

@@ -43,6 +43,10 @@ static Tensor lowerSlice(Node &n, onnx::SliceOp op) {
       Expr wrapped = bound + isLess(bound, 0) * size;
       if (isAtMost(maxSize, bound))
         return size - backward;
+      // A bound that sizes give, such as a position in a table, usually fits.
+      if (!bound.getConstant() && isAtMost(0, bound) &&
+          n.assume(size - backward - bound))
+        return bound;
       return min(max(bound == -maxSize ? lowest : wrapped, lowest),
                  size - backward);
     };

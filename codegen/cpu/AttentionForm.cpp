@@ -1,0 +1,90 @@
+#include "codegen/cpu/AttentionForm.h"
+
+#include "codegen/cpu/Schedules.h"
+
+namespace lapidary::cpu {
+
+std::optional<AttentionForm> AttentionForm::match(exec::KernelOp kernel) {
+  nn::ReduceOp attend = nn::findReduction(kernel, nn::Combiner::Attend);
+  ArrayRef<Expr> extents = kernel.getExtents();
+  if (!attend || extents.empty())
+    return std::nullopt;
+  AttentionForm form{nn::Attention(attend), kernel};
+  ArrayRef<Expr> depth = form.dot.getExtents();
+  if (attend.getExtents().size() != 1 || depth.size() != 1 ||
+      !depth[0].getConstant() || !extents.back().getConstant())
+    return std::nullopt;
+  form.keys = attend.getExtents()[0];
+  form.partLength = attend.getPartLength();
+  form.depth = depth[0].getOffset();
+  form.columns =
+      extents.back().getOffset() - (form.partLength ? nn::partColumns : 0);
+  for (auto [loop, extent] : llvm::enumerate(extents.drop_back()))
+    (form.isRow(loop) ? form.rows : form.batches).push_back(extent);
+  return form;
+}
+
+bool AttentionForm::isRow(unsigned loop) const {
+  return isQueryLoop(loop) && (loop != 0 || !partLength);
+}
+
+Shape AttentionForm::getLoops() const {
+  return join(
+      {batches, {product(rows), columns, partLength.value_or(keys), depth}});
+}
+
+int64_t AttentionForm::getQueryStride(int64_t lanes) const {
+  return llvm::divideCeilSigned(depth, lanes) * lanes;
+}
+
+int64_t AttentionForm::getSumStride(int64_t lanes) const {
+  return (llvm::divideCeilSigned(columns, lanes) + 1) * lanes;
+}
+
+void scheduleAttention(ImplicitLocOpBuilder &b, const AttentionForm &form,
+                       bool hasFewRows, const Cpu &cpu) {
+  // In floats. All of it lies on the stack, and the keys in the first cache.
+  constexpr int64_t mostScratch = 14 << 10, usualKeys = 4 << 10;
+  constexpr int64_t mostRows = 64, fewestKeys = 32, unroll = 4;
+  int64_t lanes = cpu.getLanes(b.getF32Type());
+  // A tile is two vectors wide, so a short last block of keys wastes little.
+  int64_t tileRows = hasFewRows ? 1 : cpu.variant.getRegisters() >= 32 ? 8 : 6;
+  int64_t width = lanes * (hasFewRows ? 2 * chains : 2);
+  int64_t keys = std::max(chains * lanes, fewestKeys);
+  if (!hasFewRows && keys * form.depth > usualKeys)
+    keys = fewestKeys;
+
+  int64_t transposed = hasFewRows ? 0 : keys * form.getQueryStride(lanes);
+  int64_t rowFloats = form.getQueryStride(lanes) + form.getSumStride(lanes);
+  int64_t longRowFloats = rowFloats + form.getSumStride(lanes);
+  int64_t room = hasFewRows ? std::min(fewRows * longRowFloats, usualKeys / 2)
+                            : mostScratch - transposed;
+  room = std::clamp(room, tileRows * longRowFloats, mostRows * longRowFloats);
+  int64_t rows = std::min(room / rowFloats, hasFewRows ? fewRows : mostRows) /
+                 tileRows * tileRows;
+
+  exec::Tiling tiling;
+  tiling.addOuter(form.batches);
+  tiling.add(product(form.rows), rows, tileRows);
+  tiling.add(form.columns, form.columns, width);
+  tiling.add(form.partLength.value_or(form.keys), keys,
+             hasFewRows ? lanes : width);
+  tiling.add(form.depth, form.depth, unroll);
+
+  SmallVector<Value> scratch;
+  auto allocate = [&](StringRef role, int64_t count) {
+    scratch.push_back(exec::ScratchOp::create(
+        b, MemRefType::get(count, b.getF32Type()), role));
+  };
+  allocate("rows", room);
+  allocate("references", 2 * rows);
+  allocate("weights", tileRows * keys);
+  if (!hasFewRows)
+    allocate("keys", transposed);
+  exec::StageOp::create(b,
+                        hasFewRows ? exec::StageKind::AttendRows
+                                   : exec::StageKind::AttendTiles,
+                        tiling, lanes, scratch);
+}
+
+} // namespace lapidary::cpu

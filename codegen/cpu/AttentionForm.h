@@ -1,0 +1,44 @@
+#ifndef LAPIDARY_CODEGEN_CPU_ATTENTIONFORM_H
+#define LAPIDARY_CODEGEN_CPU_ATTENTIONFORM_H
+
+#include "codegen/cpu/CpuBackend.h"
+#include "dialects/exec/ScheduleOps.h"
+#include "dialects/nn/Attention.h"
+
+namespace lapidary::cpu {
+
+/// A kernel seen as a batch of attentions.
+///
+/// The loops that neither the keys nor the values use are the rows, and are run
+/// as one. So the heads of a group are rows, and read their keys together.
+struct AttentionForm : nn::Attention {
+  static std::optional<AttentionForm> match(exec::KernelOp kernel);
+
+  /// Whether `loop` of the kernel, which is not its last, is a row's.
+  bool isRow(unsigned loop) const;
+  /// The loops of a stage: batches, rows, columns, keys and depth.
+  Shape getLoops() const;
+  /// The floats of scratch memory that hold a row's query, and its sums: one
+  /// for each column, and then a vector for the weights.
+  int64_t getQueryStride(int64_t lanes) const;
+  int64_t getSumStride(int64_t lanes) const;
+
+  mutable exec::KernelOp kernel;
+  Shape batches, rows;
+  Expr keys;
+  std::optional<Expr> partLength;
+  int64_t depth = 0;
+  /// Those of the values.
+  int64_t columns = 0;
+};
+
+/// The most rows for which it does not pay to transpose the keys.
+constexpr int64_t fewRows = 8;
+
+/// Builds the stage of an attention that has `fewRows` at most, or more.
+void scheduleAttention(ImplicitLocOpBuilder &b, const AttentionForm &form,
+                       bool hasFewRows, const Cpu &cpu);
+
+} // namespace lapidary::cpu
+
+#endif // LAPIDARY_CODEGEN_CPU_ATTENTIONFORM_H

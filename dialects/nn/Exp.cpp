@@ -1,0 +1,36 @@
+#include "dialects/nn/Exp.h"
+
+namespace lapidary {
+
+Scalar polynomial(Scalar x, ArrayRef<double> coefficients) {
+  Scalar sum = x.like(coefficients.front());
+  for (double coefficient : coefficients.drop_front())
+    sum = mulAdd(sum, x, x.like(coefficient));
+  return sum;
+}
+
+std::pair<Scalar, Scalar> splitExp(Scalar x) {
+  // Adding this rounds to an integer, and leaves it in the last bits.
+  constexpr double shifter = 0x1.8p23;
+  Scalar shifted = mulAdd(x, x.like(std::numbers::log2e), x.like(shifter));
+  Scalar n = shifted - shifter;
+  Scalar r = mulAdd(n, x.like(-ln2Low), mulAdd(n, x.like(-ln2High), x));
+  // A minimax fit for |r| <= ln(2) / 2.
+  return {polynomial(r, {0.00138141913, 0.00836891402, 0.0416684076,
+                         0.166665196, 0.49999994, 1, 1}),
+          shifted.bitsAs(x.getBuilder().getI32Type())};
+}
+
+Scalar powerOfTwo(Scalar n, int offset) {
+  return ((n + (127 + offset)) << 23).bitsAs(n.getBuilder().getF32Type());
+}
+
+Scalar expOfSmall(Scalar x, Scalar factor) {
+  // Only the last product can be subnormal. Masked attention scores take a
+  // factor of 0 instead, since underflow is slow on some CPUs.
+  auto [fraction, n] = splitExp(max(x, lowestExponent));
+  return fraction * powerOfTwo(n, 64) *
+         select(x < lowestExponent, x.like(0), factor * 0x1p-64);
+}
+
+} // namespace lapidary
