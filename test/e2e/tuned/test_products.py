@@ -1,9 +1,10 @@
 """Matrix products, at sizes round the edges of the register tiles."""
 
+import numpy as np
 import pytest
 
 from e2e.tuned.graphs import BOOL, Graph
-from e2e.tuned.layers import attention, gelu, layer_norm, linear, split_heads
+from e2e.tuned.layers import attention, gelu, layer_norm, linear, silu, split_heads
 
 pytestmark = pytest.mark.products
 
@@ -62,3 +63,19 @@ def test_decoder_layer_with_cache_and_causal_mask(check):
     hidden = g.Equal(visible, 0.0)
     g.output(attention(g, q, k, v, lambda scores: g.Where(hidden, float("-inf"), scores)), k, v)
     check(g)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_products_that_share_their_input(check, dtype):
+    """They are merged, with or without a bias, but for those whose weights serve elsewhere."""
+    g = Graph()
+    x = g.input(2, (5, 1, 30), 24)
+    shared = g.weights(24, 24, depth=24)
+    plain, turned = g.weights(24, 7, depth=24), g.Transpose(g.weights(33, 24, depth=24))
+    g.output(linear(g, x, 40), g.MatMul(x, plain), g.Relu(g.MatMul(x, turned)))
+    y = g.Tanh(x)
+    gate, up = (g.MatMul(y, g.weights(24, 50, depth=24)) for _ in range(2))
+    g.output(g.Mul(silu(g, gate), up))
+    z = g.MatMul(g.Neg(x), shared)
+    g.output(g.MatMul(z, shared), linear(g, z, 16))
+    check(g, dtype=dtype)
