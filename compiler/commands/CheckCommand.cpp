@@ -83,6 +83,10 @@ static void printSignature(const CompileOptions &options,
   outs() << options.model.path << ": ok\n";
   printPorts("input", signature.inputs);
   printPorts("output", signature.outputs);
+  for (auto [index, state] : enumerate(signature.states))
+    outs() << formatv("  state {0} '{1}', from '{2}': {3}\n", index,
+                      printable(state.input.name), printable(state.output.name),
+                      printable(formatState(state)));
   printMetadata(signature.metadata);
   outs() << "  weights: " << formatBytes(signature.weightBytes) << "\n  arena: "
          << (signature.arenaBytes ? formatBytes(*signature.arenaBytes)
@@ -119,6 +123,13 @@ static json::Object toJson(const Port &port) {
   return result;
 }
 
+static json::Object toJson(const State &state) {
+  json::Object result = toJson(state.input);
+  result["output"] = toJsonString(state.output.name);
+  result["growing_axis"] = state.grows ? json::Value(state.outerAxis) : nullptr;
+  return result;
+}
+
 /// The properties are a list, since keys that are no UTF-8 could become equal.
 static json::Object toJson(const ModelMetadata &metadata) {
   json::Array properties;
@@ -137,7 +148,7 @@ static json::Object toJson(const ModelMetadata &metadata) {
 }
 
 static json::Object toJson(const Signature &signature) {
-  json::Array inputs, outputs, suggestions;
+  json::Array inputs, outputs, states, suggestions;
   for (const Port &port : signature.inputs) {
     json::Object input = toJson(port);
     input["required"] = isRequired(port);
@@ -145,10 +156,13 @@ static json::Object toJson(const Signature &signature) {
   }
   for (const Port &port : signature.outputs)
     outputs.push_back(toJson(port));
+  for (const State &state : signature.states)
+    states.push_back(toJson(state));
   for (const std::string &value : suggestState(signature))
     suggestions.push_back(toJsonString(value));
   return json::Object{{"inputs", std::move(inputs)},
                       {"outputs", std::move(outputs)},
+                      {"states", std::move(states)},
                       {"suggested_state", std::move(suggestions)},
                       {"metadata", toJson(signature.metadata)},
                       {"weight_bytes", signature.weightBytes},

@@ -43,3 +43,10 @@ std::string lapidary::formatType(const Port &port) {
     type += formatShape(port);
   return port.isOptional ? "optional<" + type + ">" : type;
 }
+
+std::string lapidary::formatState(const State &state) {
+  std::string text = formatType(state.input);
+  if (state.grows)
+    text += ", grows along axis " + std::to_string(state.outerAxis);
+  return text;
+}

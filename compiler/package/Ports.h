@@ -28,6 +28,9 @@ bool isStaticArray(const Port &port);
 /// "optional<sequence<int8>>", "sequence<map<int64, float32>>[batch, 3]".
 std::string formatType(const Port &port);
 
+/// "float32[batch, 3, past, 64], grows along axis 2".
+std::string formatState(const State &state);
+
 } // namespace lapidary
 
 #endif // LAPIDARY_COMPILER_PACKAGE_PORTS_H

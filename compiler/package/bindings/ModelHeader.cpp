@@ -81,6 +81,9 @@ extern "C" {{
 )",
                 name);
   os << "///   " << listPorts(signature, "\n///   ") << '\n';
+  if (!signature.states.empty())
+    os << "///\n/// A session keeps the states from run to run, until "
+          "lapidary_reset_state().\n";
   os << "const lapidary_model *" << name << "_model(void);\n\n";
 
   if (!model.externs.empty())

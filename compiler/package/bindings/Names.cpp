@@ -74,6 +74,10 @@ std::string lapidary::listPorts(const Signature &signature,
                               toCommentText(port.name),
                               toCommentText(formatType(port)),
                               isRequired(port) ? "" : ", optional"));
+  for (auto [index, state] : enumerate(signature.states))
+    lines.push_back(formatv("state {0} \"{1}\": {2}", index,
+                            toCommentText(state.input.name),
+                            toCommentText(formatState(state))));
   return join(lines, separator);
 }
 

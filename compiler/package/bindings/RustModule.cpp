@@ -19,7 +19,8 @@ static const unsigned char commonCode[] = {
 #embed "rust/elements.rs" suffix(, '\n',)
 #embed "rust/model.rs" suffix(, '\n',)
 #embed "rust/values.rs" suffix(, '\n',)
-#embed "rust/session.rs" suffix(, '\n')
+#embed "rust/session.rs" suffix(, '\n',)
+#embed "rust/state.rs" suffix(, '\n')
 };
 // clang-format on
 

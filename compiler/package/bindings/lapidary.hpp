@@ -95,7 +95,31 @@ template <typename T> struct View {
   const T &operator[](size_t index) const { return data[index]; }
 };
 
-/// An input or an output, by its index or its name.
+/// What a session keeps from run to run, by `--state`.
+struct StateInfo {
+  /// That of the input which it feeds.
+  const char *name = nullptr;
+  int32_t dtype = 0;
+  /// A dynamic size is -1.
+  Shape shape;
+  /// -1 if its size stays the same.
+  int32_t growingAxis = -1;
+};
+
+inline std::vector<StateInfo> listStates(const lapidary_model *model) {
+  std::vector<StateInfo> states;
+  for (int32_t i = 0; i < lapidary_state_count(model); ++i) {
+    StateInfo &state = states.emplace_back();
+    const int64_t *shape = nullptr;
+    int32_t rank = 0;
+    check(lapidary_state_info(model, i, &state.name, &state.dtype, &shape,
+                              &rank, &state.growingAxis));
+    state.shape.assign(shape, shape + rank);
+  }
+  return states;
+}
+
+/// An input, an output or a state, by its index or its name.
 struct Port {
   Port(int32_t index) : index(index) {}
   Port(const char *name) : name(name) {}
@@ -172,12 +196,36 @@ public:
 
   /// The view is valid until the next run returns.
   template <typename T> View<T> output(Port port) const {
-    int32_t index = find(lapidary_find_output, port), rank = 0;
-    dtypeAs<T>(lapidary_output_info, index);
-    const int64_t *shape = nullptr;
-    const void *data = nullptr;
-    check(lapidary_get_output(get(), index, &shape, &rank, &data));
-    return {static_cast<const T *>(data), Shape(shape, shape + rank)};
+    return read<T>(lapidary_output_info, lapidary_get_output,
+                   find(lapidary_find_output, port));
+  }
+
+  /// Makes every state what it is in a new session.
+  void resetState() { check(lapidary_reset_state(get())); }
+  /// Drops what lies past `length` from each state that grows.
+  void truncateState(int64_t length) {
+    check(lapidary_truncate_state(get(), length));
+  }
+  /// That of the longest state that grows.
+  int64_t stateLength() const {
+    int64_t length = 0;
+    check(lapidary_get_state_length(get(), &length));
+    return length;
+  }
+
+  /// A copy, which is valid until this is next called for the same state.
+  template <typename T> View<T> state(Port port) {
+    return read<T>(describeState, lapidary_get_state,
+                   find(lapidary_find_state, port));
+  }
+
+  /// Each copies the elements.
+  template <typename T> void setState(Port port, const View<T> &tensor) {
+    setState(port, tensor.data, tensor.size(), tensor.shape);
+  }
+  template <typename T>
+  void setState(Port port, const std::vector<T> &elements, const Shape &shape) {
+    setState(port, elements.data(), elements.size(), shape);
   }
 
 private:
@@ -206,13 +254,42 @@ private:
     return dtype;
   }
 
+  static int32_t describeState(const lapidary_model *model, int32_t index,
+                               const char **name, int32_t *dtype,
+                               const int64_t **shape, int32_t *rank) {
+    return lapidary_state_info(model, index, name, dtype, shape, rank, nullptr);
+  }
+
+  template <typename T>
+  View<T> read(decltype(lapidary_input_info) describe,
+               decltype(lapidary_get_output) fetch, int32_t index) const {
+    dtypeAs<T>(describe, index);
+    const int64_t *shape = nullptr;
+    int32_t rank = 0;
+    const void *data = nullptr;
+    check(fetch(get(), index, &shape, &rank, &data));
+    return {static_cast<const T *>(data), Shape(shape, shape + rank)};
+  }
+
+  template <typename T>
+  void write(decltype(lapidary_input_info) describe,
+             decltype(lapidary_set_input) store, int32_t index, const T *data,
+             size_t count, const Shape &shape) {
+    check(store(get(), index, dtypeAs<T>(describe, index), shape.data(),
+                static_cast<int32_t>(shape.size()), data,
+                static_cast<int64_t>(count * sizeof(T))));
+  }
+
   template <typename T>
   void setInput(Port port, const T *data, size_t count, const Shape &shape) {
-    int32_t index = find(lapidary_find_input, port);
-    check(lapidary_set_input(get(), index,
-                             dtypeAs<T>(lapidary_input_info, index),
-                             shape.data(), static_cast<int32_t>(shape.size()),
-                             data, static_cast<int64_t>(count * sizeof(T))));
+    write(lapidary_input_info, lapidary_set_input,
+          find(lapidary_find_input, port), data, count, shape);
+  }
+
+  template <typename T>
+  void setState(Port port, const T *data, size_t count, const Shape &shape) {
+    write(describeState, lapidary_set_state, find(lapidary_find_state, port),
+          data, count, shape);
   }
 
   const lapidary_model *model;

@@ -96,6 +96,29 @@ namespace Lapidary.%%SPACE%% {
     }
   }
 
+  /// <summary>What a session keeps from run to run, by --state.</summary>
+  public sealed class StateInfo {
+    internal StateInfo(int index) {
+      Native.Check(Native.lapidary_state_info(
+          Native.Model, index, out IntPtr name, out int dtype, out IntPtr shape, out int rank, out int axis));
+      Name = Native.Decode(name);
+      Code = dtype;
+      Shape = Native.ReadLongs(shape, rank);
+      GrowingAxis = axis < 0 ? (int?)null : axis;
+    }
+
+    /// <summary>That of the input which it feeds.</summary>
+    public string Name { get; }
+
+    /// <summary>A dynamic size is -1.</summary>
+    public long[] Shape { get; }
+
+    /// <summary>Null if its size stays the same.</summary>
+    public int? GrowingAxis { get; }
+
+    internal int Code { get; }
+  }
+
   /// <summary>Runs the model. Calls from several threads take turns.</summary>
   public sealed class Session : IDisposable {
     readonly SessionHandle handle;
@@ -120,6 +143,19 @@ namespace Lapidary.%%SPACE%% {
     public static int FindOutput(string name) {
       Native.Check(Native.lapidary_find_output(Native.Model, Native.Encode(name), out int index));
       return index;
+    }
+
+    /// <summary>The index of the state of this name.</summary>
+    public static int FindState(string name) {
+      Native.Check(Native.lapidary_find_state(Native.Model, Native.Encode(name), out int index));
+      return index;
+    }
+
+    /// <summary>The model's states, by their indices.</summary>
+    public static StateInfo[] ListStates() {
+      var states = new StateInfo[Native.lapidary_state_count(Native.Model)];
+      for (int i = 0; i < states.Length; ++i) states[i] = new StateInfo(i);
+      return states;
     }
 %%RUN%%
     /// <summary>Runs on the inputs that are set.</summary>
@@ -206,6 +242,45 @@ namespace Lapidary.%%SPACE%% {
         }
         return tensors;
       }
+    }
+
+    /// <summary>Makes every state what it is in a new session.</summary>
+    public void ResetState() {
+      lock (handle) Native.Check(Native.lapidary_reset_state(handle));
+    }
+
+    /// <summary>Drops what lies past the length from each state that grows.</summary>
+    public void TruncateState(long length) {
+      lock (handle) Native.Check(Native.lapidary_truncate_state(handle, length));
+    }
+
+    /// <summary>The length of the longest state that grows.</summary>
+    public long StateLength {
+      get {
+        lock (handle) {
+          Native.Check(Native.lapidary_get_state_length(handle, out long length));
+          return length;
+        }
+      }
+    }
+
+    /// <summary>A copy of a state, laid out as the model's input is.</summary>
+    public Tensor<T> GetState<T>(int index) {
+      Dtype dtype = Dtype.Expect<T>(new StateInfo(index).Code);
+      lock (handle) {
+        Native.Check(Native.lapidary_get_state(handle, index, out IntPtr shape, out int rank, out IntPtr data));
+        return dtype.Copy<T>(data, Native.ReadLongs(shape, rank));
+      }
+    }
+
+    /// <summary>Sets a state to a copy of the tensor.</summary>
+    public void SetState<T>(int index, Tensor<T> tensor) {
+      int dtype = new StateInfo(index).Code;
+      Dtype.Expect<T>(dtype);
+      lock (handle)
+        using (var pin = new Pin(tensor.Data))
+          Native.Check(Native.lapidary_set_state(
+              handle, index, dtype, tensor.Shape, tensor.Shape.Length, pin.Address, pin.Bytes));
     }
 
     void Lend(int slot, Array elements, Func<Pin, int> call) {
@@ -355,11 +430,13 @@ namespace Lapidary.%%SPACE%% {
     }
 
     public static void Check(int status) {
-      if (status == 0) return;
-      IntPtr message = lapidary_last_error();
+      if (status != 0) throw new LapidaryException(status, Decode(lapidary_last_error()));
+    }
+
+    public static string Decode(IntPtr text) {
       int length = 0;
-      while (Marshal.ReadByte(message, length) != 0) ++length;
-      throw new LapidaryException(status, Decode(message, length));
+      while (Marshal.ReadByte(text, length) != 0) ++length;
+      return Decode(text, length);
     }
 
     public static byte[] Encode(string text) => Encoding.UTF8.GetBytes(text + "\0");
@@ -405,5 +482,13 @@ namespace Lapidary.%%SPACE%% {
     [DllImport(Library)] public static extern int lapidary_get_output_keys(SessionHandle session, int index, out long count, out IntPtr keys);
     [DllImport(Library)] public static extern int lapidary_get_sequence_length(SessionHandle session, int index, out long length);
     [DllImport(Library)] public static extern int lapidary_get_sequence_tensor(SessionHandle session, int index, long position, out IntPtr shape, out int rank, out IntPtr data);
+    [DllImport(Library)] public static extern int lapidary_state_count(IntPtr model);
+    [DllImport(Library)] public static extern int lapidary_state_info(IntPtr model, int index, out IntPtr name, out int dtype, out IntPtr shape, out int rank, out int growingAxis);
+    [DllImport(Library)] public static extern int lapidary_find_state(IntPtr model, byte[] name, out int index);
+    [DllImport(Library)] public static extern int lapidary_reset_state(SessionHandle session);
+    [DllImport(Library)] public static extern int lapidary_truncate_state(SessionHandle session, long length);
+    [DllImport(Library)] public static extern int lapidary_get_state_length(SessionHandle session, out long length);
+    [DllImport(Library)] public static extern int lapidary_get_state(SessionHandle session, int index, out IntPtr shape, out int rank, out IntPtr data);
+    [DllImport(Library)] public static extern int lapidary_set_state(SessionHandle session, int index, int dtype, long[] shape, int rank, IntPtr data, long bytes);
   }
 }

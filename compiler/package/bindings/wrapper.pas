@@ -53,6 +53,17 @@ type
     function TryGet(const Key: UTF8String; out Value: UTF8String): Boolean;
   end;
 
+  // What a session keeps from run to run, by --state.
+  TStateInfo = record
+    // That of the input which it feeds.
+    Name: UTF8String;
+    DType: Int32;
+    // A dynamic size is -1.
+    Shape: TTensorShape;
+    // -1 if its size stays the same.
+    GrowingAxis: Int32;
+  end;
+
   // Runs the model, for one thread at a time.
   TSession = class
   private
@@ -63,6 +74,8 @@ type
     destructor Destroy; override;
     class function FindInput(const Name: UTF8String): Int32;
     class function FindOutput(const Name: UTF8String): Int32;
+    class function FindState(const Name: UTF8String): Int32;
+    class function States: TArray<TStateInfo>;
     class function Metadata: TModelMetadata;
 
 %%DECLARE_RUN%%    // Runs on the inputs that are set.
@@ -79,6 +92,18 @@ type
     // The elements are valid until the next run returns.
     function GetOutput(Index: Int32; var Shape: TTensorShape): Pointer;
     function GetStringOutput(Index: Int32): TUTF8StringTensor;
+
+    // Makes every state what it is in a new session.
+    procedure ResetState;
+    // Drops what lies past Count from each state that grows.
+    procedure TruncateState(Count: Int64);
+    // That of the longest state that grows.
+    function StateLength: Int64;
+    // A copy of the elements, which is valid until this is next called for the same state.
+    function GetState(Index: Int32; var Shape: TTensorShape): Pointer;
+    // Data is copied.
+    procedure SetState(Index, DType: Int32; const Shape: array of Int64; Data: Pointer;
+      Bytes: Int64);
 
     // For the functions below.
     property Handle: Pointer read FHandle;
@@ -140,6 +165,34 @@ function lapidary_get_output(Session: Pointer; Index: Int32; out Shape: PSizes; 
   out Data: Pointer): Int32; cdecl; external LapidaryLibrary;
 function lapidary_get_string_output(Session: Pointer; Index: Int32; Shape, Rank: Pointer;
   out Texts: PTexts; out Lengths: PSizes): Int32; cdecl; external LapidaryLibrary;
+function lapidary_state_count(Model: Pointer): Int32; cdecl; external LapidaryLibrary;
+function lapidary_state_info(Model: Pointer; Index: Int32; out Name: PAnsiChar; out DType: Int32;
+  out Shape: PSizes; out Rank, GrowingAxis: Int32): Int32; cdecl; external LapidaryLibrary;
+function lapidary_find_state(Model: Pointer; Name: PAnsiChar; out Index: Int32): Int32; cdecl;
+  external LapidaryLibrary;
+function lapidary_reset_state(Session: Pointer): Int32; cdecl; external LapidaryLibrary;
+function lapidary_truncate_state(Session: Pointer; Count: Int64): Int32; cdecl;
+  external LapidaryLibrary;
+function lapidary_get_state_length(Session: Pointer; out Count: Int64): Int32; cdecl;
+  external LapidaryLibrary;
+function lapidary_get_state(Session: Pointer; Index: Int32; out Shape: PSizes; out Rank: Int32;
+  out Data: Pointer): Int32; cdecl; external LapidaryLibrary;
+function lapidary_set_state(Session: Pointer; Index, DType: Int32; Shape: Pointer; Rank: Int32;
+  Data: Pointer; Bytes: Int64): Int32; cdecl; external LapidaryLibrary;
+
+function ToShape(Sizes: PSizes; Rank: Int32): TTensorShape;
+begin
+  Result := nil;
+  SetLength(Result, Rank);
+  Move(Sizes^, Pointer(Result)^, Rank * SizeOf(Int64));
+end;
+
+function AddressOf(const Shape: array of Int64): Pointer;
+begin
+  Result := nil;
+  if Length(Shape) > 0 then
+    Result := @Shape[0];
+end;
 
 // Takes the bytes as they are, whatever the system's code page.
 function ToUtf8(Text: PAnsiChar; Count: Int64): UTF8String;
@@ -236,6 +289,28 @@ begin
   LapidaryCheck(lapidary_find_output(Model, PAnsiChar(Name), Result));
 end;
 
+class function TSession.FindState(const Name: UTF8String): Int32;
+begin
+  LapidaryCheck(lapidary_find_state(Model, PAnsiChar(Name), Result));
+end;
+
+class function TSession.States: TArray<TStateInfo>;
+var
+  Name: PAnsiChar;
+  Sizes: PSizes;
+  I, Rank: Int32;
+begin
+  Result := nil;
+  SetLength(Result, lapidary_state_count(Model));
+  for I := 0 to High(Result) do
+  begin
+    LapidaryCheck(
+      lapidary_state_info(Model, I, Name, Result[I].DType, Sizes, Rank, Result[I].GrowingAxis));
+    Result[I].Name := ToUtf8(Name, Length(Name));
+    Result[I].Shape := ToShape(Sizes, Rank);
+  end;
+end;
+
 %%DEFINE_RUN%%procedure TSession.Run;
 begin
   LapidaryCheck(lapidary_run(FHandle));
@@ -253,13 +328,9 @@ end;
 
 procedure TSession.SetInput(Index, DType: Int32; const Shape: array of Int64; Data: Pointer;
   Bytes: Int64);
-var
-  Sizes: Pointer;
 begin
-  Sizes := nil;
-  if Length(Shape) > 0 then
-    Sizes := @Shape[0];
-  LapidaryCheck(lapidary_set_input(FHandle, Index, DType, Sizes, Length(Shape), Data, Bytes));
+  LapidaryCheck(
+    lapidary_set_input(FHandle, Index, DType, AddressOf(Shape), Length(Shape), Data, Bytes));
 end;
 
 procedure TSession.SetStringInput(Index: Int32; const Tensor: TUTF8StringTensor);
@@ -296,8 +367,7 @@ var
   Rank: Int32;
 begin
   LapidaryCheck(lapidary_get_output(FHandle, Index, Sizes, Rank, Result));
-  SetLength(Shape, Rank);
-  Move(Sizes^, Pointer(Shape)^, Rank * SizeOf(Int64));
+  Shape := ToShape(Sizes, Rank);
 end;
 
 function TSession.GetStringOutput(Index: Int32): TUTF8StringTensor;
@@ -312,6 +382,37 @@ begin
   SetLength(Result.Data, ByteCount(Result.Shape, 8));
   for I := 0 to High(Result.Data) do
     Result.Data[I] := ToUtf8(Texts[I], Lengths[I]);
+end;
+
+procedure TSession.ResetState;
+begin
+  LapidaryCheck(lapidary_reset_state(FHandle));
+end;
+
+procedure TSession.TruncateState(Count: Int64);
+begin
+  LapidaryCheck(lapidary_truncate_state(FHandle, Count));
+end;
+
+function TSession.StateLength: Int64;
+begin
+  LapidaryCheck(lapidary_get_state_length(FHandle, Result));
+end;
+
+function TSession.GetState(Index: Int32; var Shape: TTensorShape): Pointer;
+var
+  Sizes: PSizes;
+  Rank: Int32;
+begin
+  LapidaryCheck(lapidary_get_state(FHandle, Index, Sizes, Rank, Result));
+  Shape := ToShape(Sizes, Rank);
+end;
+
+procedure TSession.SetState(Index, DType: Int32; const Shape: array of Int64; Data: Pointer;
+  Bytes: Int64);
+begin
+  LapidaryCheck(
+    lapidary_set_state(FHandle, Index, DType, AddressOf(Shape), Length(Shape), Data, Bytes));
 end;
 
 procedure TSession.CopyOutput(Index: Int32; Destination: Pointer; Bytes: Int64);

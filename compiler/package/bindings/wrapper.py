@@ -16,16 +16,17 @@ import math
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["InferenceSession", "LapidaryError", "ModelMetadata", "NodeArg", "Session"]
+__all__ = ["InferenceSession", "LapidaryError", "ModelMetadata", "NodeArg", "Session", "StateArg"]
 
 _NAME = "%%NAME%%"
 _FILE = f"{_NAME}.dll" if os.name == "nt" else f"lib{_NAME}.so"
@@ -85,6 +86,13 @@ class NodeArg:
 
 
 @dataclass(frozen=True)
+class StateArg(NodeArg):
+    """What a session keeps from run to run. It has the name of the input that it feeds."""
+
+    growing_axis: int | None
+
+
+@dataclass(frozen=True)
 class ModelMetadata:
     """What the model says of itself. One that states no version has 2**63 - 1."""
 
@@ -126,12 +134,30 @@ class _Port:
         self.description = NodeArg(self.name, f"optional({text})" if optional else text, sizes)
 
 
+class _State:
+    def __init__(self, index: int) -> None:
+        name, shape = c_char_p(), POINTER(c_int64)()
+        dtype, rank, axis = (c_int32() for _ in range(3))
+        _call("state_info", _model, index, *map(byref, (name, dtype, shape, rank, axis)))
+        self.index, self.name, self.dtype = index, _decode(name.value), dtype.value
+        self.description = StateArg(
+            self.name,
+            f"tensor({_ONNX_NAMES[self.dtype]})",
+            [size if size >= 0 else None for size in shape[: rank.value]],
+            axis.value if axis.value >= 0 else None,
+        )
+
+
+_states = [_State(i) for i in range(_library.lapidary_state_count(_model))]
 _inputs = [_Port("input", i) for i in range(_library.lapidary_input_count(_model))]
 _outputs = [_Port("output", i) for i in range(_library.lapidary_output_count(_model))]
 _required_count: int = _library.lapidary_required_input_count(_model)
 
 
-def _find(ports: list[_Port], noun: str, name: str) -> _Port:
+_Named = TypeVar("_Named", _Port, _State)
+
+
+def _find(ports: list[_Named], noun: str, name: str) -> _Named:
     for port in ports:
         if port.name == name:
             return port
@@ -253,13 +279,57 @@ class Session:
         wanted = [_find(_outputs, "output", name) for name in output_names or ()] or _outputs
         given = {_find(_inputs, "input", name): value for name, value in input_feed.items()}
         with self._lock:
-            if not self._destroy.alive:
-                raise ValueError("the session is closed")
+            self._check_open()
             borrowed = [self._set(port, given.get(port)) for port in _inputs]
             _call("run", self._handle)
             outputs = [self._get(port) for port in wanted]
             del borrowed
             return outputs
+
+    def _check_open(self) -> None:
+        if not self._destroy.alive:
+            raise ValueError("the session is closed")
+
+    @contextmanager
+    def _take_turn(self) -> Iterator[c_void_p]:
+        with self._lock:
+            self._check_open()
+            yield self._handle
+
+    def get_states(self) -> list[StateArg]:
+        return [state.description for state in _states]
+
+    def reset_state(self) -> None:
+        """Makes every state what it is in a new session."""
+        with self._take_turn() as session:
+            _call("reset_state", session)
+
+    def truncate_state(self, length: int) -> None:
+        """Drops what lies past `length` from each state that grows."""
+        with self._take_turn() as session:
+            _call("truncate_state", session, c_int64(length))
+
+    def get_state_length(self) -> int:
+        """That of the longest state that grows."""
+        length = c_int64()
+        with self._take_turn() as session:
+            _call("get_state_length", session, byref(length))
+        return length.value
+
+    def get_state(self, name: str) -> NDArray[Any]:
+        """Returns a copy, laid out as the model's input is."""
+        state = _find(_states, "state", name)
+        shape, rank, data = POINTER(c_int64)(), c_int32(), c_void_p()
+        with self._take_turn() as session:
+            _call("get_state", session, state.index, byref(shape), byref(rank), byref(data))
+            return _copy(state.dtype, shape[: rank.value], data)
+
+    def set_state(self, name: str, value: Any) -> None:
+        """Sets a state to a copy of `value`."""
+        state = _find(_states, "state", name)
+        tensor = _Elements(value, state.dtype, name)
+        with self._take_turn() as session:
+            _call("set_state", session, state.index, state.dtype, *tensor.shape, *tensor.data)
 
     def _set(self, port: _Port, value: Any) -> object:
         """Returns what the run will read."""

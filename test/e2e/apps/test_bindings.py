@@ -8,7 +8,7 @@ from e2e.apps.networks import MIXED, PROGRAMS, detector, odd_names, oracle_of
 from e2e.apps.toolchains import build_dotnet
 from e2e.examples import EXAMPLES, check_detect, compile_csharp, compile_pascal
 from e2e.runtime.apps import compile_library, execute
-from e2e.runtime.samples import with_metadata
+from e2e.runtime.samples import STATES, STEPS, with_metadata
 from support.harness import lapidary, save
 from support.targets import STANDIN_ENVIRONMENT
 
@@ -34,6 +34,12 @@ def test_csharp_on_mono(folder):
 
 def test_pascal_with_exceptions_unmasked(folder):
     execute(compile_pascal(PROGRAMS / "checks.pas", folder), LD_LIBRARY_PATH=str(folder))
+
+
+def test_state(tmp_path):
+    compile_library(STEPS, tmp_path, "steps", "shared", "--bindings", "csharp,pascal", *STATES)
+    execute(*compile_csharp(tmp_path / "States.exe", PROGRAMS / "States.cs", tmp_path / "steps.cs"))
+    execute(compile_pascal(PROGRAMS / "states.pas", tmp_path), LD_LIBRARY_PATH=str(tmp_path))
 
 
 @pytest.mark.parametrize("name", ["class", "begin", "_"])

@@ -10,9 +10,9 @@ import pytest
 from e2e.apps.networks import PROGRAMS, check_evaluation
 from e2e.examples import cmake, configure
 from e2e.runtime.apps import execute
-from e2e.runtime.samples import perceptron
+from e2e.runtime.samples import STEPS, perceptron
 from support import aarch64
-from support.harness import LAPIDARY, lapidary, save
+from support.harness import LAPIDARY, lapidary, parse, save
 
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.20)
@@ -92,6 +92,17 @@ def test_a_rust_module_is_an_output_beside_a_static_library(prefix, tmp_path):
     configure(tmp_path, tmp_path / "build", prefix)
     cmake("--build", tmp_path / "build", "--target", "models/lapidary/net/net.rs")
     assert (tmp_path / "build/models/lapidary/net/libnet.a").exists()
+
+
+def test_sizes_and_state(prefix, tmp_path):
+    arguments = "DIM n=0..99 TYPICAL n=7 STATE pas*=presen* count=next OPTIONS --dump-dir stages"
+    onnx.save(parse(STEPS), make_project(tmp_path, f"MODEL net.onnx {arguments}"))
+    configure(tmp_path, tmp_path / "build", prefix)
+    cmake("--build", tmp_path / "build", "--target", "net")
+    folder = tmp_path / "build/models"
+    assert "<max 99, typical 7>" in (folder / "stages/1-legalize.mlir").read_text()
+    header = (folder / "lapidary/net/net.h").read_text()
+    assert 'state 0 "past"' in header and 'state 1 "count"' in header
 
 
 @pytest.mark.parametrize(

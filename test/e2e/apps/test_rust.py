@@ -11,7 +11,7 @@ from e2e.apps.networks import MIXED, PROGRAMS, odd_names
 from e2e.apps.toolchains import TOOLS, cargo
 from e2e.examples import EXAMPLES
 from e2e.runtime.apps import compile_library
-from e2e.runtime.samples import CACHE, with_metadata
+from e2e.runtime.samples import CACHE, STATES, STEPS, with_metadata
 from support.harness import make_model
 from support.targets import STANDIN_ENVIRONMENT
 
@@ -51,6 +51,7 @@ def compile_models(folder, *options):
     models |= {"cache": CACHE, "spin": SPIN, "crate": odd_names()}
     for name, model in models.items():
         compile_library(model, folder, name, "shared", "--bindings", "rust", *options)
+    compile_library(STEPS, folder, "steps", "shared", "--bindings", "rust", *STATES, *options)
     return folder
 
 
@@ -61,7 +62,7 @@ def models(tmp_path_factory):
 
 def run_checks(models, libraries, **environment):
     environment |= {"MODELS": str(models), "LD_LIBRARY_PATH": str(libraries)}
-    assert " 9 passed" in cargo("test", CRATE, models, **environment)
+    assert " 10 passed" in cargo("test", CRATE, models, **environment)
 
 
 def test_the_wrapper(models):

@@ -1,4 +1,4 @@
-"""`check` suggests `--state` where the names of inputs and outputs pair up."""
+"""`check` lists the states, and suggests `--state` where names pair up."""
 
 import json
 import shlex
@@ -6,6 +6,7 @@ import shlex
 import pytest
 from onnx import TensorProto, helper
 
+from e2e.runtime.samples import STEPS
 from support.harness import lapidary, make_model, save
 
 
@@ -86,3 +87,22 @@ def test_the_flags_can_be_pasted(tmp_path):
     assert "--state 'past_key_values.*=present.*'" in line
     flags = shlex.split(line)
     assert flags[2:] == ["--state", "it's state=it's stateN"]
+    report = json.loads(lapidary("check", path, "--json", *flags).stdout)
+    assert len(report["states"]) == 4 and report["suggested_state"] == []
+
+
+def test_the_states_are_listed(tmp_path):
+    arguments = "check", save(STEPS, tmp_path), "--state", "past=present"
+    line = "state 0 'past', from 'present': float32[2, n], grows along axis 1"
+    assert line in lapidary(*arguments).stdout
+    report = json.loads(lapidary(*arguments, "--json").stdout)
+    assert [x["name"] for x in report["inputs"]] == ["token", "count"]
+    assert report["states"] == [
+        {
+            "name": "past",
+            "dtype": "float32",
+            "shape": [2, "n"],
+            "output": "present",
+            "growing_axis": 1,
+        }
+    ]

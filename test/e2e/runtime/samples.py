@@ -11,6 +11,14 @@ DIVIDE = "divide (float[n] x, float[n] y) => (float[n] z) { z = Div(x, y) }"
 CACHE = """cache (float[n] past, float[1] token) => (float[m] present) {
     present = Concat<axis = 0>(past, token)
 }"""
+# With STATES, a session keeps the tokens that it has seen, and their number.
+STEPS = """steps (float[2, 1] token, float[2, n] past, int64[1] count)
+        => (float[2, 1] sum, float[2, m] present, int64[1] next) <int64[1] one = {1}> {
+    present = Concat<axis = 1>(past, token)
+    sum = ReduceSum(present, one)
+    next = Add(count, one)
+}"""
+STATES = "--state", "past=present", "--state", "count=next"
 
 # Conversions and math for which LLVM would call the helpers of a compiler's runtime.
 HELPER_PRONE = """

@@ -9,7 +9,7 @@ import pytest
 
 from e2e.runtime.apps import PROGRAMS, WRAP, compile_library, disguise_release, execute, link
 from e2e.runtime.machines import LAYERS, hide, layers
-from e2e.runtime.samples import CACHE, DIVIDE, with_metadata
+from e2e.runtime.samples import CACHE, DIVIDE, STATES, STEPS, with_metadata
 from support.harness import ROOT
 from support.targets import STANDIN, STANDIN_ENVIRONMENT
 
@@ -69,6 +69,15 @@ def test_the_cpp_wrapper(tmp_path):
     execute(
         link(tmp_path, "-std=c++17", "-pedantic", PROGRAMS / "wrapper.cpp", library, "-lstdc++")
     )
+
+
+def test_state_in_the_cpp_wrapper_and_the_models_header(tmp_path):
+    library = compile_library(STEPS, tmp_path, "steps", "static", "--bindings", "cpp", *STATES)
+    header = (tmp_path / "steps.h").read_text()
+    assert 'state 0 "past": float32[2, n], grows along axis 1\n' in header
+    assert 'state 1 "count": int64[1]\n' in header
+    source = PROGRAMS / "wrapper_state.cpp"
+    execute(link(tmp_path, "-std=c++17", "-pedantic", source, library, "-lstdc++"))
 
 
 def test_two_libraries_linked_whole_without_pie(libraries, tmp_path):

@@ -9,7 +9,8 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
-from e2e.runtime.samples import DIVIDE, METADATA_FIELDS, ODD_NAMES, with_metadata
+from e2e.python.states import check_state
+from e2e.runtime.samples import DIVIDE, METADATA_FIELDS, ODD_NAMES, STATES, STEPS, with_metadata
 from support.binding import CANCELLED
 from support.harness import lapidary, make_model, parse, save
 
@@ -30,8 +31,8 @@ g (float[n, 2] x, seq(int64[]) list, map(string, float) counts, optional(float[1
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
-    def load(model):
-        options = ["-o", tmp_path, "--bindings", "python", "--cpu", "native"]
+    def load(model, *flags):
+        options = ["-o", tmp_path, "--bindings", "python", "--cpu", "native", *flags]
         lapidary("compile", save(model, tmp_path, "net"), *options)
         spec = importlib.util.spec_from_file_location("net", tmp_path / "net.py")
         monkeypatch.setitem(sys.modules, "net", importlib.util.module_from_spec(spec))
@@ -153,3 +154,11 @@ def test_another_thread_cancels_a_run(load):
         session.resume()
         assert session.run(None, {"steps": 3, "x": [1]}) == [-1]
     session.cancel()
+
+
+def test_state(load):
+    net = load(STEPS, *STATES)
+    with net.Session() as session:
+        check_state(session, net.Session(), (net.LapidaryError, TypeError, ValueError))
+    with pytest.raises(ValueError, match="closed"):
+        session.reset_state()

@@ -53,6 +53,15 @@ mod c {
         pub fn lapidary_get_output_keys(session: Session, index: i32, count: &mut usize, keys: &mut Data) -> i32;
         pub fn lapidary_get_sequence_length(session: Session, index: i32, length: &mut usize) -> i32;
         pub fn lapidary_get_sequence_tensor(session: Session, index: i32, position: usize, shape: &mut Shape, rank: &mut i32, data: &mut Data) -> i32;
+
+        pub fn lapidary_state_count(model: Model) -> i32;
+        pub fn lapidary_state_info(model: Model, index: i32, name: &mut *const c_char, dtype: &mut i32, shape: &mut *const i64, rank: &mut i32, growing_axis: &mut i32) -> i32;
+        pub fn lapidary_find_state(model: Model, name: *const c_char, index: &mut i32) -> i32;
+        pub fn lapidary_reset_state(session: Session) -> i32;
+        pub fn lapidary_truncate_state(session: Session, length: i64) -> i32;
+        pub fn lapidary_get_state_length(session: Session, length: &mut usize) -> i32;
+        pub fn lapidary_get_state(session: Session, index: i32, shape: &mut Shape, rank: &mut i32, data: &mut Data) -> i32;
+        pub fn lapidary_set_state(session: Session, index: i32, dtype: i32, shape: Shape, rank: i32, data: Data, bytes: usize) -> i32;
     }
 }
 

@@ -116,10 +116,10 @@ pub fn outputs() -> Vec<Port> {
     OUTPUTS.list()
 }
 
-/// Names an input or an output: a `usize`, a `&str` or a `&String`.
+/// Names an input, an output or a state: a `usize`, a `&str` or a `&String`.
 #[derive(Clone, Copy, Debug)]
 pub enum PortId<'a> {
-    /// Its place in [`inputs`] or [`outputs`].
+    /// Its place in [`inputs`], [`outputs`] or [`states`].
     Index(usize),
     /// Its name in the model.
     Name(&'a str),
@@ -137,13 +137,28 @@ impl<'a, S: AsRef<str> + ?Sized> From<&'a S> for PortId<'a> {
     }
 }
 
+type Find = unsafe extern "C" fn(c::Model, *const c_char, &mut i32) -> i32;
+
+impl PortId<'_> {
+    fn to_index(self, find: Find) -> Result<i32> {
+        let name = match self {
+            Self::Index(place) => return Ok(to_i32(place)),
+            Self::Name(name) => to_c_string(name, ErrorKind::Argument)?,
+        };
+        let mut index = 0;
+        // SAFETY: each such function only reads the model and the name.
+        check(unsafe { find(model(), name.as_ptr(), &mut index) })?;
+        Ok(index)
+    }
+}
+
 /// The functions that describe the inputs, or those for the outputs. All only read the model,
 /// check their indices, and give what lasts for ever.
 struct Side {
     noun: &'static str,
     count: unsafe extern "C" fn(c::Model) -> i32,
     required_count: unsafe extern "C" fn(c::Model) -> i32,
-    find: unsafe extern "C" fn(c::Model, *const c_char, &mut i32) -> i32,
+    find: Find,
     info: GetInfo,
     kind: unsafe extern "C" fn(c::Model, i32, &mut i32, &mut i32, &mut i32) -> i32,
     dim_name: unsafe extern "C" fn(c::Model, i32, i32, &mut *const c_char) -> i32,
@@ -199,15 +214,7 @@ impl fmt::Display for Slot {
 
 impl Side {
     fn slot(&self, port: PortId<'_>) -> Result<Slot> {
-        let mut index = 0;
-        match port {
-            PortId::Index(place) => index = to_i32(place),
-            PortId::Name(name) => {
-                let name = to_c_string(name, ErrorKind::Argument)?;
-                // SAFETY: see `Side`.
-                check(unsafe { (self.find)(model(), name.as_ptr(), &mut index) })?;
-            }
-        }
+        let index = port.to_index(self.find)?;
         let (mut name, mut dtype, mut shape, mut rank) = (ptr::null(), 0, ptr::null(), 0);
         let (mut kind, mut optional, mut keys) = (0, 0, 0);
         // SAFETY: see `Side`.

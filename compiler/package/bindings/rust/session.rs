@@ -4,8 +4,9 @@ struct Handle(c::Session);
 
 // SAFETY: a session may move between threads.
 unsafe impl Send for Handle {}
-// SAFETY: any thread may cancel and resume. Every other call is made under a `&mut Session`, by
-// a type that is not `Sync` or by one that needs `&mut self` for it.
+// SAFETY: any thread may cancel and resume, and to ask for the state's length changes nothing.
+// Every other call is made under a `&mut Session`, by a type that is not `Sync` or by one that
+// needs `&mut self` for it.
 unsafe impl Sync for Handle {}
 
 impl Drop for Handle {

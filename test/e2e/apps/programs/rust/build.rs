@@ -2,7 +2,15 @@
 
 fn main() {
     println!("cargo::rustc-link-search=native={}", env!("MODELS"));
-    for name in ["mixed", "containers", "dtypes", "cache", "spin", "crate"] {
+    for name in [
+        "mixed",
+        "containers",
+        "dtypes",
+        "cache",
+        "spin",
+        "crate",
+        "steps",
+    ] {
         println!("cargo::rustc-link-lib={name}");
     }
 }

@@ -18,6 +18,7 @@ models!(
     dtypes = "dtypes"
 );
 models!(cache = "cache", spin = "spin", odd = "crate");
+models!(steps = "steps");
 
 macro_rules! assert_fails {
     ($result:expr, $kind:ident, $part:literal) => {
@@ -228,5 +229,41 @@ fn names_stay_text() -> odd::Result<()> {
     assert_eq!(outputs.out_x, values[0]);
     assert_eq!(outputs.out_class, values[5]);
     assert_eq!(outputs.out_a_b_2, values[7]);
+    Ok(())
+}
+
+#[test]
+fn a_session_keeps_its_state() -> steps::Result<()> {
+    use steps::{Dtype, Session, Tensor};
+    fn step(session: &mut Session, value: f32) -> steps::Result<f32> {
+        let outputs = session.run(&Tensor::new(&[value, 10.0 * value], &[2, 1]))?;
+        Ok(outputs.out_sum.data()[1])
+    }
+    let [past, count] = steps::states().try_into().unwrap();
+    assert!(past.name == "past" && past.shape == [Some(2), None]);
+    assert_eq!((past.growing_axis, count.growing_axis), (Some(1), None));
+    assert_eq!(count.dtype, Dtype::Int64);
+
+    let (mut session, mut other) = (Session::new("")?, Session::new("")?);
+    assert_eq!(session.state::<f32>(0)?.shape(), [2, 0]);
+    step(&mut session, 1.0)?;
+    assert_eq!(step(&mut session, 2.0)?, 30.0);
+    assert_eq!(session.state_length(), 2);
+    let past = session.state::<f32>("past")?;
+    assert_eq!(past, Tensor::new(&[1.0, 2.0, 10.0, 20.0], &[2, 2]));
+
+    other.set_state("past", &past)?;
+    other.set_state(1, &Tensor::new(&[7i64], &[1]))?;
+    other.truncate_state(usize::MAX)?;
+    other.truncate_state(1)?;
+    assert_eq!(step(&mut other, 4.0)?, 50.0);
+    assert_eq!(other.state::<i64>("count")?.data(), [8]);
+
+    assert_fails!(session.state::<f64>("past"), Tensor, "state 'past'");
+    assert_fails!(session.state::<f32>("present"), Argument, "'present'");
+    let short = Tensor::new(&[1f32], &[2, 2]);
+    assert_fails!(session.set_state(0, &short), Tensor, "bytes");
+    session.reset_state()?;
+    assert_eq!(step(&mut session, 4.0)?, 40.0);
     Ok(())
 }

@@ -34,6 +34,12 @@ fn an_output_outlasts_the_session(mut session: Session, x: &Tensor<f32>) -> Resu
     Ok(first.data()[0])
 }
 
+fn a_state_outlasts_the_next_copy(session: &mut Session) -> Result<f32> {
+    let first = session.state::<f32>(0)?;
+    session.state::<f32>(0)?; // E0499
+    Ok(first.data()[0])
+}
+
 fn two_threads_run_one_session(session: &mut Session, x: &Tensor<f32>) {
     thread::scope(|scope| {
         scope.spawn(|| session.run(x, x).is_ok());
