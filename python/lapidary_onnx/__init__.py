@@ -8,7 +8,7 @@ outputs = session.run(None, {"x": array})
 
 from ._binding import IOBinding
 from ._compiler import compile
-from ._description import ModelMetadata, NodeArg
+from ._description import ModelMetadata, NodeArg, StateArg
 from ._native import version as __version__
 from ._options import (
     ExecutionMode,
@@ -41,6 +41,7 @@ __all__ = [
     "OrtValue",
     "RunOptions",
     "SessionOptions",
+    "StateArg",
     "__version__",
     "compile",
     "disable_telemetry_events",

@@ -31,6 +31,17 @@ def describe(port: Port) -> NodeArg:
     return NodeArg(port.name, f"optional({text})" if port.is_optional else text, list(shape))
 
 
+@dataclass(frozen=True)
+class StateArg(NodeArg):
+    """What a session keeps from run to run. It has the name of the input that it feeds."""
+
+    growing_axis: int | None
+
+
+def describe_state(port: Port) -> StateArg:
+    return StateArg(**vars(describe(port)), growing_axis=port.growing_axis)
+
+
 @dataclass
 class ModelMetadata:
     producer_name: str = ""

@@ -32,6 +32,7 @@ _PHRASES = {
     "a stream from lapidary_set_stream()": "the 'user_compute_stream'",
     "give lapidary_set_stream() that stream": "make that stream the 'user_compute_stream'",
     ", or name it with the option 'weights'": ", or name it with load(weights=...)",
+    "lapidary_reset_state()": "reset_state()",
     "option 'device'": "option 'device_id'",
     "option 'memory_limit'": "option 'gpu_mem_limit'",
     "compile the model with --target x86-64": "compile the model for the CPUExecutionProvider",

@@ -5,6 +5,7 @@ One that means nothing here is accepted if to ignore it changes no result, and e
 
 import enum
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -117,6 +118,8 @@ class SessionOptions:
     # Likewise: by the name of a dynamic dimension, its least and greatest size, and its usual one.
     dimension_ranges: dict[str, tuple[int, int]] = field(default_factory=dict)
     typical_sizes: dict[str, int] = field(default_factory=dict)
+    # Likewise: for inputs, the outputs that the session keeps for them, as in --state.
+    state: dict[str, str] = field(default_factory=dict)
     # From 3 on, a compile shows no progress.
     log_severity_level: int = -1
     # A session refuses any but "".
@@ -184,6 +187,9 @@ class SessionOptions:
                 raise TypeError(f"dimension_ranges[{name!r}] must be a pair, such as (1, 512)")
             flags.append(f"--dim={name}={bounds[0]}..{bounds[1]}")
         flags += [f"--typical={name}={size}" for name, size in sorted(self.typical_sizes.items())]
+        if not isinstance(self.state, Mapping):
+            raise TypeError("state must map inputs to outputs, as in {'past.*': 'present.*'}")
+        flags += [f"--state={past}={present}" for past, present in sorted(self.state.items())]
         return [*flags, *self.compiler_flags]
 
 

@@ -10,7 +10,8 @@ from typing import Any
 from ._binding import IOBinding
 from ._cache import obtain_library
 from ._compiler import StrPath, as_model
-from ._description import ModelMetadata, NodeArg, describe
+from ._description import ModelMetadata, NodeArg, StateArg, describe, describe_state
+from ._dtypes import Array
 from ._library import open_library
 from ._native import Library, Runner
 from ._options import RunOptions, SessionOptions, check_options, refuse
@@ -25,7 +26,7 @@ _IGNORED_KEYWORDS = ("disabled_optimizers", "enable_fallback")
 class InferenceSession:
     """A model, which is compiled on first use and then comes from the cache.
 
-    Any number of threads may run it at once.
+    Any number of threads may run it at once, or in turn if it has state.
     """
 
     def __init__(
@@ -49,7 +50,10 @@ class InferenceSession:
     def set_providers(
         self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
     ) -> None:
-        """Moves to the first of `providers` that this machine has, or else to the CPU."""
+        """Moves to the first of `providers` that this machine has, or else to the CPU.
+
+        Any state starts anew.
+        """
         model = Path(self._model_path) if self._model_path else self._model_bytes
         if model is None:
             refuse("set_providers on a library", "its target was chosen when it was compiled")
@@ -139,6 +143,30 @@ class InferenceSession:
 
     def get_outputs(self) -> list[NodeArg]:
         return [describe(port) for port in self._library.outputs()]
+
+    def get_states(self) -> list[StateArg]:
+        """What `SessionOptions.state` has the session keep. The inputs and outputs lack these."""
+        return [describe_state(port) for port in self._library.states()]
+
+    def reset_state(self) -> None:
+        """Makes every state what it is in a new session."""
+        self._runner.reset_state()
+
+    def truncate_state(self, length: int) -> None:
+        """Drops what lies past `length` from each state that grows."""
+        self._runner.truncate_state(length)
+
+    def get_state_length(self) -> int:
+        """That of the longest state that grows."""
+        return self._runner.get_state_length()
+
+    def get_state(self, name: str) -> Array:
+        """Returns a copy, laid out as the model's input is."""
+        return self._runner.get_state(name)
+
+    def set_state(self, name: str, value: object) -> None:
+        """Sets a state to a copy of `value`, which is any tensor that `run` would take."""
+        self._runner.set_state(name, value)
 
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._library.metadata())

@@ -36,6 +36,10 @@ public:
   /// Returns a value that shares no memory with the session.
   nb::object takeOutput(const Port &port);
 
+  /// Both copy.
+  void setState(const Port &port, nb::handle value);
+  nb::object takeState(const Port &port);
+
 private:
   /// A tensor as the C API takes it.
   struct View {

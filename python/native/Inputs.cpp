@@ -99,4 +99,15 @@ void Call::setInputs(const nb::dict &feed) {
       inputs.find(name);
 }
 
+void Call::setState(const Port &port, nb::handle value) {
+  constexpr int32_t noDevice = -1;
+  View x = view(marshal("prepare_input", nb::cast(port), value, noDevice));
+  int32_t status = LAPIDARY_OK;
+  unlocked([&] {
+    status = library.set_state(session, port.index, port.dtype, x.shape.data(),
+                               x.rank(), x.data, x.bytes);
+  });
+  library.check(status);
+}
+
 } // namespace lapidary::python

@@ -11,6 +11,11 @@ namespace lapidary::python {
   __builtin_unreachable();
 }
 
+void Ports::add(Port port) {
+  indices[port.name] = port.index;
+  all.push_back(std::move(port));
+}
+
 const Port &Ports::find(nb::handle name) const {
   PyObject *index = PyDict_GetItemWithError(indices.ptr(), name.ptr());
   if (PyErr_Occurred())
@@ -64,11 +69,11 @@ Library::Library(const nb::bytes &path) : handle(load(path)) {
   for (Ports *ports : {&inputs, &outputs}) {
     bool isInput = ports == &inputs;
     int32_t count = isInput ? input_count(model) : output_count(model);
-    for (int32_t index = 0; index < count; ++index) {
-      ports->all.push_back(readPort(isInput, index));
-      ports->indices[ports->all.back().name] = index;
-    }
+    for (int32_t index = 0; index < count; ++index)
+      ports->add(readPort(isInput, index));
   }
+  for (int32_t index = 0; state_count && index < state_count(model); ++index)
+    states.add(readState(index));
 }
 
 void Library::check(int32_t status) const {
@@ -111,6 +116,25 @@ Port Library::readPort(bool isInput, int32_t index) const {
   if (port.kind == LAPIDARY_TENSOR && !port.isOptional && !port.isPacked &&
       port.dtype != LAPIDARY_STRING && std::ranges::count(shape, -1) == 0)
     port.fixedShape.emplace(shape.begin(), shape.end());
+  return port;
+}
+
+Port Library::readState(int32_t index) const {
+  Port port;
+  const char *text = nullptr;
+  const int64_t *sizes = nullptr;
+  int32_t rank = 0, axis = 0;
+  check(state_info(model, index, &text, &port.dtype, &sizes, &rank, &axis));
+  port.name = decode(text);
+  port.index = index;
+  port.kind = LAPIDARY_TENSOR;
+  port.numpyType = marshal("numpy_type", port.dtype);
+  if (axis >= 0)
+    port.growingAxis = axis;
+  nb::list dimensions;
+  for (int64_t size : Shape(sizes, rank))
+    dimensions.append(size >= 0 ? nb::cast(size) : nb::none());
+  port.dimensions = dimensions;
   return port;
 }
 

@@ -10,7 +10,7 @@
 
 namespace lapidary::python {
 
-/// An input or an output.
+/// An input, an output or a state.
 struct Port {
   nb::object name;
   int32_t index = 0, kind = 0, dtype = 0, keyDtype = 0;
@@ -23,9 +23,12 @@ struct Port {
   bool isPacked = false;
   /// The shape, if this is a tensor of plain numbers with no open size.
   std::optional<std::vector<int64_t>> fixedShape;
+  /// For a state whose size changes from run to run.
+  std::optional<int32_t> growingAxis;
 };
 
 struct Ports {
+  void add(Port port);
   /// Raises InvalidArgument if no port has the name.
   const Port &find(nb::handle name) const;
 
@@ -51,6 +54,7 @@ private:
   void *find(const char *name) const;
   void *require(const char *name) const;
   Port readPort(bool isInput, int32_t index) const;
+  Port readState(int32_t index) const;
 
   std::unique_ptr<void, Unloader> handle;
 
@@ -59,12 +63,16 @@ public:
   decltype(&lapidary_##name) name =                                            \
       reinterpret_cast<decltype(&lapidary_##name)>(                            \
           require("lapidary_" #name));
+#define LATER_FUNCTION(name)                                                   \
+  decltype(&lapidary_##name) name =                                            \
+      reinterpret_cast<decltype(&lapidary_##name)>(find("lapidary_" #name));
 #include "python/native/Functions.def"
 
   /// The NAME of libNAME.so.
   nb::object name;
   const lapidary_model *model = nullptr;
-  Ports inputs{"input", {}, {}}, outputs{"output", {}, {}};
+  Ports inputs{"input", {}, {}}, outputs{"output", {}, {}},
+      states{"state", {}, {}};
 };
 
 } // namespace lapidary::python

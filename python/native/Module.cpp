@@ -26,12 +26,14 @@ static void defineLibrary(nb::module_ &module) {
       .def_ro("key_dtype", &Port::keyDtype)
       .def_ro("is_optional", &Port::isOptional)
       .def_ro("has_default", &Port::hasDefault)
-      .def_ro("dimensions", &Port::dimensions);
+      .def_ro("dimensions", &Port::dimensions)
+      .def_ro("growing_axis", &Port::growingAxis);
   nb::class_<Library>(module, "Library")
       .def(nb::init<const nb::bytes &>())
       .def_ro("name", &Library::name)
       .def("inputs", [](const Library &self) { return self.inputs.all; })
       .def("outputs", [](const Library &self) { return self.outputs.all; })
+      .def("states", [](const Library &self) { return self.states.all; })
       .def("metadata", &Library::readMetadata);
 }
 
@@ -55,7 +57,12 @@ static void defineRunner(nb::module_ &module) {
            "library"_a, "options"_a, "stream"_a.none(), nb::keep_alive<1, 2>())
       .def("device", &Runner::getDevice)
       .def("run", &Runner::run, "names"_a.none(), "feed"_a.none(),
-           "cancellation"_a.none(), "destinations"_a.none());
+           "cancellation"_a.none(), "destinations"_a.none())
+      .def("reset_state", &Runner::resetState)
+      .def("truncate_state", &Runner::truncateState)
+      .def("get_state_length", &Runner::getStateLength)
+      .def("get_state", &Runner::getState)
+      .def("set_state", &Runner::setState, "name"_a, "value"_a.none());
 }
 
 static nb::list listDtypes() {

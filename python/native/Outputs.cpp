@@ -142,4 +142,15 @@ nb::object Call::takeOutput(const Port &port) {
   return port.kind == LAPIDARY_SEQUENCE ? takeSequence(port) : takeMaps(port);
 }
 
+nb::object Call::takeState(const Port &port) {
+  const int64_t *sizes = nullptr;
+  const void *data = nullptr;
+  int32_t rank = 0, status = LAPIDARY_OK;
+  unlocked([&] {
+    status = library.get_state(session, port.index, &sizes, &rank, &data);
+  });
+  library.check(status);
+  return copyValues(port, Shape(sizes, rank), data);
+}
+
 } // namespace lapidary::python

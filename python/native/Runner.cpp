@@ -6,8 +6,9 @@ namespace lapidary::python {
 /// The use of one session by one call.
 class Lease {
 public:
-  Lease(Runner &runner, Cancellation *cancellation)
-      : runner(runner), cancellation(cancellation), session(take(runner)) {
+  explicit Lease(Runner &runner, Cancellation *cancellation = nullptr)
+      : runner(runner), cancellation(cancellation), turn(awaitTurn(runner)),
+        session(take(runner)) {
     setCancelled(cancellation && cancellation->requested);
     if (cancellation)
       cancellation->runs.push_back(this);
@@ -26,6 +27,16 @@ public:
   }
 
 private:
+  /// Whoever has the turn needs Python's lock to give it up.
+  static std::unique_lock<std::mutex> awaitTurn(Runner &runner) {
+    if (!runner.hasState())
+      return {};
+    std::unique_lock turn(runner.turn, std::try_to_lock);
+    if (!turn)
+      unlocked([&] { turn.lock(); });
+    return turn;
+  }
+
   /// The latest to be used has its memory in the caches.
   static lapidary_session *take(Runner &runner) {
     if (runner.idle.empty())
@@ -37,6 +48,7 @@ private:
 
   Runner &runner;
   Cancellation *cancellation;
+  std::unique_lock<std::mutex> turn;
   lapidary_session *session;
 };
 
@@ -109,6 +121,37 @@ nb::list Runner::run(nb::handle names, nb::handle feed,
   for (const Port *port : wanted)
     results.append(call.takeOutput(*port));
   return results;
+}
+
+// A library with no state may be of a release that lacks these functions.
+
+void Runner::resetState() {
+  if (hasState())
+    library.check(library.reset_state(Lease(*this).get()));
+}
+
+void Runner::truncateState(int64_t length) {
+  if (hasState())
+    library.check(library.truncate_state(Lease(*this).get(), length));
+}
+
+int64_t Runner::getStateLength() {
+  int64_t length = 0;
+  if (hasState())
+    library.check(library.get_state_length(Lease(*this).get(), &length));
+  return length;
+}
+
+nb::object Runner::getState(nb::handle name) {
+  const Port &port = library.states.find(name);
+  Lease session(*this);
+  return Call(library, session.get()).takeState(port);
+}
+
+void Runner::setState(nb::handle name, nb::handle value) {
+  const Port &port = library.states.find(name);
+  Lease session(*this);
+  Call(library, session.get()).setState(port, value);
 }
 
 } // namespace lapidary::python

@@ -3,6 +3,8 @@
 
 #include "python/native/Library.h"
 
+#include <mutex>
+
 namespace lapidary::python {
 
 class Lease;
@@ -24,6 +26,8 @@ private:
 /// A session of the C API is for one thread at a time, so each call leases one
 /// that is idle, or makes another. They share the weights and the workers.
 /// Python's lock guards the list, and is released while a session works.
+///
+/// A model with state has one session, at which the calls take turns.
 class Runner {
 public:
   /// `options` is an iterator of the options of each session, as bytes.
@@ -41,15 +45,24 @@ public:
   nb::list run(nb::handle names, nb::handle feed, Cancellation *cancellation,
                const std::optional<nb::dict> &destinations);
 
+  void resetState();
+  void truncateState(int64_t length);
+  int64_t getStateLength();
+  nb::object getState(nb::handle name);
+  void setState(nb::handle name, nb::handle value);
+
 private:
   friend class Lease;
   lapidary_session *createSession();
+  bool hasState() const { return !library.states.all.empty(); }
 
   const Library &library;
   nb::object options;
   std::optional<uintptr_t> stream;
   int32_t device = -1;
   std::vector<lapidary_session *> idle;
+  /// Held by the call that has the session of a model with state.
+  std::mutex turn;
 };
 
 } // namespace lapidary::python

@@ -9,6 +9,8 @@ import pytest
 
 import lapidary_onnx as ort
 from e2e.python.samples import AFFINE, X, Y, open_session, serialize
+from e2e.python.states import check_state
+from e2e.runtime.samples import STEPS
 from lapidary_onnx import errors
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
@@ -87,8 +89,18 @@ def check_pytorch():
                 ).all()
 
 
+def check_state_on_the_device():
+    options = ort.SessionOptions(state={"past": "present", "count": "next"})
+    session, other = (open_session(STEPS, options, [CUDA]) for _ in range(2))
+    check_state(session, other, errors.InvalidArgument)
+    past = np.float32([[1, 2], [3, 4]])
+    session.set_state("past", ort.OrtValue.ortvalue_from_numpy(past, "cuda"))
+    assert (session.get_state("past") == past).all()
+
+
 def main(is_real):
     check_providers()
+    check_state_on_the_device()
     check_values_stay_on_the_device()
     check_bindings()
     if is_real and importlib.util.find_spec("torch"):
