@@ -3,7 +3,6 @@
 import sys
 
 import gpt
-import numpy as np
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
@@ -12,24 +11,16 @@ tokenizer = Tokenizer.from_pretrained("distilbert/distilgpt2")
 tokens = tokenizer.encode(prompt).ids
 session = gpt.Session()
 
-# The keys and values of each layer, [batch, heads, tokens, size], start with no tokens.
-cache = {
-    port.name: np.zeros((1, port.shape[1], 0, port.shape[3]), np.float32)
-    for port in session.get_inputs()
-    if port.name.startswith("past_key_values.")
-}
-presents = [name.replace("past_key_values", "present") for name in cache]
-
 print(prompt, end="", flush=True)
 stream = DecodeStream(skip_special_tokens=True)
 for position in range(len(tokens) + count - 1):
+    # The session keeps the keys and values of the tokens before this one.
     step = {
         "input_ids": [[tokens[position]]],
         "position_ids": [[position]],
         "attention_mask": [[1] * (position + 1)],
     }
-    logits, *grown = session.run(["logits", *presents], step | cache)
-    cache = dict(zip(cache, grown, strict=True))
+    [logits] = session.run(["logits"], step)
     if position == len(tokens) - 1:
         tokens.append(int(logits[0, -1].argmax()))
         if tokens[-1] == tokenizer.token_to_id("<|endoftext|>"):
