@@ -103,7 +103,10 @@ def PackOperands : Pass<"nn-pack-operands", "::mlir::ModuleOp"> {
   let description = [{
     For registers, a product's columns go in panels, with as many elements of a
     column together as the machine's rows of the table take. For shared memory,
-    each operand is made dense along the depth. A gather of the same weights
+    each operand is made dense along the depth.
+
+    Where an input or a cache would be packed for rows that may be few, a branch
+    does that only in the runs that have enough. A gather of the same weights
     reads them there, so that tied embeddings are stored once.
   }];
 }
@@ -146,6 +149,7 @@ def HoistInvariants : Pass<"nn-hoist-invariants", "::mlir::ModuleOp"> {
   let description = [{
     Constants leave branches too, since folding looks only outside of them. So
     the weights of a recurrent layer or of a branch are packed like any others.
+    What is no constant, and only one side of a branch needs, moves into that.
   }];
 }
 

@@ -1,4 +1,5 @@
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/State.h"
 #include "passes/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -54,6 +55,22 @@ static void hoistFrom(Operation *parent, const DenseSet<Value> &constants) {
   }
 }
 
+/// Moves into a side of `branch` the maps before it that only that side needs.
+static void sinkInto(IfOp branch, const DenseSet<Value> &constants) {
+  auto earlier = llvm::to_vector(llvm::make_pointer_range(
+      llvm::make_range(branch->getBlock()->begin(), branch->getIterator())));
+  for (Operation &op : llvm::make_pointee_range(llvm::reverse(earlier))) {
+    if (!isa<MapOp, ReshapeOp>(op) || isCarry(&op) || op.use_empty() ||
+        constants.contains(op.getResult(0)))
+      continue;
+    for (Region &side : branch->getRegions())
+      if (llvm::all_of(op.getUsers(), [&](Operation *user) {
+            return side.isAncestor(user->getParentRegion());
+          }))
+        op.moveBefore(&side.front().front());
+  }
+}
+
 namespace {
 
 struct HoistInvariants : impl::HoistInvariantsBase<HoistInvariants> {
@@ -65,6 +82,8 @@ struct HoistInvariants : impl::HoistInvariantsBase<HoistInvariants> {
         if (isa<IfOp, LoopOp>(op))
           hoistFrom(op, constants);
       });
+      for (IfOp branch : collect<IfOp>(function))
+        sinkInto(branch, constants);
     }
   }
 };

@@ -20,6 +20,9 @@ namespace lapidary {
 
 using namespace nn;
 
+/// With fewer rows to read an operand, a copy costs more than it saves.
+constexpr int64_t fewestRows = 4;
+
 namespace {
 
 /// How a `dot` reads one of its operands.
@@ -32,7 +35,8 @@ struct Operand {
   bool hasLongRuns;
   /// Whether it is a window that reads some elements at several indices.
   bool slides;
-  /// Whether each element is read often enough to pay for a copy.
+  /// How often each element is read, and whether that usually pays for a copy.
+  Expr reuse = 1;
   bool isReused;
   /// Whether only one operand of the `dot` varies along a row.
   bool isOuterProduct;
@@ -46,6 +50,7 @@ private:
   void prepareForRegisters(MapOp map, const Operand &operand, unsigned column);
   void prepareForSharedTiles(MapOp map, const Operand &operand,
                              unsigned column);
+  bool mayWasteCopy(const Operand &operand);
   bool prepareGroups(MapOp map, ReduceOp dot, unsigned column);
   void packIntoPanels(MapOp map, LoadOp load, unsigned column, int64_t width,
                       bool hasGroups = false);
@@ -162,10 +167,9 @@ static void padInMemory(MapOp map, LoadOp load) {
 
 Operand::Operand(ReduceOp dot, LoadOp load, unsigned column, const Sizes &sizes)
     : load(load) {
-  // Below these, a copy costs more than it saves.
-  constexpr int64_t fewestRows = 4, shortestRun = 16;
+  constexpr int64_t shortestRun = 16;
   Shape extents = getLoopExtents(load);
-  Expr reuse = 1, reads = 1;
+  Expr reads = 1;
   for (auto [loop, extent] : llvm::enumerate(extents))
     (usesLoop(load, loop) ? reads : reuse) *= extent;
   innermost = extents.size() - 1;
@@ -200,6 +204,31 @@ static bool isUniformInPanel(LoadOp load, unsigned column, int64_t width) {
   });
 }
 
+/// Whether a run may have too few rows to pay for packing a matrix that is an
+/// input or a cache, though the typical run has enough. That is so in decoding.
+bool PackOperands::mayWasteCopy(const Operand &operand) {
+  LoadOp load = operand.load;
+  Value source = getPrefix(load.getSource());
+  if (auto concat = source.getDefiningOp<ConcatOp>())
+    source = getPrefix(concat.getParts().front());
+  return isa<BlockArgument>(source) && hasLinearIndices(load) &&
+         cast<ReduceOp>(load->getParentOp()).getExtents().size() == 1 &&
+         sizes.getRange(operand.reuse).min < fewestRows;
+}
+
+/// Moves `map` into a branch for runs with enough `rows`. The others get a copy
+/// of it as it is now.
+static void branchOnRows(MapOp map, const Expr &rows) {
+  ImplicitLocOpBuilder b(map.getLoc(), map);
+  auto branch = IfOp::create(b, TypeRange(map.getType()), rows - fewestRows,
+                             ArrayRef<SizeSymbol>());
+  map.replaceAllUsesWith(branch.getResult(0));
+  b.createBlock(&branch.getElseRegion());
+  PassOp::create(b, ArrayRef<Expr>(), b.clone(*map)->getResults());
+  b.createBlock(&branch.getThenRegion());
+  map->moveBefore(PassOp::create(b, ArrayRef<Expr>(), map.getResult()));
+}
+
 void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
                                        unsigned column) {
   LoadOp load = operand.load;
@@ -207,12 +236,15 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
     // Weights that fill up a last block are read twice, but in no window.
     bool isConstant = constants.contains(load.getSource());
     if ((operand.slides && (!isConstant || hasLinearIndices(load))) ||
-        load.getPadding() || !load.getVariables().empty())
+        load.getPadding() || !load.getVariables().empty()) {
       makeContiguous(map, load, column);
-    else if (isConstant
-                 ? !isUniformInPanel(load, column, machine.getPanelWidth())
-                 : operand.isOuterProduct && operand.isReused)
+    } else if (isConstant
+                   ? !isUniformInPanel(load, column, machine.getPanelWidth())
+                   : operand.isOuterProduct && operand.isReused) {
+      if (mayWasteCopy(operand))
+        branchOnRows(map, operand.reuse);
       packIntoPanels(map, load, column, machine.getPanelWidth());
+    }
     return;
   }
   if (operand.hasLongRuns) {

@@ -6,7 +6,7 @@
 // PLAIN: nn.input_size
 // PLAIN-NEXT: nn.map <[s0, 32], f32>
 // PACKED: nn.input_size
-// PACKED-NEXT: nn.map <[2, 64, 16], f32>
+// PACKED: nn.map <[2, 64, 16], f32>
 func.func @main(%a: !nn.tensor<[s0, 64], f32>, %b: !nn.tensor<[64, 32], f32>) -> !nn.tensor<[s0, 32], f32> {
   nn.input_size s0<ROWS>
   %y = nn.map <[s0, 32], f32> {
