@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CodePoints = 0x110000, LongestTable = 1 << 26 };
+enum { CodePoints = 0x110000, LargestTable = 1 << 26 };
 
 /// The classes of characters, as prepare.py numbers them.
 typedef enum { Other, Letter, Digit, Space, End } Class;
@@ -32,9 +32,11 @@ struct Tokenizer {
 };
 
 static void *readTable(FILE *file, size_t size, int64_t count) {
-  void *table =
-      count > 0 && count <= LongestTable ? malloc(size * count) : NULL;
-  if (table && fread(table, size, count, file) == (size_t)count)
+  size_t bytes = size * count;
+  if (bytes == 0 || bytes > LargestTable)
+    return NULL;
+  void *table = malloc(bytes);
+  if (table && fread(table, bytes, 1, file) == 1)
     return table;
   free(table);
   return NULL;
