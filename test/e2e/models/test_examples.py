@@ -166,9 +166,10 @@ def test_chat_says_what_onnxruntime_does(model, scratch):
         "My name is Ada. What is the capital of France?",
         "What is my name?",
         "/new",
-        "Repeat these emojis: 💎🎉🦉",
         "Explain in detail how diamonds are cut.",
         "Thanks!",
+        "/new",
+        "Repeat these emojis: 💎🎉🦉",
     ]
     text = chat(model, scratch, turns, 40)
     assert text == "".join(f"{answer}\n" for answer in converse_with_peer(model, turns, 40))
