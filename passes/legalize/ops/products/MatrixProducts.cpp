@@ -17,6 +17,9 @@ Tensor multiplyMatrices(Node &n, Tensor a, Tensor b) {
   ArrayRef<Expr> batchOfB = b.shape().drop_back(hasColumns ? 2 : 1);
   Expr depth =
       n.requireEqual(a.dim(-1), b.dim(hasColumns ? -2 : -1), innerSizesDiffer);
+  // Fusion can then see that a sum takes whole rows, such as a softmax's.
+  if (!depth.getConstant())
+    depth = a.dim(-1);
 
   Shape shape = n.broadcastShapes(batchOfA, batchOfB);
   size_t batchRank = shape.size();
