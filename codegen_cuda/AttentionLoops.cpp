@@ -6,6 +6,7 @@
 #include "codegen/LongSum.h"
 #include "codegen_cuda/Loops.h"
 #include "codegen_cuda/WarpProduct.h"
+#include "dialects/nn/Attention.h"
 
 #include <numbers>
 
@@ -65,7 +66,8 @@ static Scalar weighRow(Emitter &e, int64_t i, MutableArrayRef<Value> scores,
   LLVM::StoreOp::create(e, after, reference);
   // While every key is masked, every weight is 0.
   Scalar shift = select(after == -INFINITY, after.like(0), after);
-  Scalar scale = approximateExp(e, before - shift);
+  Scalar scale = select(before == INFINITY, before.like(1),
+                        approximateExp(e, before - shift));
   Scalar total = scale * Scalar(e, state.totals[i]);
   for (Value &score : scores) {
     score = approximateExp(e, Scalar(e, score) - shift);
@@ -82,12 +84,10 @@ static Values normalize(Emitter &e, const AttentionForm &form, State state) {
   Values results;
   for (auto [i, part] : llvm::enumerate(state.totals)) {
     Scalar total = joinRow(e, nn::Combiner::Add, {e, part});
-    Scalar inverse = 1 / total;
-    Scalar hasNoKeys = e.evaluate(form.keys.rows.size()) == 0;
-    Scalar isZero = form.attend.getNanAsZero() ? !(total > 0) : hasNoKeys;
+    Scalar inverse = nn::Attention(form.attend)
+                         .getInverse(total, e.evaluate(form.keys.rows.size()));
     for (Value sum : state.getRow(static_cast<int64_t>(i)))
-      results.push_back(
-          select(isZero, total.like(0), inverse * Scalar(e, sum)));
+      results.push_back(inverse * Scalar(e, sum));
   }
   return results;
 }
@@ -170,6 +170,9 @@ bool emitAttention(Emitter &e, exec::StageOp first, exec::StageOp stage,
       }
       scales.totals[i] = weighRow(e, i, scores, references[i], state);
       llvm::fill(scales.getRow(i), scales.totals[i]);
+      if (attend.getNanAsZero())
+        for (Value &weight : scores)
+          weight = select(isNan({e, weight}), lowest.like(0), {e, weight});
       for (int64_t j = 0; j < scoring.width; j += 2) {
         Value pair = e.forEachLane(
             {.lanes = 2}, [&](int64_t lane) { return scores[j + lane]; });

@@ -7,7 +7,8 @@ from e2e.tuned import layers
 from e2e.tuned.compare import check as check_on
 from e2e.tuned.graphs import BOOL, Graph
 from support import harness
-from support.targets import Cpu
+from support.peer import open_peer
+from support.targets import Gpu
 
 pytestmark = [pytest.mark.products, pytest.mark.aarch64]
 
@@ -99,8 +100,7 @@ def test_more_keys_than_one_run(target):
     q, k, v = g.input(1, 1, queries, 16), g.input(1, 1, keys, 16), g.input(1, 1, keys, 16)
     visible = window(g, q, k, 6500)
     g.output(layers.attention(g, q, k, v, lambda x: g.Where(visible, g.Mul(x, 6.0), LOWEST)))
-    if isinstance(target, Cpu):
-        check_on(g, target, dynamic=True)
+    check_on(g, target, dynamic=True)
 
 
 def test_memory_is_linear_in_the_length(tmp_path):
@@ -109,6 +109,28 @@ def test_memory_is_linear_in_the_length(tmp_path):
     sizes = "--dim", "n150_1_4=3000", "--dim", "n330_700_4=5000"
     harness.lapidary("compile", path, "-o", tmp_path, "--dump-dir", tmp_path, *sizes)
     assert "exec.arena" not in (tmp_path / "3-plan.mlir").read_text()
+
+
+def test_sizes_without_names(back_end):
+    """Nothing says that they are equal, so each may be broadcast."""
+    model = harness.parse("""
+    g (float[?, ?, 16] q, float[?, 16, ?] k, float[?, ?, 16] v, float[?, 1, ?] mask)
+      => (float[?, ?, 16] y) {
+      products = MatMul(q, k)
+      scores = Add(products, mask)
+      weights = Softmax(scores)
+      y = MatMul(weights, v)
+    }""")
+    library, peer = back_end.load(model), open_peer(model)
+    rng = np.random.default_rng(0)
+    for shapes in (
+        [(2, 20, 16), (2, 16, 70), (2, 70, 16), (2, 1, 70)],
+        [(1, 2, 16), (3, 16, 300), (1, 300, 16), (1, 1, 1)],
+        [(1, 20, 16), (1, 16, 1), (2, 70, 16), (2, 1, 70)],
+    ):
+        inputs = [rng.standard_normal(shape, np.float32) for shape in shapes]
+        expected = peer.run(None, dict(zip(["q", "k", "v", "mask"], inputs, strict=True)))
+        np.testing.assert_allclose(library.run(inputs)[0], expected[0], atol=2e-5)
 
 
 def attend_in_float64(q, k, v, change, nan_as_zero):
@@ -133,8 +155,6 @@ MASKS = {
 @pytest.mark.parametrize("mask", MASKS)
 def test_hidden_blocks_change_no_result(back_end, mask, nan_as_zero):
     """Whatever is not finite in a masked block shows as it would with a softmax in memory."""
-    if not isinstance(back_end, Cpu) and nan_as_zero:
-        pytest.skip("on a GPU a row with no weights gives 0 whatever its values")
     node, change = MASKS[mask]
     library = back_end.load(
         harness.parse(f"""
@@ -169,7 +189,7 @@ def test_hidden_blocks_change_no_result(back_end, mask, nan_as_zero):
 
 
 def test_huge_values_do_not_overflow(back_end):
-    if not isinstance(back_end, Cpu):
+    if isinstance(back_end, Gpu):
         pytest.skip("a GPU sums the values before it divides")
     g = Graph()
     queries, keys = (20, 1, 1), (500, 400, 0)
