@@ -20,16 +20,20 @@ bool runsInLockstep(exec::KernelOp kernel) {
   if (extents.empty() || !extents.back().getConstant())
     return false;
   unsigned column = extents.size() - 1;
+  // A loop's index is the same in all lanes, since its bounds are.
+  auto isUniform = [&](Value value) {
+    return isa<BlockArgument>(value) || !nn::getLoopsUsed(value).test(column);
+  };
   return llvm::all_of(nn::collect<Operation *>(kernel), [&](Operation *op) {
     return TypeSwitch<Operation *, bool>(op)
-        .Case<nn::VariableOp, nn::ReadOp, scf::ForOp, scf::WhileOp>(
+        .Case<nn::VariableOp, nn::ReadOp, scf::WhileOp>(
             [](Operation *) { return false; })
         .Case([](nn::ReduceOp reduce) { return !!nn::getDemand(reduce); })
-        .Case([&](scf::IfOp branch) {
-          return !nn::getLoopsUsed(branch.getCondition()).test(column);
+        .Case<scf::IfOp, scf::ForOp>([&](Operation *) {
+          return llvm::all_of(op->getOperands(), isUniform);
         })
         .Case([&](nn::WriteOp write) {
-          return write.getVariables().empty() &&
+          return llvm::all_of(write.getVariables(), isUniform) &&
                  write.getIndices()[0].getStride(column) == 1;
         })
         .Default(true);

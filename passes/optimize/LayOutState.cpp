@@ -1,6 +1,5 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/TensorBuilder.h"
-#include "dialects/onnx/OnnxDialect.h"
 #include "passes/Passes.h"
 #include "passes/optimize/StateShape.h"
 
@@ -36,6 +35,9 @@ private:
   int64_t locate(int64_t axis) const { return inverse[axis]; }
   /// Takes the op of `use`, which has a view, along if it can.
   void follow(OpOperand &use);
+  /// Has a reshape that joins or splits only the other axes, as those of the
+  /// batch and the heads, work on the tensor behind its view.
+  void regroup(ReshapeOp reshape);
   void moveCarry(MapOp carry);
   void moveRoutine(RoutineOp routine, unsigned number);
 
@@ -51,11 +53,16 @@ struct LayOutState : impl::LayOutStateBase<LayOutState> {
 
 } // namespace
 
-AxisMover::AxisMover(const SizeRelations &relations, int64_t axis, int64_t rank)
-    : relations(relations), order(llvm::to_vector(llvm::seq(rank))) {
+/// The permutation that moves `axis` to the front.
+static SmallVector<int64_t> putFirst(int64_t axis, int64_t rank) {
+  auto order = llvm::to_vector(llvm::seq(rank));
   std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
-  inverse = invertPermutationVector(order);
+  return order;
 }
+
+AxisMover::AxisMover(const SizeRelations &relations, int64_t axis, int64_t rank)
+    : relations(relations), order(putFirst(axis, rank)),
+      inverse(invertPermutationVector(order)) {}
 
 void AxisMover::retype(Value tensor) {
   auto uses = llvm::to_vector(llvm::make_pointer_range(tensor.getUses()));
@@ -74,6 +81,23 @@ void AxisMover::retype(Value tensor) {
   for (OpOperand *use : uses)
     if (use->get() == view)
       follow(*use);
+}
+
+void AxisMover::regroup(ReshapeOp reshape) {
+  ArrayRef<Expr> from = getShape(reshape.getSource()), to = getShape(reshape);
+  if (getElementType(reshape.getSource()) != getElementType(reshape))
+    return;
+  for (int64_t axis : llvm::seq(std::ssize(to))) {
+    if (to[axis] != from[order.front()] ||
+        product(to.take_front(axis)) != product(from.take_front(order.front())))
+      continue;
+    SmallVector<int64_t> own = putFirst(axis, std::ssize(to));
+    TensorBuilder b(reshape);
+    Tensor grouped = b.reshape(b.tensor(moved.lookup(reshape.getSource())),
+                               applyPermutation(to, own));
+    return reshape.replaceAllUsesWith(
+        b.transpose(grouped, invertPermutationVector(own)).getValue());
+  }
 }
 
 void AxisMover::moveCarry(MapOp carry) {
@@ -110,7 +134,7 @@ void AxisMover::follow(OpOperand &use) {
   Operation *user = use.getOwner();
   if (auto reshape = dyn_cast<ReshapeOp>(user)) {
     if (!relations.onlyRenames(reshape))
-      return;
+      return regroup(reshape);
     demand(use);
     retype(reshape);
   } else if (auto concat = dyn_cast<ConcatOp>(user)) {
@@ -146,11 +170,13 @@ void AxisMover::demand(OpOperand &use) {
   }
 }
 
+/// Legalization leaves a port's name on the first of its tensors.
+static constexpr StringLiteral portNameAttrName = "onnx.name";
+
 /// The number of the argument or the result that starts the port `name`.
 static unsigned findPort(ArrayAttr ports, Attribute name) {
   const auto *found = llvm::find_if(ports, [&](Attribute attrs) {
-    return cast<DictionaryAttr>(attrs).get(onnx::OnnxDialect::nameAttrName) ==
-           name;
+    return cast<DictionaryAttr>(attrs).get(portNameAttrName) == name;
   });
   return found - ports.begin();
 }
@@ -159,7 +185,7 @@ static unsigned findPort(ArrayAttr ports, Attribute name) {
 static LogicalResult checkRank(func::FuncOp function, BlockArgument past,
                                unsigned number) {
   if (number + 1 < function.getNumResults() &&
-      !function.getResultAttr(number + 1, onnx::OnnxDialect::nameAttrName))
+      !function.getResultAttr(number + 1, portNameAttrName))
     return emitError(past.getLoc(), "it cannot be a state: only a run could "
                                     "tell the rank of its output");
   size_t rank = getShape(function.front().back().getOperand(number)).size();

@@ -191,59 +191,89 @@ static std::optional<StateShape> findRows(BlockArgument past, Value present) {
   return std::nullopt;
 }
 
+/// Whether `tensor` is a part of a concatenation along `axis`.
+static bool isJoinedAlong(Value tensor, int64_t axis) {
+  return llvm::any_of(tensor.getUsers(), [&](Operation *user) {
+    if (auto reshape = dyn_cast<ReshapeOp>(user))
+      return getShape(reshape).size() == getShape(tensor).size() &&
+             isJoinedAlong(reshape, axis);
+    auto concat = dyn_cast<ConcatOp>(user);
+    return concat && std::cmp_equal(concat.getAxis(), axis);
+  });
+}
+
+bool SizeRelations::mayGrow(BlockArgument past, int64_t axis,
+                            ArrayRef<Expr> next) const {
+  const Expr &size = getShape(past)[axis];
+  if (size.getConstant() || findNamesake(size))
+    return false;
+  return isJoinedAlong(past, axis) ||
+         llvm::any_of(next, [&](const Expr &other) {
+           bool isSymbol = other.getAtom() && other.getAtom()->isSymbol();
+           return !isSymbol && dependsOn(other, size);
+         });
+}
+
+FailureOr<Expr> SizeRelations::findFirstSize(BlockArgument past, Value present,
+                                             int64_t axis) const {
+  const Expr &size = getShape(past)[axis];
+  std::optional<Expr> first = findNamesake(size);
+  if (!first)
+    first = findFixed(size, getSizes(present, axis, /*isUsual=*/false));
+  if (first)
+    return *first;
+  InFlightDiagnostic error = emitError(past.getLoc());
+  error << "it cannot be a state: nothing tells what its size '"
+        << getName(*size.getAtom()) << "', on axis " << axis
+        << ", is in the first run";
+  error.attachNote() << "fix that size with --dim or --shape";
+  return error;
+}
+
+/// Checks that a state can keep its fixed size on `axis`, which its output has
+/// as one of `next`.
+static LogicalResult checkFixed(BlockArgument past, int64_t axis, bool grows,
+                                ArrayRef<Expr> next) {
+  const Expr &size = getShape(past)[axis];
+  auto differs = [&](const Expr &other) {
+    return isAtMost(other + 1, size) || isAtMost(size + 1, other);
+  };
+  if (!grows && (next.empty() || !llvm::all_of(next, differs)))
+    return success();
+  InFlightDiagnostic error = emitError(past.getLoc());
+  error << "it cannot be a state: its size on axis " << axis << " is fixed at "
+        << size.str() << ", but its output has another";
+  error.attachNote()
+      << "leave a size that grows open, in the model and in --dim and --shape";
+  return error;
+}
+
 FailureOr<StateShape> SizeRelations::addState(BlockArgument past,
                                               Value present) {
   ArrayRef<Expr> shape = getShape(past);
   std::optional<StateShape> rows = findRows(past, present);
   StateShape state = rows.value_or(StateShape());
-  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    const Expr &size = shape[axis];
+  for (int64_t axis : llvm::seq(std::ssize(shape))) {
     Index next = findAlternatives(getSizes(present, axis, /*isUsual=*/true));
-    bool grows = rows && state.grows && axis == state.outerAxis;
-    if (size.getConstant()) {
-      auto differs = [&](const Expr &other) {
-        return isAtMost(other + 1, size) || isAtMost(size + 1, other);
-      };
-      if (grows || (!next.empty() && llvm::all_of(next, differs))) {
-        InFlightDiagnostic error = emitError(past.getLoc());
-        error << "it cannot be a state: its size on axis " << axis
-              << " is fixed at " << size.str()
-              << ", but its output has another";
-        error.attachNote() << "leave a size that grows open, in the model and "
-                              "in --dim and --shape";
-        return error;
-      }
-      state.first.push_back(size);
-      continue;
-    }
-
-    std::optional<Expr> first = findNamesake(size);
-    // A sliding window, say, grows with no append.
-    if (!first && !rows && !state.grows &&
-        llvm::any_of(next, [&](const Expr &other) {
-          return !(other.getAtom() && other.getAtom()->isSymbol()) &&
-                 dependsOn(other, size);
-        })) {
+    if (!rows && !state.grows && mayGrow(past, axis, next)) {
       state.outerAxis = axis;
-      state.grows = grows = true;
+      state.grows = true;
     }
-    if (grows) {
+    bool grows = state.grows && axis == state.outerAxis;
+    if (shape[axis].getConstant()) {
+      if (failed(checkFixed(past, axis, grows, next)))
+        return failure();
+      state.first.push_back(shape[axis]);
+    } else if (grows) {
       state.first.push_back(0);
-      continue;
+    } else {
+      FailureOr<Expr> first = findFirstSize(past, present, axis);
+      if (failed(first))
+        return failure();
+      state.first.push_back(*first);
+      // The runtime sees to this.
+      addEquality(shape[axis], *first, body);
     }
-    if (!first)
-      first = findFixed(size, getSizes(present, axis, /*isUsual=*/false));
-    if (!first) {
-      InFlightDiagnostic error = emitError(past.getLoc());
-      error << "it cannot be a state: nothing tells what its size '"
-            << getName(*size.getAtom()) << "', on axis " << axis
-            << ", is in the first run";
-      error.attachNote() << "fix that size with --dim or --shape";
-      return error;
-    }
-    state.first.push_back(*first);
-    // The runtime sees to this.
-    addEquality(size, *first, body);
   }
   return state;
 }

@@ -41,6 +41,12 @@ private:
   std::optional<Expr> findNamesake(const Expr &symbol) const;
   /// The size that the graph leaves `symbol`, which comes back as `sizes`.
   std::optional<Expr> findFixed(const Expr &symbol, Index sizes) const;
+  /// Whether `past` grows along `axis`, though nothing is appended to it, as a
+  /// sliding window does. `next` has the alternatives of its output's size.
+  bool mayGrow(BlockArgument past, int64_t axis, ArrayRef<Expr> next) const;
+  /// For a dynamic `axis` that does not grow. It reports if nothing tells.
+  FailureOr<Expr> findFirstSize(BlockArgument past, Value present,
+                                int64_t axis) const;
   StringRef getName(const Atom &symbol) const;
 
   ArrayAttr names;

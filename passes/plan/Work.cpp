@@ -1,6 +1,7 @@
 #include "passes/plan/Work.h"
 
 #include "dialects/nn/Demand.h"
+#include "dialects/nn/State.h"
 #include "dialects/nn/Storage.h"
 #include "passes/plan/Footprint.h"
 #include "passes/plan/Placement.h"
@@ -198,7 +199,10 @@ Work countWork(Operation *op) {
     Value updated = number < op->getNumOperands()
                         ? op->getRegion(0).getArgument(number)
                         : Value();
-    work.bytes += updated && !tally.writtenInOpenLoops.contains(updated)
+    // The open loop over a cache's rows takes one step, but for padding.
+    bool isBounded =
+        !tally.writtenInOpenLoops.contains(updated) || nn::findCarry(result);
+    work.bytes += updated && isBounded
                       ? countBytesTouched(result, tally.writes[updated])
                       : countBytes(result);
   }

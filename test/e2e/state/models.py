@@ -166,7 +166,8 @@ MERGED = Decoder(
 
 # No size has a name, as in Silero's detector of speech.
 RECURRENT = Decoder(
-    """g (float[?, ?, 3] x, float[1, ?, 2] past_h) => (float[?, 1, ?, 2] y, float[1, ?, 2] present_h)
+    """g (float[?, ?, 3] x, float[1, ?, 2] past_h)
+      => (float[?, 1, ?, 2] y, float[1, ?, 2] present_h)
        <float[1, 2, 3] w = {0.5, -1, 0.25, 1, 0.5, -0.5}, float[1, 2, 2] r = {0.5, 1, -1, 0.25}> {
         y, present_h = RNN<hidden_size = 2>(x, w, r, , , past_h)
     }""",
@@ -201,6 +202,49 @@ REREAD = Decoder(
     [[x] for x in chunks(2, None)],
 )
 
+# Keys and values are one tensor, as in GPT-2, so neither is appended to where it lies.
+STACKED = Decoder(
+    """g (float[?, new, 4] x, float[2, ?, past, 4] past_both)
+      => (float[?, ?, 4] y, float[2, ?, ?, 4] present_both)
+       <int64 zero = {0}, int64 one = {1}, int64[1] front = {0}> {
+        old_key = Gather(past_both, zero)   old_value = Gather(past_both, one)
+        fresh = Sin(x)
+        key = Concat<axis = 1>(old_key, fresh)   value = Concat<axis = 1>(old_value, x)
+        y = Mul(key, value)
+        first = Unsqueeze(key, front)   second = Unsqueeze(value, front)
+        present_both = Concat<axis = 0>(first, second)
+    }""",
+    (2, 2, 0, 4),
+    WINDOW.steps,
+)
+
+# The state is the latest chunk, whatever its length.
+DELAY = Decoder(
+    """g (float[batch, new, 4] x, float[batch, past, 4] past_x)
+      => (float[batch, ?, 4] y, float[batch, new, 4] present_x) {
+        y = Concat<axis = 1>(past_x, x)
+        present_x = Identity(x)
+    }""",
+    (2, 0, 4),
+    WINDOW.steps,
+)
+
+# The batch and the heads become one axis, as in Whisper.
+JOINED_HEADS = Decoder(
+    """g (float[batch, 2, new, 8] x, float[batch, 2, past, 8] past_key)
+      => (float[?, ?, 1] y, float[batch, 2, total, 8] present_key)
+       <int64[1] two = {2}, int64[2] rest = {-1, 8}, int64[1] last = {2}> {
+        present_key = Concat<axis = 2>(past_key, x)
+        batch = Shape<end = 1>(x)
+        heads = Mul(batch, two)
+        shape = Concat<axis = 0>(heads, rest)
+        keys = Reshape(present_key, shape)
+        y = ReduceMax(keys, last)
+    }""",
+    (2, 2, 0, 8),
+    [[x] for x in chunks(2, 2, None, 8)],
+)
+
 DECODERS = {
     "concat": CONCAT,
     "attention": ATTENTION,
@@ -213,4 +257,7 @@ DECODERS = {
     "recurrent": RECURRENT,
     "window": WINDOW,
     "reread": REREAD,
+    "stacked": STACKED,
+    "delay": DELAY,
+    "joined_heads": JOINED_HEADS,
 }

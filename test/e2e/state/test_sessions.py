@@ -1,6 +1,7 @@
 """The C API for state."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor, wait
 from ctypes import POINTER, byref, c_char_p, c_float, c_int32, c_int64, c_void_p, cast
 
 import numpy as np
@@ -9,7 +10,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from e2e.runtime.machines import NON_BLOCKING, Machine
 from e2e.runtime.sessions import MODEL, assert_fails
-from e2e.state.models import CONCAT, DECODERS, FLAG, GROUP_QUERY, HEADER, RECURRENT, SCATTER
+from e2e.state.models import (
+    CONCAT,
+    DECODERS,
+    FLAG,
+    GROUP_QUERY,
+    HEADER,
+    JOINED_HEADS,
+    RECURRENT,
+    SCATTER,
+)
 from support.binding import ARGUMENT, CANCELLED, DATA, MEMORY, TENSOR, address, describe_tensor
 from support.numerics import real
 
@@ -187,13 +197,22 @@ def test_a_run_that_fails_leaves_the_state(name, load):
 
 
 def test_a_run_that_is_cancelled_leaves_the_state(load):
-    expected = CONCAT.feed_by_hand()
-    with load(CONCAT.model, *FLAG).session() as session:
-        session.evaluate(CONCAT.steps[0])
+    """The loop follows one state's update in place, and the other's in its spare buffer."""
+    model = f"""{HEADER} g (float[1, 2] x, int64 steps, float[1, 3] past_a, float[1, 2] past_b)
+                => (float[1, 3] y, float[1, 3] present_a, float[1, 2] present_b) {{
+        present_a = TensorScatter<axis = 1>(past_a, x)
+        present_b = Add(past_b, x)
+        y = Loop<body = b (int64 i, bool go, float[1, 3] a) => (bool on, float[1, 3] t) {{
+            on = Identity(go)  t = Neg(a)
+        }}>(steps, , present_a)
+    }}"""
+    with load(model, *FLAG).session() as session, ThreadPoolExecutor(1) as thread:
+        session.evaluate([np.float32([[1, 2]]), np.array(1)])
+        run = thread.submit(session.evaluate, [np.float32([[7, 8]]), np.array(2**47)])
+        wait([run], timeout=0.05)
         session.call("cancel")
-        assert_fails(CANCELLED, "cancelled", session.evaluate, CONCAT.steps[3])
-        session.call("resume")
-        assert_near(session.evaluate(CONCAT.steps[1]), expected[1][0])
+        assert run.exception().status == CANCELLED
+        assert [state.tolist() for state in get_states(session)] == [[[1, 2, 0]], [[1, 2]]]
 
 
 def test_a_run_that_the_device_has_no_room_for_leaves_the_state():
@@ -215,6 +234,27 @@ def test_a_run_on_the_callers_stream_waits_to_know_that_it_succeeded():
         assert_fails(DATA, "out of range", session.run)
         assert not get_state(session, 0).any()
     assert machine.count("violations") == 0
+
+
+def test_a_cache_is_read_where_it_lies(load):
+    with load(JOINED_HEADS.model, *FLAG).session(profile=1) as session:
+        session.evaluate([real(2, 2, 100, 8)])
+        (y,) = session.evaluate([x := real(2, 2, 1, 8)])
+        total = sum(step.bytes for step in session.steps())
+        assert total < 2 * get_state(session, 0).nbytes
+        assert_array_equal(y[:, -1, 0], x.max(-1).ravel())
+
+
+@pytest.mark.parametrize("name", ["group_query", "scatter"])
+def test_rows_are_written_into_the_state_itself(name, load):
+    decoder = DECODERS[name]
+    with load(decoder.model, *FLAG).session(profile=1) as session:
+        session.evaluate(decoder.steps[0])
+        session.evaluate(decoder.steps[1])
+        steps = session.steps()
+    assert not any("copy of the past" in step.nodes for step in steps)
+    writes = [step.bytes for step in steps if "routine" in step.nodes and step.bytes]
+    assert writes and max(writes) < decoder.steps[1][0].nbytes * 3
 
 
 @pytest.mark.parametrize(

@@ -165,22 +165,18 @@ static Tensor getPresent(Node &n, MsGroupQueryAttentionOp op,
         Scalar old = past->padded(i, 2, zero);
         return select(n.scalar(i[2]) < at.kept(i[0]), old, zero);
       }));
-  // A task writes one token. If its sequence is shorter than others, it also
-  // clears every so many of the rows that follow.
+  // A task writes an element of one token. If its sequence is shorter than
+  // others, it also clears that element in every so many of the later rows.
   Expr stride = max(x.dim(2), 1);
-  r.run({x.dim(0), stride, x.dim(1)}, [&](const Index &task) {
+  r.run({x.dim(0), stride, x.dim(1), x.dim(3)}, [&](const Index &task) {
     Scalar kept = at.kept(task[0]);
-    Routine::Variable token = r.variable(n.scalar(task[1]));
-    r.loopWhile([&] { return kept + *token < n.scalar(total); },
-                [&] {
-                  Scalar own = *token;
-                  Expr row = n.index(kept + own);
-                  r.loop(x.dim(3), [&](const Expr &k) {
-                    Index i = {task[0], task[2], row, k};
-                    present.set(i, loadToken(n, x, at, i, own));
-                  });
-                  token.set(own + n.scalar(stride));
-                });
+    Scalar room = n.scalar(total - task[1] + stride - 1) - kept;
+    r.loop(n.index(floorDiv(max(room, 0), n.scalar(stride))),
+           [&](const Expr &turn) {
+             Scalar token = n.scalar(task[1] + turn * stride);
+             Index i = {task[0], task[2], n.index(kept + token), task[3]};
+             present.set(i, loadToken(n, x, at, i, token));
+           });
   });
   return present.finished();
 }

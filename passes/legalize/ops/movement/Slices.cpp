@@ -274,17 +274,18 @@ static Tensor lowerTensorScatter(Node &n, onnx::TensorScatterOp op) {
   Routine::Buffer present = r.update(
       isInput(past) ? carryOver(n, past, axis, capacity, findRows, past)
                     : past);
-  r.run(update.shape().drop_back(), [&](const Index &task) {
-    Scalar start = starts ? (*starts)(task[0]) : n.scalar(0);
-    Scalar period = n.scalar(capacity);
-    start = wraps ? start - floorDiv(start, period) * period
-                  : n.scalar(n.checkedIndex(start, capacity - length + 1));
-    r.loop(update.dim(-1), [&](const Expr &k) {
-      Index from = join({task, k}), to = from;
-      Scalar row = start + n.scalar(from[axis]);
-      to[axis] = n.index(wraps ? select(row < period, row, row - period) : row);
-      present.set(to, update(from));
-    });
+  r.run(update.shape(), [&](const Index &from) {
+    Scalar start = starts ? (*starts)(from[0]) : n.scalar(0);
+    Index to = from;
+    if (wraps) {
+      Scalar period = n.scalar(capacity);
+      Scalar row =
+          start - floorDiv(start, period) * period + n.scalar(from[axis]);
+      to[axis] = n.index(select(row < period, row, row - period));
+    } else {
+      to[axis] += n.checkedIndex(start, capacity - length + 1);
+    }
+    present.set(to, update(from));
   });
   return present.finished();
 }
