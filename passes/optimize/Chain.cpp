@@ -6,8 +6,8 @@ namespace lapidary {
 
 using namespace nn;
 
-/// Attention has tiles of its own, which share all the keys, and a carry may not
-/// run at all.
+/// Attention has tiles of its own, which share all the keys, and a carry may
+/// not run at all.
 static bool isCuttable(Operation *op) {
   return isa<MapOp, RoutineOp>(op) && op->getNumResults() == 1 &&
          op->getNumOperands() == 0 && collect<ReadOp>(op).empty() &&
@@ -161,9 +161,9 @@ std::optional<Chain> Chain::grow(Operation *last, unsigned dim,
   if (!end)
     return std::nullopt;
   const TrialRun &run = terms.run;
-  Expr seam = ceilDiv(run.evaluate(getOwnExtents(last)[end->loop]),
-                      std::max<int64_t>(terms.bands, 1));
-  end->seam = {seam, seam};
+  // A band may end at any step, and the first is the least likely to suit
+  // tiles.
+  end->seam = {1, 1};
 
   // Going backward, all the users of an op are decided before it is.
   Chain chain;
@@ -186,11 +186,13 @@ std::optional<Chain> Chain::grow(Operation *last, unsigned dim,
   if (!tryAdd(last, *end))
     chain.add(last, *end, findLimits(last, *end, terms), run);
   for (Operation *op = last; !wanted.empty(); op = op->getPrevNode()) {
-    if (!wanted.erase(op) || !isCuttable(op) || !terms.isWanted(op))
+    if (!wanted.erase(op) || !isCuttable(op))
       continue;
     for (unsigned along : llvm::seq(getShape(op->getResult(0)).size()))
       if (std::optional<Link> link = chain.followUsers(op, along, run);
-          link && tryAdd(op, *link))
+          link &&
+          terms.isWanted(op, !isAtMost(link->seam.end, link->seam.begin)) &&
+          tryAdd(op, *link))
         break;
   }
   return chain;

@@ -19,7 +19,8 @@ public:
     int64_t bands;
     /// Those repeat no more than one of so many steps.
     int64_t stepsPerRepeat;
-    function_ref<bool(Operation *)> isWanted;
+    /// This is also told whether the bands of the op would overlap.
+    function_ref<bool(Operation *, bool)> isWanted;
   };
 
   struct Range {

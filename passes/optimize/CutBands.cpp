@@ -43,6 +43,8 @@ public:
 private:
   /// The maps and routines within `scope` that are still to be cut.
   SmallVector<Operation *> findOps(Operation *scope) const;
+  /// Among those that could be in a chain with `op`; null if there is none.
+  Value findLargestSource(Operation *op) const;
   std::optional<TrialRun> findTrialRun(Operation *last, const Goal &goal) const;
   /// The largest tensor that `chain` reads or writes whole.
   int64_t countOuterBytes(const Chain &chain, const TrialRun &run) const;
@@ -116,20 +118,25 @@ SmallVector<Operation *> Cutter::findOps(Operation *scope) const {
   return ops;
 }
 
+Value Cutter::findLargestSource(Operation *op) const {
+  Value largest;
+  for (LoadOp load : collect<LoadOp>(op))
+    if (Value source = load.getSource();
+        isa_and_present<MapOp, RoutineOp>(source.getDefiningOp()) &&
+        source.getParentBlock() == op->getBlock() &&
+        !constants.contains(source) && source != largest &&
+        (!largest || sizes.getTypical(countBytes(source)) >
+                         sizes.getTypical(countBytes(largest))))
+      largest = source;
+  return largest;
+}
+
 std::optional<TrialRun> Cutter::findTrialRun(Operation *last,
                                              const Goal &goal) const {
   constexpr int64_t usualBands = 4;
   if (goal.growsBatch && getBatch(last).getConstant())
     return std::nullopt;
-  Value largest;
-  for (LoadOp load : collect<LoadOp>(last))
-    if (Value source = load.getSource();
-        isa_and_present<MapOp, RoutineOp>(source.getDefiningOp()) &&
-        source.getParentBlock() == last->getBlock() &&
-        !constants.contains(source) && source != largest &&
-        (!largest || sizes.getTypical(countBytes(source)) >
-                         sizes.getTypical(countBytes(largest))))
-      largest = source;
+  Value largest = findLargestSource(last);
   if (!largest)
     return std::nullopt;
   TrialRun run(sizes, countBytes(largest), usualBands * goal.bandBytes,
@@ -177,9 +184,14 @@ std::optional<Choice> Cutter::chooseChain(Operation *last,
   std::optional<TrialRun> run = findTrialRun(last, goal);
   if (!run)
     return std::nullopt;
-  auto isLarge = [&](Operation *op) {
-    return !constants.contains(op->getResult(0)) &&
-           run->countBytes(op->getResult(0)) > goal.bandBytes;
+  auto isWanted = [&](Operation *op, bool overlaps) {
+    int64_t bytes = run->countBytes(op->getResult(0));
+    if (constants.contains(op->getResult(0)) || bytes <= goal.bandBytes)
+      return false;
+    // An op that narrows had better end a chain of its own, with thinner bands.
+    Value source = findLargestSource(op);
+    return !overlaps || goal.cutLater || !source ||
+           2 * run->countBytes(source) < 3 * bytes;
   };
   std::optional<Choice> best;
   int64_t toBeat = goal.bandBytes / 4;
@@ -188,7 +200,7 @@ std::optional<Choice> Cutter::chooseChain(Operation *last,
     // The fewer the bands, the more ops can bear them.
     for (int64_t bands = maxSize; bands > 1;) {
       std::optional<Chain> chain =
-          Chain::grow(last, dim, {*run, bands, goal.stepsPerRepeat, isLarge});
+          Chain::grow(last, dim, {*run, bands, goal.stepsPerRepeat, isWanted});
       if (!chain)
         break;
       bands = std::min(chain->getBandsToGrow(), bands * 3 / 4);
@@ -224,7 +236,7 @@ LoopOp Cutter::cut(const Choice &choice, const Goal &goal) {
   // What suits one item is done for a few items at a time.
   if (goal.firstDim == 0 && chain.getDim() > 0 &&
       !getBatch(last).getConstant()) {
-    auto isMember = [&](Operation *op) {
+    auto isMember = [&](Operation *op, bool) {
       return choice.chain.getLinks().contains(op);
     };
     if (std::optional<Chain> items = Chain::grow(
