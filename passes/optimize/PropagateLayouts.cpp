@@ -3,6 +3,7 @@
 #include "dialects/nn/State.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
+#include "passes/optimize/StateShape.h"
 #include "passes/optimize/Views.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -233,11 +234,26 @@ static void followOperand(ConcatOp concat, const Sizes &sizes) {
   replaceWithView(b, concat, b.concat(parts, axis), order);
 }
 
-static void propagateWithin(Operation *parent, const Sizes &sizes) {
+/// Where a reshape only gives other names to the sizes of a view, as for the
+/// parts of a concatenation, the view takes those names, and can be folded.
+static void renameView(ReshapeOp reshape, const SizeRelations &relations) {
+  auto view = reshape.getSource().getDefiningOp<MapOp>();
+  if (!view || !getViewLoad(view) || !relations.onlyRenames(reshape))
+    return;
+  Value renamed = OpBuilder(reshape).clone(*view)->getResult(0);
+  renamed.setType(reshape.getType());
+  reshape.replaceAllUsesWith(renamed);
+  reshape.erase();
+}
+
+static void propagateWithin(Operation *parent, const Sizes &sizes,
+                            const SizeRelations &relations) {
   for (Region &region : parent->getRegions()) {
     for (Operation &op : llvm::make_early_inc_range(region.front())) {
       if (auto concat = dyn_cast<ConcatOp>(op)) {
         followOperand(concat, sizes);
+      } else if (auto reshape = dyn_cast<ReshapeOp>(op)) {
+        renameView(reshape, relations);
       } else if (isa<RoutineOp>(op) || isCarry(&op)) {
         foldViewsInto(&op);
       } else if (auto map = dyn_cast<MapOp>(op)) {
@@ -245,7 +261,7 @@ static void propagateWithin(Operation *parent, const Sizes &sizes) {
         if (foldViews(map) == before && !passReshape(map))
           followOperand(map, sizes);
       } else {
-        propagateWithin(&op, sizes);
+        propagateWithin(&op, sizes, relations);
       }
     }
   }
@@ -256,7 +272,7 @@ namespace {
 struct PropagateLayouts : impl::PropagateLayoutsBase<PropagateLayouts> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
-      propagateWithin(function, Sizes(function));
+      propagateWithin(function, Sizes(function), SizeRelations(function, {}));
       tidyFunction(function);
     }
   }
