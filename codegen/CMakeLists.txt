@@ -22,6 +22,7 @@ lapidary_library(LapidaryCpu
     cpu/AttentionLoops.cpp
     cpu/AttentionMasks.cpp
     cpu/AttentionProducts.cpp
+    cpu/Borders.cpp
     cpu/CpuBackend.cpp
     cpu/Emitter.cpp
     cpu/Instructions.cpp

@@ -79,7 +79,9 @@ Index FormulaEmitter::getOpenGuards(nn::LoadOp load, const Point &point) {
   for (const Expr &guard : load.getGuards())
     if (Expr here = guard.at(point.index, getExtents());
         !isAtMost(0, here, getExtents()) &&
-        !llvm::is_contained(point.assumed, here))
+        llvm::none_of(point.assumed, [&](const Expr &known) {
+          return isAtMost(known, here, getExtents());
+        }))
       open.push_back(here);
   return open;
 }

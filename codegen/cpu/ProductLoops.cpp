@@ -1,3 +1,4 @@
+#include "codegen/cpu/Borders.h"
 #include "codegen/cpu/Loops.h"
 #include "codegen/cpu/NarrowColumns.h"
 #include "dialects/nn/Formula.h"
@@ -26,7 +27,18 @@ private:
   int64_t countFetchedSteps() const {
     return fetching.size() == steps.size() ? unroll : 1;
   }
-  Index locate(ArrayRef<Expr> batch, const Expr &row);
+  /// Emits a tile of so many rows, given the indices of each and the guards
+  /// that hold for all.
+  using RowEmitter = function_ref<void(
+      int64_t, function_ref<Index(const Expr &)>, const Index &)>;
+
+  /// The kernel's indices but for the last, from those of each kind of loop.
+  Index merge(ArrayRef<Expr> batch, ArrayRef<Expr> within) const;
+  Index locate(ArrayRef<Expr> batch, const Expr &row) {
+    return merge(batch, delinearize(row, form.rows, e.getExtents()));
+  }
+  /// A tile of a product whose rows only the run can count.
+  void emitAnyTile(ArrayRef<Expr> batch, const Expr &tile, RowEmitter emitRows);
   Slice getSlice(const Expr &slice);
   void emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
                     const Columns &columns, const Expr &slice);
@@ -128,8 +140,8 @@ Slice Product::getSlice(const Expr &slice) {
           sliceLength};
 }
 
-Index Product::locate(ArrayRef<Expr> batch, const Expr &row) {
-  Index index, within = delinearize(row, form.rows, e.getExtents());
+Index Product::merge(ArrayRef<Expr> batch, ArrayRef<Expr> within) const {
+  Index index;
   const Expr *nextRow = within.begin(), *nextBatch = batch.begin();
   for (size_t loop = 0; loop + 1 < e.kernel.getExtents().size(); ++loop)
     index.push_back(form.isBatch(loop) ? *nextBatch++ : *nextRow++);
@@ -206,6 +218,41 @@ void Product::prefetchNextSlice(ArrayRef<Expr> batch, const Columns &columns,
   }
 }
 
+void Product::emitAnyTile(ArrayRef<Expr> batch, const Expr &tile,
+                          RowEmitter emitRows) {
+  // The last tile repeats the last row, and is half as tall if that will do.
+  auto emitScattered = [&] {
+    auto row = [&](const Expr &i) {
+      return locate(
+          batch, e.bind(e.evaluate(min(tile * tileRows + i, rows - 1)), rows));
+    };
+    Expr excess = rows - tile * tileRows - tileRows / 2;
+    e.when(excess - 1, [&] { emitRows(tileRows, row, {}); });
+    if (tileRows > 1)
+      e.when(-excess, [&] { emitRows(tileRows / 2, row, {}); });
+  };
+  const Expr &line = form.rows.back();
+  if (e.kernel.getTypical(line) < 2 * tileRows)
+    return emitScattered();
+
+  // Rows of one line need no division and no pointer each.
+  Index within = e.split(tile * tileRows, form.rows),
+        first = merge(batch, within);
+  unsigned loop = first.size() - 1;
+  while (form.isBatch(loop))
+    --loop;
+  Index borders =
+      findBorders(e, nn::collect<nn::LoadOp>(form.dot), first, loop, tileRows);
+  auto row = [&](const Expr &i) {
+    Index index = first;
+    index[loop] += i;
+    return index;
+  };
+  splitAtBorders(
+      e, join({borders, line - within.back() - tileRows}),
+      [&] { emitRows(tileRows, row, borders); }, emitScattered);
+}
+
 void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
                            const Columns &columns, const Expr &slice) {
   Expr begin = block * tilesPerBlock;
@@ -224,7 +271,8 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
   }
 
   auto emitRows = [&](const Expr &tile, int64_t count,
-                      function_ref<Expr(const Expr &)> row) {
+                      function_ref<Index(const Expr &)> row,
+                      const Index &assumed = {}) {
     auto fetch = [&](ArrayRef<Expr> taps) {
       if (rowTiles == 1 || (widens && !use.isPacked))
         prefetchAhead(batch, columns, taps);
@@ -235,7 +283,8 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
                              .fillsRegisters = true,
                              .silentLoops = steps.size() - fetching.size(),
                              .use = &use,
-                             .packed = packed ? &*packed : nullptr};
+                             .packed = packed ? &*packed : nullptr,
+                             .assumed = assumed};
     if (slices != 1) {
       options.slice = getSlice(slice);
       options.slice->sums = e.advance(partialSums, form.dot.getType(),
@@ -243,35 +292,28 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
     }
     if (stage.getPrefetchColumns())
       options.onIteration = fetch;
-    emitTile(
-        e, stage, form.dot, count,
-        [&](const Expr &i) { return locate(batch, row(i)); }, columns, options);
+    emitTile(e, stage, form.dot, count, row, columns, options);
   };
 
   if (rows.getConstant()) {
     // Rather than one short tile at the end, some tiles are one row lower.
     Expr tall = rows - rowTiles * (tileRows - 1);
     e.loop(begin, min(end, tall, e.getExtents()), tall, [&](const Expr &tile) {
-      emitRows(tile, tileRows,
-               [&](const Expr &i) { return tile * tileRows + i; });
+      emitRows(tile, tileRows, [&](const Expr &i) {
+        return locate(batch, tile * tileRows + i);
+      });
     });
     e.loop(max(begin - tall, 0, e.getExtents()), end - tall, rowTiles - tall,
            [&](const Expr &tile) {
              emitRows(tall + tile, tileRows - 1, [&](const Expr &i) {
-               return tall * tileRows + tile * (tileRows - 1) + i;
+               return locate(batch,
+                             tall * tileRows + tile * (tileRows - 1) + i);
              });
            });
     return;
   }
-  // The last tile repeats the last row, and is half as tall if that will do.
   e.loop(begin, end, rowTiles, [&](const Expr &tile) {
-    auto row = [&](const Expr &i) {
-      return e.bind(e.evaluate(min(tile * tileRows + i, rows - 1)), rows);
-    };
-    Expr excess = rows - tile * tileRows - tileRows / 2;
-    e.when(excess - 1, [&] { emitRows(tile, tileRows, row); });
-    if (tileRows > 1)
-      e.when(-excess, [&] { emitRows(tile, tileRows / 2, row); });
+    emitAnyTile(batch, tile, std::bind_front(emitRows, tile));
   });
 }
 
@@ -281,8 +323,11 @@ void Product::emit() {
   if (use.isPacked)
     packedColumns = e.allocate(stage.findScratch("columns"));
   Shape tasks = form.batches;
-  tasks.append(
-      {ceilDiv(rowTiles, tilesPerBlock), ceilDiv(form.columns, tileColumns)});
+  Expr blocks = ceilDiv(rowTiles, tilesPerBlock);
+  tasks.append({blocks, ceilDiv(form.columns, tileColumns)});
+  // The schedule could only bound a block. Equal ones keep the threads even.
+  if (!rows.getConstant())
+    tilesPerBlock = ceilDiv(rowTiles, max(blocks, 1));
   e.forEachTask(tasks, [&](Index task) {
     Expr columnTile = task.pop_back_val(), block = task.pop_back_val();
     forColumnTile(e, columnTile, tileColumns, [&](const Columns &columns) {

@@ -235,7 +235,7 @@ static Values runNest(Emitter &e, nn::ReduceOp reduce,
   LongSum total(e, reduce.getCombiner(), initial,
                 product(loops) * getDepth(options), /*sparesRegisters=*/true);
   ReductionNest nest(e, reduce, points, options, total, matrices);
-  return total.finish(nest.run({}, {}, initial));
+  return total.finish(nest.run({}, options.assumed, initial));
 }
 
 /// Where an instruction that flushes leaves a sum in doubt, the tile is summed

@@ -31,6 +31,8 @@ struct ReductionOptions {
   /// For columns that are in scratch memory.
   const PackedColumns *packed = nullptr;
   std::optional<Slice> slice;
+  /// Guards that are known to hold at all the points.
+  Index assumed;
 };
 
 /// Runs `reduce` for all of `points` in one nest of loops, with an accumulator

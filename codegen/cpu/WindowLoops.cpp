@@ -1,3 +1,4 @@
+#include "codegen/cpu/Borders.h"
 #include "codegen/cpu/Loops.h"
 #include "dialects/nn/Formula.h"
 
@@ -7,7 +8,8 @@ namespace {
 /// A window at each position of some lines, for all channels.
 struct Window {
   /// Emits `count` positions from `first` on, in the line `line`.
-  void emitPositions(const Index &line, const Expr &first, int64_t count);
+  void emitPositions(const Index &line, const Expr &first, int64_t count,
+                     const Index &assumed = {});
   void emitFixedLines(int64_t positions, int64_t count);
   void emitAnyLines(const Expr &positions, const Expr &perTask, int64_t count);
 
@@ -18,8 +20,8 @@ struct Window {
 
 } // namespace
 
-void Window::emitPositions(const Index &line, const Expr &first,
-                           int64_t count) {
+void Window::emitPositions(const Index &line, const Expr &first, int64_t count,
+                           const Index &assumed) {
   auto lanes = static_cast<int64_t>(stage.getLanes());
   auto locate = [&](const Expr &position) {
     Index index = line;
@@ -29,7 +31,7 @@ void Window::emitPositions(const Index &line, const Expr &first,
   e.loop(ceilDiv(e.kernel.getExtents().back(), lanes), [&](const Expr &vector) {
     forColumnTile(e, vector, lanes, [&](const Columns &columns) {
       emitTile(e, stage, reduce, count, locate, columns,
-               {.unroll = stage.getTile().back()});
+               {.unroll = stage.getTile().back(), .assumed = assumed});
     });
   });
 }
@@ -63,8 +65,13 @@ void Window::emitAnyLines(const Expr &positions, const Expr &perTask,
     Expr end = min(begin + perTask, positions);
     e.when(end - begin - count, [&] {
       e.loop(ceilDiv(end - begin, count), [&](const Expr &tile) {
-        Value first = e.evaluate(min(begin + tile * count, end - count));
-        emitPositions(line, e.bind(first, positions), count);
+        Expr first = e.bind(e.evaluate(min(begin + tile * count, end - count)),
+                            positions);
+        Index borders = findBorders(e, nn::collect<nn::LoadOp>(reduce),
+                                    join({line, first}), line.size(), count);
+        splitAtBorders(
+            e, borders, [&] { emitPositions(line, first, count, borders); },
+            [&] { emitPositions(line, first, count); });
       });
     });
     e.when(count - 1 - end + begin, [&] {
