@@ -142,7 +142,7 @@ def test_each_run_has_the_bands_that_it_needs(make):
 
 
 def test_tall_bands_hold_thin_ones(tmp_path):
-    """The wide tensors take over 100 MB each, so they are cut for memory, and then for the cache."""
+    """Tensors of over 100 MB are cut for memory, and then for the cache."""
     g, x = open_images(3)
     for _ in range(3):
         x = g.Relu(same_conv(g, x, 32))
