@@ -84,9 +84,8 @@ static int32_t expectValue(lapidary_session *session, State *state,
 }
 
 /// As `reserveState`, once the launches so far are done with the old memory.
-static int32_t makeRoom(lapidary_session *session, const State *state,
-                        Buffer *buffer, int64_t bytes, int64_t keep,
-                        Error *error) {
+static int32_t makeRoom(lapidary_session *session, State *state, Buffer *buffer,
+                        int64_t bytes, int64_t keep, Error *error) {
   int32_t status = LAPIDARY_OK;
   if (buffer->data && bytes > buffer->capacity)
     status = targetOf(session)->finishLaunches(session, error);

@@ -142,9 +142,8 @@ static int32_t failToHold(const State *state, int32_t status, int64_t bytes,
                     bytes, state->type->name);
 }
 
-int32_t reserveState(lapidary_session *session, const State *state,
-                     Buffer *buffer, int64_t bytes, int64_t keep,
-                     Error *error) {
+int32_t reserveState(lapidary_session *session, State *state, Buffer *buffer,
+                     int64_t bytes, int64_t keep, Error *error) {
   if (buffer->data && bytes <= buffer->capacity)
     return LAPIDARY_OK;
   int64_t least = bytes > 0 ? bytes : 1, ample = least;

@@ -25,8 +25,8 @@ int32_t setState(lapidary_session *session, int32_t index, int32_t dtype,
 
 /// As `extend`, for one of the buffers of `state`. One that grows gets room for
 /// more at once, or the first token after a prompt would move the whole cache.
-int32_t reserveState(lapidary_session *session, const State *state,
-                     Buffer *buffer, int64_t bytes, int64_t keep, Error *error);
+int32_t reserveState(lapidary_session *session, State *state, Buffer *buffer,
+                     int64_t bytes, int64_t keep, Error *error);
 
 /// Fills the spare buffer of `state` with a tensor of `shape`: `data`, in the
 /// model's layout, or zeros if that is NULL.
