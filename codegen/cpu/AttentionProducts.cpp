@@ -104,7 +104,7 @@ void AttentionTask::prefetch(Value factor, const Expr &key) {
   int64_t bytes = getStorageSize(nn::getElementType(load.getSource())) *
                   (isValue ? form.columns : form.depth);
   for (int64_t done = 0; done < bytes; done += e.cpu.machine.getCacheLine())
-    e.prefetch(e.advance(start, e.getI8Type(), done));
+    e.prefetch(e.advance(start, e.getI8Type(), done), /*isNeededSoon=*/!keys);
 }
 
 void AttentionTask::prefetchShare(const Expr &row, const KeyBlock &block,

@@ -108,8 +108,8 @@ Value Emitter::readBack(const Point &point) {
   return LLVM::LoadOp::create(*this, zeros.getType(), address, /*alignment=*/1);
 }
 
-void Emitter::prefetch(Value address) {
-  LLVM::Prefetch::create(*this, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+void Emitter::prefetch(Value address, bool isNeededSoon) {
+  LLVM::Prefetch::create(*this, address, /*rw=*/0, /*hint=*/isNeededSoon ? 3 : 2, /*cache=*/1);
 }
 
 void Emitter::prefetchEpilogue(ArrayRef<Point> points) {

@@ -173,7 +173,8 @@ void Product::prefetch(const Stream &stream, ArrayRef<Expr> batch,
 /// A lone tile waits for memory, and needs only to hide its latency.
 void Product::prefetchAhead(ArrayRef<Expr> batch, const Columns &columns,
                             ArrayRef<Expr> taps) {
-  constexpr int64_t ahead = 1024;
+  // A wide tile reads many panels at once, and one of narrow weights only one.
+  constexpr int64_t ahead = 1024, aheadInOne = 4096;
   if (fetching.size() > 1 || !widens || streams.empty()) {
     for (const Stream &stream : streams)
       prefetch(stream, batch, columns.start, taps, e.number(ahead),
@@ -184,7 +185,7 @@ void Product::prefetchAhead(ArrayRef<Expr> batch, const Columns &columns,
   int64_t widest = llvm::max_element(streams, [](Stream lhs, Stream rhs) {
                      return lhs.bytes < rhs.bytes;
                    })->bytes;
-  Expr step = taps.front() + llvm::divideCeil(ahead, widest);
+  Expr step = taps.front() + llvm::divideCeil(aheadInOne, widest);
   Expr wraps = floorDiv(step, steps.front(), e.getExtents());
   for (const Stream &stream : streams)
     prefetch(stream, batch, columns.start + wraps * tileColumns,

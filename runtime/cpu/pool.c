@@ -97,7 +97,7 @@ static void destroyCrew(Crew *crew) {
 static uint32_t countShares(int64_t threads, int64_t flops, int64_t bytes) {
   int64_t computing = flops / FlopsPerNanosecond;
   int64_t moving = bytes / BytesPerNanosecond;
-  int64_t nanoseconds = computing > moving ? computing : moving;
+  int64_t nanoseconds = computing + moving;
   if (threads == 1 || nanoseconds < InlineNanoseconds)
     return 1;
   int64_t shares = nanoseconds / ShortestShareNanoseconds;
