@@ -196,6 +196,18 @@ def test_a_run_that_fails_leaves_the_state(name, load):
             assert_near(session.evaluate(step), outputs)
 
 
+@pytest.mark.parametrize(("decoder", "wrong"), [(SCATTER, 11), (SCATTER, -5), (GROUP_QUERY, 50)])
+def test_a_wrong_position_leaves_the_state(decoder, wrong, load):
+    with load(decoder.model, *FLAG).session() as session:
+        session.evaluate(decoder.steps[0])
+        before = get_states(session)
+        x, positions, *rest = decoder.steps[2]
+        step = [x, np.full_like(positions, wrong), *rest]
+        assert_fails(DATA, "out of range", session.evaluate, step)
+        for state, old in zip(get_states(session), before, strict=True):
+            assert_array_equal(state, old, strict=True)
+
+
 def test_a_run_that_is_cancelled_leaves_the_state(load):
     """The loop follows one state's update in place, and the other's in its spare buffer."""
     model = f"""{HEADER} g (float[1, 2] x, int64 steps, float[1, 3] past_a, float[1, 2] past_b)

@@ -155,8 +155,15 @@ static Tensor getPresent(Node &n, MsGroupQueryAttentionOp op,
                  });
 
   auto findRows = [&] {
-    Expr last = readExtreme(n, n.input(op.getSeqlensK()), nn::Combiner::Min);
-    return std::array{last + 1 - queries, total};
+    if (at.counts || x.dim(2) != queries)
+      return std::array{readExtreme(n, at.kept, nn::Combiner::Min), total};
+    // All layers share these two reads. A position that fails its check counts
+    // as 0, and a GPU goes on with that.
+    Tensor lasts = n.input(op.getSeqlensK());
+    Expr least = readExtreme(n, lasts, nn::Combiner::Min),
+         most = readExtreme(n, lasts, nn::Combiner::Max);
+    Expr passes = isLess(most, min(total, past->dim(2) + queries));
+    return std::array{passes * (least + 1 - queries), total};
   };
   Routine r(n);
   Routine::Buffer present =

@@ -282,10 +282,13 @@ static Tensor lowerTensorScatter(Node &n, onnx::TensorScatterOp op) {
       Scalar row =
           start - floorDiv(start, period) * period + n.scalar(from[axis]);
       to[axis] = n.index(select(row < period, row, row - period));
-    } else {
-      to[axis] += n.checkedIndex(start, capacity - length + 1);
+      present.set(to, update(from));
+      return;
     }
-    present.set(to, update(from));
+    // A run that fails must write no row but those that it has named.
+    Expr checked = n.checkedIndex(start, capacity - length + 1);
+    to[axis] += checked;
+    r.when(n.scalar(checked) == start, [&] { present.set(to, update(from)); });
   });
   return present.finished();
 }
