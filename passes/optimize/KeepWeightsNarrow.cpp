@@ -86,8 +86,8 @@ static int64_t findDivisor(ReduceOp dot, unsigned loop) {
   return largest;
 }
 
-/// Cuts the loop at `position` in `dot` into blocks of `size`. The rows fill
-/// the last block with zeros.
+/// Cuts the loop at `position` in `dot` into blocks of `size`. Both factors
+/// fill the last block with zeros.
 static void splitLoop(ReduceOp dot, size_t position, int64_t size) {
   Shape extents(dot.getExtents());
   Expr length = std::exchange(extents[position], size);
@@ -106,6 +106,11 @@ static void splitLoop(ReduceOp dot, size_t position, int64_t size) {
   rows.setGuards(join({rows.getGuards(), length - 1 - index[loop]}));
   rows.getPaddingMutable().assign(
       Scalar::constant(b, rows.getType(), 0).getValue());
+  Operation *yield = dot.getBody()->getTerminator();
+  b.setInsertionPoint(yield);
+  Scalar weight(b, yield->getOperand(1));
+  Scalar k(b, IndexOp::create(b, b.getI64Type(), index[loop]));
+  yield->setOperand(1, select(k < length.getOffset(), weight, weight.like(0)));
 }
 
 /// Has the last weights stand in for those that a last block lacks.

@@ -262,3 +262,10 @@ def test_weights_are_stored_once_and_narrow(tmp_path):
         harness.compile_shared(join([case], dynamic=True), tmp_path, *options)
         (weights,) = tmp_path.rglob("*.weights")
         assert weights.stat().st_size < 1.1 * size, case.label
+
+
+def test_an_infinite_scale_in_a_short_last_block():
+    scale = np.vstack([np.ones((4, 67), F32), np.full((1, 67), np.inf, F32)])
+    operands = [Input(np.ones((2, 130), F32), (0,)), Const(np.ones((130, 67), I8)), Const(scale)]
+    body = "w = DequantizeLinear<axis = 0, block_size = 32>(x1, x2)  y0 = MatMul(x0, w)"
+    check([graph(body, operands, np.full((2, 67), np.inf, F32), SUMMED)], NATIVE, dynamic=True)
