@@ -145,7 +145,7 @@ def SplitReductions : Pass<"nn-split-reductions", "::mlir::ModuleOp"> {
 }
 
 def HoistInvariants : Pass<"nn-hoist-invariants", "::mlir::ModuleOp"> {
-  let summary = "Moves out of a loop what is the same in every step";
+  let summary = "Moves work out of loops, and into the one side of a branch that needs it";
   let description = [{
     Constants leave branches too, since folding looks only outside of them. So
     the weights of a recurrent layer or of a branch are packed like any others.

@@ -109,7 +109,8 @@ Value Emitter::readBack(const Point &point) {
 }
 
 void Emitter::prefetch(Value address, bool isNeededSoon) {
-  LLVM::Prefetch::create(*this, address, /*rw=*/0, /*hint=*/isNeededSoon ? 3 : 2, /*cache=*/1);
+  LLVM::Prefetch::create(*this, address, /*rw=*/0,
+                         /*hint=*/isNeededSoon ? 3 : 2, /*cache=*/1);
 }
 
 void Emitter::prefetchEpilogue(ArrayRef<Point> points) {

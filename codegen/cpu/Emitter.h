@@ -24,8 +24,8 @@ public:
   void write(Scalar result, const Point &point);
   /// What `write` has put at `point`, whose lanes must be neighbours there.
   Value readBack(const Point &point);
-  /// Starts to bring a line into the level 2 cache, or the first if it is needed
-  /// soon. Any address will do.
+  /// Starts to bring a line into the level 2 cache, or the first if it is
+  /// needed soon. Any address will do.
   void prefetch(Value address, bool isNeededSoon = false);
   /// Starts to fetch the lines of the result at `points`, and those that the
   /// formula reads for it outside its reductions.

@@ -95,6 +95,8 @@ def Exec_StageOp : Exec_Op<"stage", [HasParent<"ScheduleOp">]> {
     | `keep_terms` | the kernel's | reduces a row, and leaves each term in the result, for `rows` to read back |
     | `window` | the kernel's, and the window's | a window that slides over vectors of channels |
     | `product` | batches, rows, columns, and the steps of `dot` | a matrix product or a convolution, and its epilogue |
+    | `attend_tiles` | batches, rows, columns, keys, depth | an attention, through a transposed copy of each block of keys |
+    | `attend_rows` | the same | an attention for a few rows, which reads the keys where they lie |
     | `pack_columns` | as the `product` after it | copies a slice of the columns to scratch memory, as `dot` takes them |
 
     On a GPU a block is what a block of threads does, and a tile what one thread

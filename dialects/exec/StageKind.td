@@ -16,7 +16,6 @@ def Exec_StageKind : I32EnumAttr<"StageKind", "what a stage does", [
     I32EnumAttrCase<"Finish", 12, "finish">,
     I32EnumAttrCase<"Library", 13, "library">,
     I32EnumAttrCase<"AttendTiles", 14, "attend_tiles">,
-    I32EnumAttrCase<"AttendRows", 15, "attend_rows">,
-    I32EnumAttrCase<"BlockProduct", 16, "block_product">]> {
+    I32EnumAttrCase<"AttendRows", 15, "attend_rows">]> {
   let cppNamespace = "::lapidary::exec";
 }

@@ -531,7 +531,8 @@ def NN_ReduceOp
     The body of an `attend` yields a score and a value: it is the sum of the
     values, weighted by the softmax of the scores. The weights may be rounded
     to `weight_type`, and with `nan_as_zero` those that are NaN count as 0.
-    Reductions do not nest, but for the one `dot` in the score of an `attend`.
+    Reductions do not nest, but for the one `dot` in the score of an `attend`,
+    and one `dot` of integers in a `dot` of floats.
 
     With `part_length`, an `attend` takes only that many positions, from
     `d0 * part_length` on, and leaves their parts to be joined. Its result is not

@@ -128,8 +128,7 @@ def Target_MachineAttr : Target_Attr<"Machine", "machine"> {
   let summary = "the description of a target";
   let description = [{
     What a machine lacks is left out, and a pass that needs it does nothing: with
-    no `cache_bytes` there are no bands, and with no `shared_bytes` no fused
-    attention.
+    no `cache_bytes` there are no bands.
 
     ```mlir
     #fma = #target.dot<name = "fma", columns = 4, rate = 8, tiles = [6 x 4]>

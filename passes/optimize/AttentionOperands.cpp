@@ -15,7 +15,7 @@ static Attention getParts(MapOp map) {
 }
 
 /// The loads within `map` that `value` is computed from.
-static SetVector<LoadOp> findLoads(MapOp map, Value value) {
+static SetVector<LoadOp> findLoadsBehind(MapOp map, Value value) {
   SetVector<LoadOp> loads;
   SetVector<Operation *> slice;
   slice.insert(value.getDefiningOp());
@@ -122,7 +122,7 @@ static LogicalResult absorbMasks(MapOp map) {
 }
 
 /// `map` with `loop` cut into two, of which the inner has `inner` steps.
-static MapOp splitLoop(MapOp map, unsigned loop, const Expr &inner) {
+static MapOp splitHeads(MapOp map, unsigned loop, const Expr &inner) {
   TensorBuilder b(map);
   Shape shape(map.getShape());
   shape[loop] = floorDiv(shape[loop], inner);
@@ -143,7 +143,7 @@ static MapOp splitLoop(MapOp map, unsigned loop, const Expr &inner) {
 /// repeats to the heads by a Reshape. Both fold once the map has both loops.
 static MapOp separateGroups(MapOp map) {
   Attention parts = getParts(map);
-  for (LoadOp load : findLoads(map, parts.key)) {
+  for (LoadOp load : findLoadsBehind(map, parts.key)) {
     auto reshape = load.getSource().getDefiningOp<ReshapeOp>();
     auto repeated =
         reshape ? reshape.getSource().getDefiningOp<MapOp>() : nullptr;
@@ -157,7 +157,7 @@ static MapOp separateGroups(MapOp map) {
       for (unsigned loop : llvm::seq(parts.position - 1))
         if (map.getShape()[loop] == shape[dim - 1] * shape[dim] &&
             usesLoop(load, loop)) {
-          MapOp split = splitLoop(map, loop, shape[dim]);
+          MapOp split = splitHeads(map, loop, shape[dim]);
           foldViewsInto(split);
           return split;
         }
