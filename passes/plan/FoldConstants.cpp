@@ -54,7 +54,8 @@ static bool isStatic(Value buffer) {
 
 /// Whether the results of a launch are so much larger than its operands that
 /// they are better computed in each run than stored.
-static bool inflates(ValueRange read, ValueRange written) {
+static bool inflates(exec::LaunchOp launch, ValueRange read,
+                     ValueRange written) {
   // Winograd's filters are four times as large, and a little more as panels.
   constexpr int64_t alwaysAffordable = 4 << 20, factor = 5;
   auto count = [](ValueRange buffers) {
@@ -63,7 +64,10 @@ static bool inflates(ValueRange read, ValueRange written) {
       bytes += getKnownBytes(exec::getRoot(buffer));
     return bytes;
   };
-  return count(written) > std::max(alwaysAffordable, factor * count(read));
+  // One part of a concatenation writes only its share of the buffer.
+  return std::min(count(written),
+                  launch.getBytes().getConstant().value_or(INT64_MAX)) >
+         std::max(alwaysAffordable, factor * count(read));
 }
 
 namespace {
@@ -126,7 +130,8 @@ static SmallVector<exec::LaunchOp> findFoldable(exec::ProgramOp program,
                          return !isStatic(buffer) ||
                                 atRunTime.contains(exec::getRoot(buffer));
                        }) ||
-          inflates(launch.getBuffers().drop_back(written.size()), written) ||
+          inflates(launch, launch.getBuffers().drop_back(written.size()),
+                   written) ||
           !kernel.getSizes().empty() ||
           // It may be in a form for which only a GPU has code.
           nn::findReduction(kernel, nn::Combiner::Attend) ||

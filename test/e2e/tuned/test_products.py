@@ -5,6 +5,7 @@ import pytest
 
 from e2e.tuned.graphs import BOOL, Graph
 from e2e.tuned.layers import attention, gelu, layer_norm, linear, silu, split_heads
+from support import harness
 
 pytestmark = pytest.mark.products
 
@@ -79,3 +80,12 @@ def test_products_that_share_their_input(check, dtype):
     z = g.MatMul(g.Neg(x), shared)
     g.output(g.MatMul(z, shared), linear(g, z, 16))
     check(g, dtype=dtype)
+
+
+def test_merged_weights_are_joined_when_compiling(tmp_path):
+    """Together they are many times as large as each."""
+    g = Graph()
+    x = g.input(3, 512)
+    g.output(*(g.MatMul(x, g.weights(512, 512)) for _ in range(8)))
+    harness.lapidary("check", harness.save(g.model(), tmp_path), "--dump-dir", tmp_path)
+    assert (tmp_path / "3-plan.mlir").read_text().count("exec.constant") == 1
