@@ -3,6 +3,8 @@
 #include "codegen/cpu/NarrowColumns.h"
 #include "dialects/nn/Formula.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace lapidary::cpu {
 namespace {
 
@@ -68,6 +70,9 @@ private:
   /// The sums of a block of rows, between slices.
   Value partialSums;
   Value packedColumns;
+  /// Whether the tile that is being emitted runs only among as many as are
+  /// typical.
+  bool hasUsualTiles = false;
 };
 
 } // namespace
@@ -214,7 +219,7 @@ void Product::prefetchNextSlice(ArrayRef<Expr> batch, const Columns &columns,
                                   e.cpu.machine.getCacheLine());
     fetch(0, usual);
     // A run with fewer tiles than are typical has more to fetch in each.
-    if (int64_t most = stream.bytes * count; most > usual)
+    if (int64_t most = stream.bytes * count; most > usual && !hasUsualTiles)
       e.when(bytesPerStep * count - usual - 1, [&] { fetch(usual, most); });
   }
 }
@@ -249,9 +254,18 @@ void Product::emitAnyTile(ArrayRef<Expr> batch, const Expr &tile,
     index[loop] += i;
     return index;
   };
+  Index guards = join({borders, line - within.back() - tileRows});
+  // These tiles then need no branch in their innermost loop.
+  if (stage.getPrefetchColumns())
+    guards.push_back(rowTiles -
+                     e.kernel.getTypical(min(tilesPerBlock, rowTiles)));
   splitAtBorders(
-      e, join({borders, line - within.back() - tileRows}),
-      [&] { emitRows(tileRows, row, borders); }, emitScattered);
+      e, guards,
+      [&] {
+        llvm::SaveAndRestore usual(hasUsualTiles, true);
+        emitRows(tileRows, row, borders);
+      },
+      emitScattered);
 }
 
 void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,

@@ -10,7 +10,7 @@ from support import harness
 from support.peer import open_peer
 from support.targets import Gpu
 
-pytestmark = [pytest.mark.products, pytest.mark.aarch64]
+pytestmark = pytest.mark.products
 
 LOWEST = float(np.finfo(np.float32).min)
 
@@ -60,6 +60,7 @@ def test_sizes(check, queries, keys, depth, columns):
     check(g)
 
 
+@pytest.mark.aarch64
 def test_keys_that_lie_transposed(check):
     g = Graph()
     queries, keys = (40, 1, 5), (200, 77, 300)
@@ -111,6 +112,7 @@ def test_memory_is_linear_in_the_length(tmp_path):
     assert "exec.arena" not in (tmp_path / "3-plan.mlir").read_text()
 
 
+@pytest.mark.aarch64
 def test_sizes_without_names(back_end):
     """Nothing says that they are equal, so each may be broadcast."""
     model = harness.parse("""
