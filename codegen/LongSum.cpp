@@ -43,17 +43,20 @@ void LongSum::writeTotal(size_t i, Value total) {
   LLVM::StoreOp::create(b, total, totals[i], /*alignment=*/0, sparesRegisters);
 }
 
+Scalar findLoss(Scalar before, Scalar sum, Scalar after) {
+  // A total that is not finite has lost nothing.
+  Scalar lost = sum - (after - before);
+  return select(abs(lost) < INFINITY, lost, lost.like(0));
+}
+
 Values LongSum::flush(ValueRange sums) {
   return b.when(isLong, sums, [&] {
     Values starts = initial;
     for (auto [i, value] : llvm::enumerate(sums)) {
       Scalar sum(b, value), before = readTotal(i), after = before + sum;
       writeTotal(i, after);
-      if (!isCompensated)
-        continue;
-      // A total that is not finite has lost nothing.
-      Scalar lost = sum - (after - before);
-      starts[i] = select(abs(lost) < INFINITY, lost, {b, initial[i]});
+      if (isCompensated)
+        starts[i] = findLoss(before, sum, after);
     }
     return starts;
   });

@@ -53,6 +53,10 @@ private:
   bool isCompensated, sparesRegisters, isInRun = false;
 };
 
+/// What of `sum` was rounded away when it was added to `before`, giving
+/// `after`.
+Scalar findLoss(Scalar before, Scalar sum, Scalar after);
+
 /// Gives `point` the results of `reductions`, which have the same combiner and
 /// extents, from one plain nest of loops.
 void reduceInOrder(FormulaEmitter &e, ArrayRef<nn::ReduceOp> reductions,

@@ -1,8 +1,8 @@
 #ifndef LAPIDARY_DIALECTS_NN_ATTENTION_H
 #define LAPIDARY_DIALECTS_NN_ATTENTION_H
 
+#include "dialects/nn/Exp.h"
 #include "dialects/nn/Formula.h"
-#include "dialects/nn/Scalar.h"
 
 namespace lapidary::nn {
 
@@ -27,6 +27,14 @@ struct Attention {
   /// values.
   bool isQueryLoop(unsigned loop) const {
     return !getLoopsUsed(key).test(loop) && !getLoopsUsed(value).test(loop);
+  }
+
+  /// A power of two by which to multiply weights below `2^bits`, so that those
+  /// of `keys` keys sum to less than 1. The values' sums then cannot overflow.
+  static Scalar getDamping(Scalar keys, int bits) {
+    ImplicitLocOpBuilder &b = keys.getBuilder();
+    Scalar count = max(keys, 1).to(b.getF32Type()).bitsAs(b.getI32Type());
+    return powerOfTwo(127 - (count >> 23), -1 - bits);
   }
 
   /// What the weighted sums are multiplied by, if the weights of `keys` keys
