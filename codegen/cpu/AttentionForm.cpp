@@ -33,6 +33,13 @@ Shape AttentionForm::getLoops() const {
       {batches, {product(rows), columns, partLength.value_or(keys), depth}});
 }
 
+int64_t AttentionForm::countFewestRows() const {
+  int64_t count = 1;
+  for (const Expr &extent : rows)
+    count *= std::max<int64_t>(kernel.getRange(extent).min, 1);
+  return count;
+}
+
 int64_t AttentionForm::getQueryStride(int64_t lanes) const {
   return llvm::divideCeilSigned(depth, lanes) * lanes;
 }
@@ -47,9 +54,19 @@ void scheduleAttention(ImplicitLocOpBuilder &b, const AttentionForm &form,
   constexpr int64_t mostScratch = 14 << 10, usualKeys = 4 << 10;
   constexpr int64_t mostRows = 64, fewestKeys = 32, unroll = 4;
   int64_t lanes = cpu.getLanes(b.getF32Type());
+  int64_t registers = cpu.variant.getRegisters();
   // A tile is two vectors wide, so a short last block of keys wastes little.
-  int64_t tileRows = hasFewRows ? 1 : cpu.variant.getRegisters() >= 32 ? 8 : 6;
-  int64_t width = lanes * (hasFewRows ? 2 * chains : 2);
+  int64_t tileRows = registers >= 32 ? 8 : 6, width = 2 * lanes,
+          tileKeys = width;
+  if (hasFewRows) {
+    // The rows of one token, in equal tiles.
+    int64_t least = std::clamp<int64_t>(form.countFewestRows(), 1, fewRows);
+    tileRows =
+        llvm::divideCeilSigned(least, llvm::divideCeilSigned(least, chains));
+    auto slots = static_cast<int64_t>(llvm::PowerOf2Ceil(tileRows));
+    width = lanes * std::min(2 * chains, registers / 2 / slots);
+    tileKeys = lanes / slots;
+  }
   int64_t keys = std::max(chains * lanes, fewestKeys);
   if (!hasFewRows && keys * form.depth > usualKeys)
     keys = fewestKeys;
@@ -60,15 +77,15 @@ void scheduleAttention(ImplicitLocOpBuilder &b, const AttentionForm &form,
   int64_t room = hasFewRows ? std::min(fewRows * longRowFloats, usualKeys / 2)
                             : mostScratch - transposed;
   room = std::clamp(room, tileRows * longRowFloats, mostRows * longRowFloats);
-  int64_t rows = std::min(room / rowFloats, hasFewRows ? fewRows : mostRows) /
+  int64_t rows = std::min(room / rowFloats,
+                          hasFewRows ? fewRows + tileRows - 1 : mostRows) /
                  tileRows * tileRows;
 
   exec::Tiling tiling;
   tiling.addOuter(form.batches);
   tiling.add(product(form.rows), rows, tileRows);
   tiling.add(form.columns, form.columns, width);
-  tiling.add(form.partLength.value_or(form.keys), keys,
-             hasFewRows ? lanes : width);
+  tiling.add(form.partLength.value_or(form.keys), keys, tileKeys);
   tiling.add(form.depth, form.depth, unroll);
 
   SmallVector<Value> scratch;

@@ -1,5 +1,6 @@
 // The tasks of an attention, and its running softmax.
 
+#include "codegen/LongSum.h"
 #include "codegen/cpu/AttentionTask.h"
 #include "codegen/cpu/Loops.h"
 #include "dialects/nn/Exp.h"
@@ -42,13 +43,14 @@ bool AttentionTask::isConsistent() {
   bool isTiled = stage.getKind() == exec::StageKind::AttendTiles;
   return std::cmp_equal(stage.getLanes(), lanes) && blockRows > 0 &&
          blockRows % tileRows == 0 && tileColumns % lanes == 0 &&
-         tileKeys % lanes == 0 && llvm::isPowerOf2_64(blockKeys) &&
-         blockKeys % tileKeys == 0 &&
+         llvm::isPowerOf2_64(blockKeys) && blockKeys % tileKeys == 0 &&
          holds("rows", blockRows * (queryStride + sumStride)) &&
          holds("rows", tileRows * (queryStride + 2 * sumStride)) &&
          holds("references", 2 * blockRows) &&
          holds("weights", tileRows * blockKeys) &&
-         (isTiled ? holds("keys", queryStride * blockKeys) : tileRows == 1);
+         (isTiled
+              ? tileKeys % lanes == 0 && holds("keys", queryStride * blockKeys)
+              : tileRows * tileKeys <= lanes);
 }
 
 Scalar AttentionTask::read(Value memory, const Expr &offset, int64_t count) {
@@ -71,8 +73,8 @@ Scalar AttentionTask::any(Scalar flags) {
                                                 flags.getValue()));
 }
 
-void AttentionTask::whenSet(Scalar flag, function_ref<void()> body) {
-  e.when(e.bind(flag.to(e.getI64Type()), 2) - 1, body);
+Expr AttentionTask::isSet(Scalar flag) {
+  return e.bind(flag.to(e.getI64Type()), 2) - 1;
 }
 
 Point AttentionTask::locate(const Expr &row) {
@@ -130,12 +132,12 @@ void AttentionTask::weigh(const Expr &row, const KeyBlock &block, Value place) {
   Scalar before = read(references, 2 * row, 1);
   // A NaN score is passed over here. Its weight makes the total NaN.
   Scalar rises = scores > before + slack;
-  whenSet(any(rises), [&] {
+  e.when(isSet(any(rises)), [&] {
     Scalar after =
         e.joinLanes(nn::Combiner::Max, select(rises, scores, before));
     write(references, 2 * row, after);
     // While every key is masked, the sums hold only zeros and NaN.
-    whenSet(before != -INFINITY, [&] {
+    e.when(isSet(before != -INFINITY), [&] {
       Scalar scale = getScale(before, after);
       for (int64_t done = 0; done < sumStride; done += lanes)
         write(sums, row * sumStride + done,
@@ -169,12 +171,14 @@ void AttentionTask::attendTo(const KeyBlock &block) {
     Expr row = tile * tileRows;
     if (keys)
       multiplyKeys(row, block);
+    else if (hasTransposedKeys())
+      multiplyTransposedKeys(row, block);
     else
       multiplyKeysInPlace(row, block);
     e.loop(tileRows == 1 ? 1 : min(rowCount - row, tileRows),
            [&](const Expr &i) {
              if (keys)
-               prefetchShare(row + i, block, 0);
+               prefetchShare(row + i, block);
              weigh(row + i, block, e.advance(weights, real, i * blockKeys));
            });
     addValues(row, block);
@@ -186,14 +190,13 @@ void AttentionTask::endRun() {
     Scalar reference = read(references, 2 * row, 1);
     Scalar scale = getScale(read(references, 2 * row + 1, 1), reference);
     write(references, 2 * row + 1, reference);
-    // As in `LongSum`, the next run starts from what this addition loses.
     e.loop(sumStride / lanes, [&](const Expr &vector) {
       Expr place = row * sumStride + vector * lanes;
       Scalar sum = read(sums, place, lanes),
              before = read(earlierSums, place, lanes) * scale,
-             after = before + sum, lost = sum - (after - before);
+             after = before + sum;
       write(earlierSums, place, after);
-      write(sums, place, select(abs(lost) < INFINITY, lost, lost.like(0)));
+      write(sums, place, findLoss(before, sum, after));
     });
   });
 }
@@ -229,7 +232,7 @@ void AttentionTask::attendToAll() {
              if (!block.count.getConstant())
                block.count = e.bind(e.evaluate(block.count), blockKeys + 1);
              if (skips)
-               whenSet(!isHidden(block), [&] { attendTo(block); });
+               e.when(isSet(!isHidden(block)), [&] { attendTo(block); });
              else
                attendTo(block);
            });
@@ -238,6 +241,8 @@ void AttentionTask::attendToAll() {
 }
 
 void AttentionTask::start() {
+  if (!keys)
+    prefetchStart();
   Expr padded = ceilDiv(rowCount, tileRows) * tileRows;
   auto clear = [&](Value memory) {
     e.loop(padded * (sumStride / lanes),
@@ -299,8 +304,7 @@ void AttentionTask::emit() {
   sums = e.advance(queries, real, height * queryStride);
   earlierSums = e.advance(sums, real, height * sumStride);
 
-  Scalar count = e.evaluate(max(form.keys, 1)).to(real).bitsAs(e.getI32Type());
-  damping = powerOfTwo(127 - (count >> 23), -1 - weightBits);
+  damping = nn::Attention::getDamping(e.evaluate(form.keys), weightBits);
 
   Expr rowBlocks = ceilDiv(rows, height);
   e.forEachTask(join({form.batches, rowBlocks}), [&](const Index &task) {

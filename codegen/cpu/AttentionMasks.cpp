@@ -91,9 +91,6 @@ Scalar AttentionTask::findLargest(Value factor, const KeyBlock &block) {
 
 Scalar AttentionTask::isHidden(const KeyBlock &block) {
   Dependence dependence(form);
-  auto isSet = [&](Scalar flag) {
-    return e.bind(flag.to(e.getI64Type()), 2) - 1;
-  };
   auto hides = [&](const Expr &row, ValueRange products) {
     Scalar reference = read(references, 2 * row, 1);
     Scalar shows = Scalar::integer(e, e.getI1Type(), 0);

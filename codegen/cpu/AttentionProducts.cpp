@@ -9,6 +9,10 @@ namespace lapidary::cpu {
 
 using Values = CodeBuilder::Values;
 
+/// How far a few rows fetch ahead. The keys of one head may lie a large power
+/// of two apart, and then no cache holds many more.
+constexpr int64_t keysAhead = 32;
+
 /// Trades the odd runs of `run` lanes in `a` for the even ones in `b`. Done for
 /// each power of two, between vectors that far apart, it transposes them.
 static std::pair<Scalar, Scalar> trade(Emitter &e, Value a, Value b,
@@ -104,16 +108,24 @@ void AttentionTask::prefetch(Value factor, const Expr &key) {
   int64_t bytes = getStorageSize(nn::getElementType(load.getSource())) *
                   (isValue ? form.columns : form.depth);
   for (int64_t done = 0; done < bytes; done += e.cpu.machine.getCacheLine())
-    e.prefetch(e.advance(start, e.getI8Type(), done), /*isNeededSoon=*/!keys);
+    e.prefetch(e.advance(start, e.getI8Type(), done), /*isNeededSoon=*/false);
 }
 
-void AttentionTask::prefetchShare(const Expr &row, const KeyBlock &block,
-                                  const Expr &step) {
-  Expr key = step * rowCount + row;
-  e.when(blockKeys - 1 - key, [&] {
+void AttentionTask::prefetchShare(const Expr &row, const KeyBlock &block) {
+  e.when(blockKeys - 1 - row, [&] {
     for (Value factor : {form.key, form.value})
-      prefetch(factor, block.first + blockKeys + key);
+      prefetch(factor, block.first + blockKeys + row);
   });
+}
+
+void AttentionTask::prefetchAhead(Value factor, const Expr &key) {
+  prefetch(factor, min(key + keysAhead, firstKey + keyCount - 1));
+}
+
+void AttentionTask::prefetchStart() {
+  for (Value factor : {form.key, form.value})
+    e.loop(min(keyCount, keysAhead),
+           [&](const Expr &key) { prefetch(factor, firstKey + key); });
 }
 
 void AttentionTask::copyQueries() {
@@ -193,40 +205,50 @@ void AttentionTask::multiplyKeys(const Expr &row, const KeyBlock &block) {
   });
 }
 
+void AttentionTask::multiplyTransposedKeys(const Expr &row,
+                                           const KeyBlock &block) {
+  Point start = locate(0);
+  Value zeros = fill(0, blockKeys);
+  e.loop(tileRows, [&](const Expr &i) {
+    Values products = forEitherLength(block, zeros, [&](bool masked) {
+      return e.loop(form.depth, zeros, [&](const Expr &k, ValueRange sum) {
+        Point point = spreadKeys(start, block, masked);
+        point.index.push_back(k);
+        return Values{mulAdd(read(queries, (row + i) * queryStride + k, 1),
+                             e.get(form.key, point), {e, sum[0]})};
+      });
+    });
+    write(weights, i * blockKeys, products.front());
+  });
+}
+
 void AttentionTask::multiplyKeysInPlace(const Expr &row,
                                         const KeyBlock &block) {
+  // The lanes go along the depth. So many keys, for all rows of the tile, have
+  // as many sums as one vector takes. The last step repeats the last key.
   Point start = locate(0);
-  if (hasTransposedKeys()) {
-    Value zeros = fill(0, blockKeys);
-    write(weights, 0,
-          forEitherLength(block, zeros, [&](bool masked) {
-            return e.loop(
-                form.depth, zeros, [&](const Expr &k, ValueRange sum) {
-                  Point point = spreadKeys(start, block, masked);
-                  point.index.push_back(k);
-                  return Values{mulAdd(read(queries, row * queryStride + k, 1),
-                                       e.get(form.key, point), {e, sum[0]})};
-                });
-          }).front());
-    return;
-  }
-  // The lanes go along the depth, and are summed for a vector of keys at once.
-  auto multiply = [&](const Expr &key) {
-    Scalar sum = fill(0, lanes);
-    for (int64_t done = 0; done < form.depth; done += lanes)
-      sum = mulAdd(read(queries, row * queryStride + done, lanes),
-                   getVector(form.key, start, block.first + key, done), sum);
-    return sum;
-  };
-  Expr whole = floorDiv(block.count, lanes, e.getExtents());
-  e.loop(whole, [&](const Expr &group) {
-    Values products;
-    for (int64_t i : llvm::seq(lanes))
-      products.push_back(multiply(group * lanes + i));
-    write(weights, group * lanes, sumEach(e, products));
-  });
-  e.loop(whole * lanes, block.count, blockKeys, [&](const Expr &key) {
-    write(weights, key, e.joinLanes(nn::Combiner::Add, multiply(key)));
+  e.loop(ceilDiv(block.count, tileKeys), [&](const Expr &step) {
+    Values products(lanes, fill(0, lanes));
+    for (int64_t j : llvm::seq(tileKeys)) {
+      Expr key = e.bind(
+          e.evaluate(block.first + min(step * tileKeys + j, block.count - 1)),
+          form.keys);
+      prefetchAhead(form.key, key);
+      for (int64_t done = 0; done < form.depth; done += lanes) {
+        Scalar vector = getVector(form.key, start, key, done);
+        for (int64_t i : llvm::seq(tileRows)) {
+          Value &sum = products[i * tileKeys + j];
+          sum = mulAdd(read(queries, (row + i) * queryStride + done, lanes),
+                       vector, {e, sum});
+        }
+      }
+    }
+    Value all = sumEach(e, products);
+    for (int64_t i : llvm::seq(tileRows))
+      write(weights, i * blockKeys + step * tileKeys,
+            vector::ShuffleOp::create(
+                e, all, all,
+                llvm::to_vector(llvm::seq(i * tileKeys, (i + 1) * tileKeys))));
   });
 }
 
@@ -237,7 +259,7 @@ void AttentionTask::addValues(const Expr &row, const KeyBlock &block) {
         std::min(tileColumns, form.columns - first), lanes);
     auto step = [&](const Expr &key, ValueRange before) {
       if (first == 0 && !keys)
-        prefetchShare(row, block, key);
+        prefetchAhead(form.value, block.first + key);
       auto vectors = llvm::map_to_vector(llvm::seq(across), [&](int64_t j) {
         return getVector(form.value, start, block.first + key,
                          first + j * lanes);

@@ -53,14 +53,17 @@ private:
   void transposeKeys(const KeyBlock &block);
   /// Puts the products of a tile of rows, from `row` on, in `weights`.
   void multiplyKeys(const Expr &row, const KeyBlock &block);
-  /// The same for one row, from the keys where they lie.
+  /// The same from the keys where they lie, in either order.
   void multiplyKeysInPlace(const Expr &row, const KeyBlock &block);
+  void multiplyTransposedKeys(const Expr &row, const KeyBlock &block);
   void addValues(const Expr &row, const KeyBlock &block);
   /// Starts to fetch what `factor` reads for `key`, which need not exist.
   void prefetch(Value factor, const Expr &key);
-  /// The rows share the fetching of the block after `block`: a key and its
-  /// value in each `step`.
-  void prefetchShare(const Expr &row, const KeyBlock &block, const Expr &step);
+  /// Many rows fetch the block after `block`: each a key and its value.
+  void prefetchShare(const Expr &row, const KeyBlock &block);
+  /// A few rows fetch the task's first keys, and then keep as far ahead.
+  void prefetchStart();
+  void prefetchAhead(Value factor, const Expr &key);
   /// Whether neighbouring keys, and not a key's elements, lie together.
   bool hasTransposedKeys() const;
 
@@ -80,8 +83,8 @@ private:
   Scalar fill(double number, int64_t count);
   /// Whether any lane of `flags` is set.
   Scalar any(Scalar flags);
-  /// Runs `body` if `flag`, a scalar, is set.
-  void whenSet(Scalar flag, function_ref<void()> body);
+  /// A guard that holds if `flag`, a scalar, is set.
+  Expr isSet(Scalar flag);
 
   Emitter &e;
   exec::StageOp stage;
@@ -101,8 +104,7 @@ private:
   Expr firstRow, rowCount, firstKey, keyCount;
   /// Negative unless the keys are more than one run.
   Expr isLong;
-  /// A power of two by which all weights are multiplied, so that they sum to
-  /// less than 1, and the values' sums cannot overflow.
+  /// By which all weights are multiplied.
   Value damping;
 };
 
