@@ -49,10 +49,11 @@ static Scalar joinRow(Emitter &e, nn::Combiner combiner, Scalar value) {
   return value;
 }
 
-/// Turns `scores` into the weights of row `i`, whose reference score is kept at
-/// `reference`. It rescales the row's `state`, and returns by what.
+/// Turns `scores` into the weights of row `i`, times `damping`. Its reference
+/// score is kept at `reference`. It rescales the row's `state`, and returns by
+/// what.
 static Scalar weighRow(Emitter &e, int64_t i, MutableArrayRef<Value> scores,
-                       Value reference, State &state) {
+                       Value reference, Scalar damping, State &state) {
   Scalar before(e,
                 LLVM::LoadOp::create(e, scores.front().getType(), reference));
   Scalar highest = before;
@@ -70,7 +71,7 @@ static Scalar weighRow(Emitter &e, int64_t i, MutableArrayRef<Value> scores,
                         approximateExp(e, before - shift));
   Scalar total = scale * Scalar(e, state.totals[i]);
   for (Value &score : scores) {
-    score = approximateExp(e, Scalar(e, score) - shift);
+    score = approximateExp(e, Scalar(e, score) - shift) * damping;
     total = total + Scalar(e, score);
   }
   state.totals[i] = total;
@@ -134,6 +135,11 @@ bool emitAttention(Emitter &e, exec::StageOp first, exec::StageOp stage,
       weights(e, shapes.weights, stage.findScratch("weights"));
   WarpProduct scoring(e, first, real), summing(e, stage, real);
   Scalar lowest = Scalar::constant(e, real, -INFINITY);
+  // Values in float16 cannot overflow their sums, but weights could underflow.
+  Scalar damping =
+      weights.element.isF16()
+          ? lowest.like(1)
+          : nn::Attention::getDamping(e.evaluate(positions.size()), /*bits=*/2);
 
   Values references, zeros(scoring.height, lowest.like(0));
   for (int64_t i : llvm::seq(scoring.height)) {
@@ -168,7 +174,7 @@ bool emitAttention(Emitter &e, exec::StageOp first, exec::StageOp stage,
         scores.push_back(
             select(e.holds(positions.size() - 1 - key), score, lowest));
       }
-      scales.totals[i] = weighRow(e, i, scores, references[i], state);
+      scales.totals[i] = weighRow(e, i, scores, references[i], damping, state);
       llvm::fill(scales.getRow(i), scales.totals[i]);
       if (attend.getNanAsZero())
         for (Value &weight : scores)

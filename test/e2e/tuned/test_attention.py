@@ -8,7 +8,6 @@ from e2e.tuned.compare import check as check_on
 from e2e.tuned.graphs import BOOL, Graph
 from support import harness
 from support.peer import open_peer
-from support.targets import Gpu
 
 pytestmark = pytest.mark.products
 
@@ -84,6 +83,17 @@ def decoder(g, queries, keys):
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
 def test_grouped_heads_under_a_window(check, dtype):
     check(decoder(Graph(), (150, 1, 4), (330, 700, 4)), dtype=dtype)
+
+
+@pytest.mark.parametrize(("group", "depth"), [(2, 64), (4, 17), (7, 128), (8, 8)])
+def test_few_rows_of_a_group(check, group, depth):
+    """The heads of a group are one tile or two, whose last keys and rows may be missing."""
+    g = Graph()
+    queries, keys = (1, 2, 1), (259, 35, 1)
+    q = g.input(1, 2 * group, queries, depth)
+    k, v = (repeat_heads(g, g.input(1, 2, keys, depth), group) for _ in "kv")
+    g.output(layers.attention(g, q, k, v))
+    check(g)
 
 
 def test_a_mask_that_is_given_whole(check):
@@ -191,8 +201,6 @@ def test_hidden_blocks_change_no_result(back_end, mask, nan_as_zero):
 
 
 def test_huge_values_do_not_overflow(back_end):
-    if isinstance(back_end, Gpu):
-        pytest.skip("a GPU sums the values before it divides")
     g = Graph()
     queries, keys = (20, 1, 1), (500, 400, 0)
     g.output(layers.attend(g, g.input(1, 1, queries, 8), *(g.input(1, 1, keys, 8) for _ in "kv")))
