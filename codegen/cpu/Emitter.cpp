@@ -31,17 +31,36 @@ void Emitter::finish() {
       *this, LLVM::LoadOp::create(*this, getI32Type(), status).getResult());
 }
 
-void Emitter::forEachTask(ArrayRef<Expr> tasks,
-                          function_ref<void(const Index &)> body) {
-  Expr count = product(tasks);
+std::pair<Expr, Expr> Emitter::takeShare(const Expr &count) {
   Scalar part(*this, function.getArgument(Part)),
       parts(*this, function.getArgument(Parts));
   auto boundary = [&](Scalar share) {
     return bind((evaluate(count) * share).apply<arith::DivUIOp>(parts),
                 count + 1);
   };
-  Expr begin = boundary(part), end = boundary(part + 1);
+  return {boundary(part), boundary(part + 1)};
+}
+
+void Emitter::forEachTask(ArrayRef<Expr> tasks,
+                          function_ref<void(const Index &)> body) {
+  Expr count = product(tasks);
+  auto [begin, end] = takeShare(count);
   loop(begin, end, count, [&](const Expr &task) { body(split(task, tasks)); });
+}
+
+void Emitter::forEachTask(
+    ArrayRef<Expr> tasks, const Expr &steps,
+    function_ref<void(const Index &, const Expr &, const Expr &)> body) {
+  if (steps == 1)
+    return forEachTask(tasks, [&](const Index &task) { body(task, 0, 1); });
+  Expr count = product(tasks), length = max(steps, 1);
+  auto [begin, end] = takeShare(count * length);
+  loop(floorDiv(begin, length), ceilDiv(end, length), count,
+       [&](const Expr &task) {
+         body(split(task, tasks),
+              bind(evaluate(max(begin - task * length, 0)), length),
+              bind(evaluate(min(end - task * length, length)), length + 1));
+       });
 }
 
 Point Emitter::spreadUpTo(Point point, int64_t lanes, const Expr &limit) {

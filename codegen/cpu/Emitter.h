@@ -38,6 +38,11 @@ public:
   /// Runs this share's part of the indices of `tasks`.
   void forEachTask(ArrayRef<Expr> tasks,
                    function_ref<void(const Index &)> body);
+  /// The same for tasks of so many `steps`, between which a share may end.
+  /// `body` gets the range of those that are this share's.
+  void forEachTask(
+      ArrayRef<Expr> tasks, const Expr &steps,
+      function_ref<void(const Index &, const Expr &, const Expr &)> body);
   /// Returns the kernel's status.
   void finish();
 
@@ -50,6 +55,8 @@ protected:
   void reportFailure(Scalar failed) override;
 
 private:
+  /// This share's range of the numbers below `count`.
+  std::pair<Expr, Expr> takeShare(const Expr &count);
   /// Loads `type` from the buffer, or gives zeros if a guard fails. `last` is
   /// the innermost loop that is not unrolled away.
   Value loadOrZero(nn::LoadOp load, Type type, const Expr &offset,

@@ -42,8 +42,9 @@ private:
   /// A tile of a product whose rows only the run can count.
   void emitAnyTile(ArrayRef<Expr> batch, const Expr &tile, RowEmitter emitRows);
   Slice getSlice(const Expr &slice);
-  void emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
-                    const Columns &columns, const Expr &slice);
+  /// The tiles from `begin` up to `end`, of the block that starts with `first`.
+  void emitRowTiles(ArrayRef<Expr> batch, const Expr &first, const Expr &begin,
+                    const Expr &end, const Columns &columns, const Expr &slice);
   void findStreams();
   void prefetch(const Stream &stream, ArrayRef<Expr> batch, const Expr &column,
                 ArrayRef<Expr> taps, Value distance, int64_t bytes);
@@ -178,19 +179,21 @@ void Product::prefetch(const Stream &stream, ArrayRef<Expr> batch,
 /// A lone tile waits for memory, and needs only to hide its latency.
 void Product::prefetchAhead(ArrayRef<Expr> batch, const Columns &columns,
                             ArrayRef<Expr> taps) {
-  // A wide tile reads many panels at once, and one of narrow weights only one.
-  constexpr int64_t ahead = 1024, aheadInOne = 4096;
-  if (fetching.size() > 1 || !widens || streams.empty()) {
+  // Over all the panels of the tile.
+  constexpr int64_t bytesAhead = 4096;
+  int64_t ahead = bytesAhead / llvm::divideCeilSigned(
+                                   tileColumns, e.cpu.machine.getPanelWidth());
+  if (fetching.size() > 1 || streams.empty()) {
     for (const Stream &stream : streams)
       prefetch(stream, batch, columns.start, taps, e.number(ahead),
                stream.bytes * countFetchedSteps());
     return;
   }
-  // Panels of narrow weights are short, so the start of the next tile's counts.
+  // Panels may be short, so the start of the next tile's counts.
   int64_t widest = llvm::max_element(streams, [](Stream lhs, Stream rhs) {
                      return lhs.bytes < rhs.bytes;
                    })->bytes;
-  Expr step = taps.front() + llvm::divideCeil(aheadInOne, widest);
+  Expr step = taps.front() + llvm::divideCeil(ahead, widest);
   Expr wraps = floorDiv(step, steps.front(), e.getExtents());
   for (const Stream &stream : streams)
     prefetch(stream, batch, columns.start + wraps * tileColumns,
@@ -268,10 +271,9 @@ void Product::emitAnyTile(ArrayRef<Expr> batch, const Expr &tile,
       emitScattered);
 }
 
-void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
+void Product::emitRowTiles(ArrayRef<Expr> batch, const Expr &first,
+                           const Expr &begin, const Expr &end,
                            const Columns &columns, const Expr &slice) {
-  Expr begin = block * tilesPerBlock;
-  Expr end = min(begin + tilesPerBlock, rowTiles, e.getExtents());
   std::optional<PackedColumns> packed;
   if (use.isPacked) {
     Point start{locate(batch, 0)};
@@ -292,7 +294,7 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
       if (rowTiles == 1 || (widens && !use.isPacked))
         prefetchAhead(batch, columns, taps);
       else
-        prefetchNextSlice(batch, columns, slice, tile - begin, taps);
+        prefetchNextSlice(batch, columns, slice, tile - first, taps);
     };
     ReductionOptions options{.unroll = unroll,
                              .fillsRegisters = true,
@@ -303,7 +305,7 @@ void Product::emitRowBlock(ArrayRef<Expr> batch, const Expr &block,
     if (slices != 1) {
       options.slice = getSlice(slice);
       options.slice->sums = e.advance(partialSums, form.dot.getType(),
-                                      (tile - begin) * tileRows * tileColumns);
+                                      (tile - first) * tileRows * tileColumns);
     }
     if (stage.getPrefetchColumns())
       options.onIteration = fetch;
@@ -343,14 +345,21 @@ void Product::emit() {
   // The schedule could only bound a block. Equal ones keep the threads even.
   if (!rows.getConstant())
     tilesPerBlock = ceilDiv(rowTiles, max(blocks, 1));
-  e.forEachTask(tasks, [&](Index task) {
-    Expr columnTile = task.pop_back_val(), block = task.pop_back_val();
-    forColumnTile(e, columnTile, tileColumns, [&](const Columns &columns) {
-      e.loop(slices, [&](const Expr &slice) {
-        emitRowBlock(task, block, columns, slice);
+  // A task that slices or packs its columns would do that again in each share.
+  bool isWhole = slices != 1 || use.isPacked;
+  e.forEachTask(
+      tasks, isWhole ? 1 : tilesPerBlock,
+      [&](Index task, const Expr &begin, const Expr &end) {
+        Expr columnTile = task.pop_back_val(),
+             first = task.pop_back_val() * tilesPerBlock;
+        Expr last = min(first + (isWhole ? tilesPerBlock : end), rowTiles,
+                        e.getExtents());
+        forColumnTile(e, columnTile, tileColumns, [&](const Columns &columns) {
+          e.loop(slices, [&](const Expr &slice) {
+            emitRowTiles(task, first, first + begin, last, columns, slice);
+          });
+        });
       });
-    });
-  });
 }
 
 bool emitProduct(Emitter &e, exec::StageOp stage, exec::StageOp packColumns) {

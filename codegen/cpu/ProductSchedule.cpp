@@ -71,6 +71,7 @@ static target::Tile findTile(ArrayRef<target::Tile> tiles, int64_t needed) {
 }
 
 void Plan::chooseTile(ArrayRef<target::Tile> tiles) {
+  constexpr int64_t mostStreams = 4;
   target::Tile tile = findTile(
       tiles,
       llvm::divideCeil(
@@ -82,9 +83,13 @@ void Plan::chooseTile(ArrayRef<target::Tile> tiles) {
     // With few rows, only more columns can hide the latency.
     if (*known <= 2)
       tile.vectors = (form.widensColumns() ? 1 : 2) * chains / *known;
-    // Blocks do not wait for each other, and one panel is one stream.
-    if (*known == 1 && use.block)
-      tile.vectors = cpu.machine.getPanelWidth() / lanes;
+    // Each panel is a stream, and memory is slower for many. Blocks do not wait
+    // for each other, so one is enough.
+    if (*known == 1)
+      tile.vectors = std::min(
+          tile.vectors,
+          (use.block ? 1 : mostStreams) *
+              std::max<int64_t>(cpu.machine.getPanelWidth() / lanes, 1));
     tile.rows = llvm::divideCeil(*known, llvm::divideCeil(*known, tile.rows));
   }
   tileRows = tile.rows;

@@ -21,8 +21,8 @@ enum {
   /// A job this short gains less from other threads than reaching them costs.
   InlineNanoseconds = 12000,
   ShortestShareNanoseconds = 3000,
-  /// Enough to even out uneven cores, and few enough to keep tiles whole.
-  SharesPerThread = 4,
+  /// Enough to even out uneven cores.
+  SharesPerThread = 16,
 };
 
 /// The shares from `first` up to `end`.
