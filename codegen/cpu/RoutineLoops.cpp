@@ -17,6 +17,26 @@ static Index findTaskBorders(Emitter &e, ArrayRef<Expr> task) {
   return borders;
 }
 
+/// Fetches the vectors that the task after `index` loads, and this one does
+/// not. A long body leaves the processor no view of the next one's loads.
+static void prefetchNextTask(Emitter &e, const Index &index) {
+  size_t rank = index.size();
+  if (rank < 2)
+    return;
+  Index next = index;
+  next[rank - 2] += 1;
+  SmallVector<std::pair<Value, Expr>> loaded, wanted;
+  for (auto load : e.kernel.getOps<nn::LoadOp>())
+    if (const Expr &offset = load.getIndices()[0];
+        load.getVariables().empty() && offset.getStride(rank - 1) == 1) {
+      loaded.emplace_back(load.getSource(), offset.at(index));
+      wanted.emplace_back(load.getSource(), offset.at(next));
+    }
+  for (const auto &vector : wanted)
+    if (!llvm::is_contained(loaded, vector))
+      e.prefetch(e.getAddress(vector.first, vector.second));
+}
+
 bool emitStatements(Emitter &e, exec::StageOp stage) {
   Shape tasks(e.kernel.getExtents());
   auto lanes = static_cast<int64_t>(stage.getLanes());
@@ -37,6 +57,8 @@ bool emitStatements(Emitter &e, exec::StageOp stage) {
       e.loop(first, min(first + vectorsPerTask, vectors, e.getExtents()),
              vectors, [&](const Expr &vector) {
                forColumnTile(e, vector, lanes, [&](const Columns &columns) {
+                 prefetchNextTask(
+                     e, join({ArrayRef(task).drop_back(), columns.start}));
                  Point row{.index = task, .assumed = assumed};
                  emitTask(e, coverColumns(e, row, columns, lanes).front());
                });
