@@ -12,30 +12,35 @@ constexpr char machineText[] = {
 #embed "Machine.mlir"
     , 0};
 
-static SmallVector<StringRef> getFeatures(StringRef cpu) {
-  SmallVector<StringRef> features;
-  llvm::X86::getFeaturesForCPU(cpu, features);
+using Features = llvm::StringMap<bool>;
+
+/// LLVM's list for a CPU leaves out some features that others imply.
+static Features getFeatures(StringRef cpu) {
+  SmallVector<StringRef> listed;
+  llvm::X86::getFeaturesForCPU(cpu, listed);
+  Features features;
+  for (StringRef feature : listed) {
+    features[feature] = true;
+    llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, features);
+  }
   return features;
 }
 
-/// The highest level all of whose features a CPU has, or null.
-static VariantAttr findLevel(target::MachineAttr machine,
-                             function_ref<bool(StringRef)> has) {
-  // The host's list leaves out x87, which every x86-64 CPU has.
-  auto isPresent = [&](StringRef feature) {
-    return feature == "x87" || has(feature);
-  };
+/// The highest level that needs only `features`, or null.
+static VariantAttr findLevel(target::MachineAttr machine, Features features) {
+  // Every x86-64 CPU has these, and so not every list names them.
+  features["x87"] = features["cmov"] = true;
   for (VariantAttr variant : llvm::reverse(machine.getVariants()))
     if (!variant.getExtends() &&
-        llvm::all_of(getFeatures(variant.getCpu()), isPresent))
+        llvm::all_of(getFeatures(variant.getCpu()), [&](const auto &needed) {
+          return features.lookup(needed.getKey());
+        }))
       return variant;
   return {};
 }
 
 static VariantAttr findHostLevel(target::MachineAttr machine) {
-  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  return findLevel(machine,
-                   [&](StringRef feature) { return features.lookup(feature); });
+  return findLevel(machine, llvm::sys::getHostCPUFeatures());
 }
 
 /// Keeps the variants that `--cpu name` asks for.
@@ -44,19 +49,16 @@ static llvm::Error selectCpu(MachineChoice &choice, StringRef name) {
     return llvm::Error::success();
   VariantAttr level;
   // What a CPU that is named lacks is not worth compiling for.
-  SmallVector<StringRef> named;
+  Features named;
   if (name == "native") {
     level = findHostLevel(choice.whole);
     choice.tuning = llvm::sys::getHostCPUName();
   } else if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) !=
              llvm::X86::CK_None) {
-    SmallVector<StringRef> features = getFeatures(name);
-    level = findLevel(choice.whole, [&](StringRef feature) {
-      return llvm::is_contained(features, feature);
-    });
+    level = findLevel(choice.whole, getFeatures(name));
     if (!name.starts_with("x86-64")) {
       choice.tuning = name;
-      named = features;
+      named = getFeatures(name);
     }
   } else {
     return llvm::createStringError(
@@ -70,7 +72,7 @@ static llvm::Error selectCpu(MachineChoice &choice, StringRef name) {
         "' is below x86-64-v2, the lowest level supported");
   auto isLacking = [&](target::DotAttr dot) {
     return !named.empty() && !dot.getFeature().empty() &&
-           !llvm::is_contained(named, dot.getFeature());
+           !named.lookup(dot.getFeature());
   };
   llvm::erase_if(choice.variants, [&](VariantAttr variant) {
     return variant.getLevel() != level.getLevel() ||
