@@ -72,9 +72,9 @@ class Contest(ExitStack):
             elif problems:
                 log(f"warning: {label}: {problems}")
 
-    def time(self, rounds: int) -> dict[str, list[float]]:
-        """Each engine's latency in each round. If one fails, nothing is timed."""
+    def time(self, rounds: int, *guests: "Contest") -> dict[str, list[float]]:
+        """Each engine's latency in each round, and the guests'. If one fails, nothing is timed."""
+        workers = {name: x for contest in (self, *guests) for name, x in contest.workers.items()}
         with self.attempt("timing"):
-            latencies = time_rounds([*self.workers.values()], rounds)
-            return dict(zip(self.workers, latencies, strict=True))
+            return dict(zip(workers, time_rounds([*workers.values()], rounds), strict=True))
         return {}

@@ -26,6 +26,7 @@ from libraries import Libraries
 from llama_cpp import build, gguf_file
 from llama_cpp.decoder import LlamaCpp
 from models import Model
+from reader import READERS, count_passes
 from tables import markdown_table
 from tensors import Array, Tensors
 from toolchain import ToolError
@@ -37,6 +38,8 @@ PEERS = ONNXRUNTIME, LLAMA_CPP, FLASH
 CAPACITY = 4096
 # The most tokens in a step that only fills the cache.
 CHUNK = 512
+# This --cpu holds llama.cpp to AVX2 as well. ONNX Runtime cannot be held.
+WITHOUT_VNNI = "haswell"
 
 
 @dataclass(frozen=True)
@@ -55,13 +58,15 @@ class Result:
     model: Model
     step: Step
     rounds: dict[str, list[float]]
+    # What the step has to read, if the readers were timed with it.
+    size: int
 
 
 def steps_of(model: Model) -> list[Step]:
     return [Step(32, 1)] if is_whisper(model) else [Step(0, 512), Step(128, 1), Step(2048, 1)]
 
 
-def entries_for(model: Model, libraries: Libraries) -> dict[str, Entry]:
+def entries_for(model: Model, libraries: Libraries, only_avx2: bool) -> dict[str, Entry]:
     with_state = partial(libraries.compile, model, *decoding.state_options(model))
     entries = {STATE: Entry("lapidary", with_state, WithState)}
     if model.exporter != "genai":
@@ -75,7 +80,9 @@ def entries_for(model: Model, libraries: Libraries) -> dict[str, Entry]:
         "onnxruntime", lambda: model.path, partial(shared, runner=OnnxRuntimeRunner)
     )
     for label in LLAMA_CPP, FLASH:
-        peer = partial(LlamaCpp, capacity=CAPACITY, flash_attention=label == FLASH)
+        peer = partial(
+            LlamaCpp, capacity=CAPACITY, flash_attention=label == FLASH, only_avx2=only_avx2
+        )
         entries[label] = Entry("llama_cpp", partial(gguf_file.convert, model), peer)
     return entries
 
@@ -106,34 +113,49 @@ def measure(model: Model, entries: dict[str, Entry], args: argparse.Namespace) -
             is_int8 = model.name.endswith("_int8")
             expected = exact_outputs(model, text, step) if is_int8 else outputs[ONNXRUNTIME]
             contest.check(outputs, expected, model.tolerance)
-            yield Result(model, step, contest.time(args.rounds))
+            size = bytes_per_token(model, step.start) if has_share(model, step) else 0
+            with Contest() as readers:
+                readers.start(READERS if size else {}, {}, args.threads)
+                readers.call("resize", size)
+                yield Result(model, step, contest.time(args.rounds, readers), size)
 
 
-def product_weight_bytes(graph: onnx.GraphProto) -> int:
-    products = (node for node in graph.node if node.op_type in ("MatMul", "MatMulNBits"))
-    return roofline.initializer_bytes(graph, {name for node in products for name in node.input})
+def has_share(model: Model, step: Step) -> bool:
+    return step.count == 1 and model.exporter == "genai"
 
 
 def bytes_per_token(model: Model, length: int) -> int:
-    """The weights and scales of the products, and the cache, in the types that the file has."""
+    """The 4-bit weights, their scales at two bytes each, and the cache."""
     caches = (x for name, x in model.inputs().items() if decoding.grows(name))
     per_position: int = sum(x.shape[1] * x.shape[3] * x.itemsize for x in caches)
     graph = onnx.load(model.path, load_external_data=False).graph
-    return product_weight_bytes(graph) + per_position * (length + 1)
+    products = [node for node in graph.node if node.op_type == "MatMulNBits"]
+    weights, scales = (
+        roofline.initializer_bytes(graph, {node.input[place] for node in products})
+        for place in (1, 2)
+    )
+    return weights + scales // 2 + per_position * (length + 1)
 
 
-def rows(result: Result, bandwidth: float) -> Iterator[list[str]]:
+def describe_share(result: Result, ours: list[float]) -> str:
+    """The time that reading the step's bytes takes in each round, over that of the step."""
+    passes = count_passes(result.size)
+    readings = ([time / passes for time in result.rounds[reader]] for reader in READERS)
+    reading = turns.fastest(ours, list(readings))
+    share = "{median:.0%} ({low:.0%}-{high:.0%})".format(**turns.speedup(ours, reading))
+    return f"{share} of {result.size / statistics.median(reading) / 1e9:.0f} GB/s"
+
+
+def rows(result: Result) -> Iterator[list[str]]:
     model, step, rounds = result.model, result.step, result.rounds
     peers = [rounds[peer] for peer in PEERS if peer in rounds]
     times = [turns.milliseconds(rounds[peer]) if peer in rounds else "-" for peer in PEERS]
-    is_streamed = step.count == 1 and not is_whisper(model)
-    size = bytes_per_token(model, step.start) if is_streamed else 0
     for cache in STATE, ONE_BUFFER:
         if ours := rounds.get(cache):
             ratio = turns.describe_speedup(ours, turns.fastest(ours, peers))
-            share = f"{size / statistics.median(ours) / bandwidth:.0%} of {size / 1e6:.0f} MB"
+            share = describe_share(result, ours) if result.size else "-"
             own = turns.milliseconds(ours)
-            yield [model.name, str(step), cache, own, *times, ratio, share if size else "-"]
+            yield [model.name, str(step), cache, own, *times, ratio, share]
         elif cache == STATE:
             yield [model.name, str(step), cache, "failed", *times, "-", "-"]
 
@@ -145,31 +167,30 @@ def main() -> int:
     Libraries.add_options(parser)
     args = parser.parse_args()
 
+    only_avx2 = args.cpu == WITHOUT_VNNI
     results: list[Result] = []
     with Libraries.open(args) as libraries:
         selected = [model.fetch() for model in models.select(args.models)]
-        entries = {model: entries_for(model, libraries) for model in selected}
+        entries = {model: entries_for(model, libraries, only_avx2) for model in selected}
         if any(LLAMA_CPP in group for group in entries.values()):
-            build.library()
+            build.library(only_avx2)
         if args.prepare:
             make_files(entries.values())
             return 0
-        before = roofline.measure_peaks(args.threads)
         for model, group in entries.items():
             results += measure(model, group, args)
-    bandwidth = before.best(roofline.measure_peaks(args.threads)).bytes_per_second
 
     header = "model", "step", "Lapidary's cache", "Lapidary", *PEERS, "vs the faster", "bandwidth"
     print(
         f"{roofline.cpu_info('model name')}, {report.count_threads(args.threads)}; Lapidary "
         f"`--cpu {args.cpu}`, ONNX Runtime {version('onnxruntime')}, llama.cpp of {build.PACKAGE} "
-        f"{build.VERSION}.\nMemory gives {bandwidth / 1e9:.1f} GB/s. Times are in ms.",
-        markdown_table(header, (row for result in results for row in rows(result, bandwidth))),
+        f"{build.VERSION}. Times are in ms.",
+        markdown_table(header, (row for result in results for row in rows(result))),
         "A ratio is the median over the rounds, with its quartiles; above 1, Lapidary is faster.\n"
-        "Scales and cache are float32, but in llama.cpp float16. docs/testing.md has the method.",
+        "The cache is float32, but in llama.cpp float16. docs/testing.md has the method.",
         sep="\n\n",
     )
-    return int(any(len(result.rounds) < len(entries[result.model]) for result in results))
+    return int(any(entries[result.model].keys() - result.rounds.keys() for result in results))
 
 
 if __name__ == "__main__":

@@ -12,9 +12,16 @@ from tensors import Array, Tensors
 
 class LlamaCpp:
     def __init__(
-        self, file: Path, inputs: Tensors, threads: int, *, capacity: int, flash_attention: bool
+        self,
+        file: Path,
+        inputs: Tensors,
+        threads: int,
+        *,
+        capacity: int,
+        flash_attention: bool,
+        only_avx2: bool,
     ) -> None:
-        self._api = ctypes.CDLL(str(build.library()))
+        self._api = ctypes.CDLL(str(build.library(only_avx2)))
         self._api.peerOpen.restype = ctypes.c_void_p
         self._api.peerFeed.restype = ctypes.POINTER(ctypes.c_float)
         context = self._api.peerOpen(bytes(file), threads, capacity, flash_attention)
