@@ -2,9 +2,11 @@
 
 All engines compute the logits of every token of a prompt. If Lapidary fails, or its logits differ
 from ONNX Runtime's, it is not timed, and the exit status is 1.
+`--cpu haswell` holds Lapidary and llama.cpp to AVX2. ONNX Runtime cannot be held.
 """
 
 import argparse
+import math
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,7 +28,7 @@ from libraries import Libraries
 from llama_cpp import build, gguf_file
 from llama_cpp.decoder import LlamaCpp
 from models import Model
-from reader import READERS, count_passes
+from reader import READERS, RUN_BYTES
 from tables import markdown_table
 from tensors import Array, Tensors
 from toolchain import ToolError
@@ -38,7 +40,6 @@ PEERS = ONNXRUNTIME, LLAMA_CPP, FLASH
 CAPACITY = 4096
 # The most tokens in a step that only fills the cache.
 CHUNK = 512
-# This --cpu holds llama.cpp to AVX2 as well. ONNX Runtime cannot be held.
 WITHOUT_VNNI = "haswell"
 
 
@@ -130,18 +131,19 @@ def bytes_per_token(model: Model, length: int) -> int:
     per_position: int = sum(x.shape[1] * x.shape[3] * x.itemsize for x in caches)
     graph = onnx.load(model.path, load_external_data=False).graph
     products = [node for node in graph.node if node.op_type == "MatMulNBits"]
-    weights, scales = (
-        roofline.initializer_bytes(graph, {node.input[place] for node in products})
-        for place in (1, 2)
-    )
-    return weights + scales // 2 + per_position * (length + 1)
+    weights = roofline.initializer_bytes(graph, {node.input[1] for node in products})
+    names = {node.input[2] for node in products}
+    scales: int = sum(math.prod(x.dims) for x in graph.initializer if x.name in names)
+    return weights + 2 * scales + per_position * (length + 1)
 
 
 def describe_share(result: Result, ours: list[float]) -> str:
     """The time that reading the step's bytes takes in each round, over that of the step."""
-    passes = count_passes(result.size)
-    readings = ([time / passes for time in result.rounds[reader]] for reader in READERS)
-    reading = turns.fastest(ours, list(readings))
+    runs = [result.rounds[reader] for reader in READERS if reader in result.rounds]
+    if not runs:
+        return "-"
+    readings = [[time * result.size / RUN_BYTES for time in rounds] for rounds in runs]
+    reading = turns.fastest(ours, readings)
     share = "{median:.0%} ({low:.0%}-{high:.0%})".format(**turns.speedup(ours, reading))
     return f"{share} of {result.size / statistics.median(reading) / 1e9:.0f} GB/s"
 
@@ -153,7 +155,7 @@ def rows(result: Result) -> Iterator[list[str]]:
     for cache in STATE, ONE_BUFFER:
         if ours := rounds.get(cache):
             ratio = turns.describe_speedup(ours, turns.fastest(ours, peers))
-            share = describe_share(result, ours) if result.size else "-"
+            share = describe_share(result, ours)
             own = turns.milliseconds(ours)
             yield [model.name, str(step), cache, own, *times, ratio, share]
         elif cache == STATE:
@@ -184,7 +186,7 @@ def main() -> int:
     print(
         f"{roofline.cpu_info('model name')}, {report.count_threads(args.threads)}; Lapidary "
         f"`--cpu {args.cpu}`, ONNX Runtime {version('onnxruntime')}, llama.cpp of {build.PACKAGE} "
-        f"{build.VERSION}. Times are in ms.",
+        f"{build.VERSION}{', held to AVX2' if only_avx2 else ''}. Times are in ms.",
         markdown_table(header, (row for result in results for row in rows(result))),
         "A ratio is the median over the rounds, with its quartiles; above 1, Lapidary is faster.\n"
         "The cache is float32, but in llama.cpp float16. docs/testing.md has the method.",
