@@ -55,14 +55,17 @@ void scheduleAttention(ImplicitLocOpBuilder &b, const AttentionForm &form,
   constexpr int64_t mostRows = 64, fewestKeys = 32, unroll = 4;
   int64_t lanes = cpu.getLanes(b.getF32Type());
   int64_t registers = cpu.variant.getRegisters();
-  // A tile is two vectors wide, so a short last block of keys wastes little.
+  // For many rows a tile is two vectors wide, so a short last block of keys
+  // wastes little.
   int64_t tileRows = registers >= 32 ? 8 : 6, width = 2 * lanes,
           tileKeys = width;
+  int64_t least = tileRows;
   if (hasFewRows) {
-    // The rows of one token, in equal tiles.
-    int64_t least = std::clamp<int64_t>(form.countFewestRows(), 1, fewRows);
+    // The rows of one token are one task, in equal tiles.
+    least = std::min(form.countFewestRows(), fewRows);
     tileRows =
         llvm::divideCeilSigned(least, llvm::divideCeilSigned(least, chains));
+    least = llvm::divideCeilSigned(least, tileRows) * tileRows;
     auto slots = static_cast<int64_t>(llvm::PowerOf2Ceil(tileRows));
     width = lanes * std::min(2 * chains, registers / 2 / slots);
     tileKeys = lanes / slots;
@@ -76,7 +79,8 @@ void scheduleAttention(ImplicitLocOpBuilder &b, const AttentionForm &form,
   int64_t longRowFloats = rowFloats + form.getSumStride(lanes);
   int64_t room = hasFewRows ? std::min(fewRows * longRowFloats, usualKeys / 2)
                             : mostScratch - transposed;
-  room = std::clamp(room, tileRows * longRowFloats, mostRows * longRowFloats);
+  room = std::clamp(room, std::max(tileRows * longRowFloats, least * rowFloats),
+                    mostRows * longRowFloats);
   int64_t rows = std::min(room / rowFloats,
                           hasFewRows ? fewRows + tileRows - 1 : mostRows) /
                  tileRows * tileRows;

@@ -18,7 +18,7 @@ struct AttentionForm : nn::Attention {
   bool isRow(unsigned loop) const;
   /// The loops of a stage: batches, rows, columns, keys and depth.
   Shape getLoops() const;
-  /// Of a run that has any. Those are the heads of a group, as a rule.
+  /// The rows when each dynamic size is 1 or its least: the heads of a group.
   int64_t countFewestRows() const;
   /// The floats of scratch memory that hold a row's query, and its sums: one
   /// for each column, and then a vector for the weights.

@@ -209,7 +209,7 @@ void AttentionTask::multiplyTransposedKeys(const Expr &row,
                                            const KeyBlock &block) {
   Point start = locate(0);
   Value zeros = fill(0, blockKeys);
-  e.loop(tileRows, [&](const Expr &i) {
+  e.loop(min(rowCount - row, tileRows), [&](const Expr &i) {
     Values products = forEitherLength(block, zeros, [&](bool masked) {
       return e.loop(form.depth, zeros, [&](const Expr &k, ValueRange sum) {
         Point point = spreadKeys(start, block, masked);
@@ -224,8 +224,8 @@ void AttentionTask::multiplyTransposedKeys(const Expr &row,
 
 void AttentionTask::multiplyKeysInPlace(const Expr &row,
                                         const KeyBlock &block) {
-  // The lanes go along the depth. So many keys, for all rows of the tile, have
-  // as many sums as one vector takes. The last step repeats the last key.
+  // The lanes go along the depth, and are summed for all the rows and keys of a
+  // tile at once. The last tile repeats the last key.
   Point start = locate(0);
   e.loop(ceilDiv(block.count, tileKeys), [&](const Expr &step) {
     Values products(lanes, fill(0, lanes));
