@@ -11,7 +11,7 @@ using Values = CodeBuilder::Values;
 
 /// How far a few rows fetch ahead. The keys of one head may lie a large power
 /// of two apart, and then no cache holds many more.
-constexpr int64_t keysAhead = 32;
+constexpr int64_t keysAhead = 16;
 
 /// Trades the odd runs of `run` lanes in `a` for the even ones in `b`. Done for
 /// each power of two, between vectors that far apart, it transposes them.
