@@ -12,6 +12,7 @@ lapidary_library(LapidaryPasses
     optimize/ApplyWinograd.cpp
     optimize/AttentionOperands.cpp
     optimize/AttentionParts.cpp
+    optimize/AvoidSubnormals.cpp
     optimize/BandLoop.cpp
     optimize/Chain.cpp
     optimize/Contiguous.cpp

@@ -75,6 +75,17 @@ def MergeProducts : Pass<"nn-merge-products", "::mlir::ModuleOp"> {
   }];
 }
 
+def AvoidSubnormals : Pass<"nn-avoid-subnormals", "::mlir::ModuleOp"> {
+  let summary = "Keeps subnormal weights out of products, where they are slow";
+  let description = [{
+    A feature whose weights are all tiny has them scaled up by a power of two,
+    and its sums scaled back. The subnormal weights that remain lie beside far
+    larger ones, and are taken as 0 once a pass over the inputs has shown that
+    no sum depends on them. A run that fails this check takes the other side of
+    an `nn.if`, which has all the weights.
+  }];
+}
+
 def ApplyWinograd : Pass<"nn-apply-winograd", "::mlir::ModuleOp"> {
   let summary = "Computes 3x3 convolutions with fewer products, where that pays";
   let description = [{

@@ -98,6 +98,21 @@ bool holdsFiniteFloats(ElementsAttr constant) {
                       : noneHasAll<uint64_t>(bytes.getData(), exponent);
 }
 
+int64_t countSubnormals(ElementsAttr constant) {
+  if (!constant.getElementType().isF32())
+    return 0;
+  constexpr uint32_t largestBits = 0x7fffff;
+  AsmResourceBlob blob = viewBytes(constant);
+  ArrayRef<char> bytes = blob.getData();
+  int64_t count = 0;
+  for (size_t at = 0; at < bytes.size(); at += sizeof(float)) {
+    auto bits = llvm::support::endian::read<uint32_t, llvm::endianness::native>(
+        bytes.data() + at);
+    count += (bits & INT32_MAX) - 1 < largestBits;
+  }
+  return count;
+}
+
 bool hasManyRoundWeights(ElementsAttr weights) {
   constexpr int64_t samples = 1021, tolerated = samples / 8;
   return !weights.empty() &&

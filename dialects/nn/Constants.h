@@ -28,6 +28,9 @@ TypedAttr getElement(ElementsAttr constant, int64_t position);
 /// NaN.
 bool holdsFiniteFloats(ElementsAttr constant);
 
+/// How many elements are subnormal float32 numbers.
+int64_t countSubnormals(ElementsAttr constant);
+
 /// A weight is round if it is a multiple of this. Sums of such are often exact.
 constexpr double roundWeight = 0x1p-8;
 

@@ -214,4 +214,15 @@ void inlineLoad(MapOp producer, LoadOp site, Operation *before) {
   site.erase();
 }
 
+void moveIntoBranch(MapOp map, const Expr &guard) {
+  ImplicitLocOpBuilder b(map.getLoc(), map);
+  auto branch =
+      IfOp::create(b, TypeRange(map.getType()), guard, ArrayRef<SizeSymbol>());
+  map.replaceAllUsesWith(branch.getResult(0));
+  b.createBlock(&branch.getElseRegion());
+  PassOp::create(b, ArrayRef<Expr>(), b.clone(*map)->getResults());
+  b.createBlock(&branch.getThenRegion());
+  map->moveBefore(PassOp::create(b, ArrayRef<Expr>(), map.getResult()));
+}
+
 } // namespace lapidary::nn

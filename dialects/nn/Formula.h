@@ -79,6 +79,10 @@ void cloneFormula(OpBuilder &builder, Block &formula, ArrayRef<Expr> index,
 /// an op. The value is rounded as if it had been stored.
 void inlineLoad(MapOp producer, LoadOp site, Operation *before);
 
+/// Moves `map` into a branch for the runs in which `guard` is not negative. The
+/// others get a copy of it as it is now.
+void moveIntoBranch(MapOp map, const Expr &guard);
+
 /// Removes the unused and the repeated ops from the formula of `owner`.
 void tidyFormula(Operation *owner);
 

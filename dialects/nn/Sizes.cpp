@@ -65,6 +65,19 @@ static void forEachExprIn(Attribute attr,
       forEachExprIn(element, visit);
 }
 
+unsigned countSymbols(Operation *function) {
+  unsigned count = 0;
+  // The number of a symbol that is gone may still name a random op's stream.
+  if (auto names =
+          function->getAttrOfType<ArrayAttr>(NNDialect::symbolsAttrName))
+    count = names.size();
+  function->walk([&](SizeDefiner definer) {
+    for (const SizeSymbol &symbol : definer.getDefinedSizes())
+      count = std::max(count, symbol.id + 1);
+  });
+  return count;
+}
+
 void forEachAttributeExpr(Operation *op,
                           function_ref<void(const Expr &)> visit) {
   // Listing properties is slow, and most ops are of these kinds.

@@ -38,6 +38,9 @@ private:
   llvm::SmallDenseMap<uint64_t, SizeSymbol, 8> symbols;
 };
 
+/// The number from which new symbols of `function` may count.
+unsigned countSymbols(Operation *function);
+
 /// Calls `visit` with each expression in the attributes of `op` itself.
 void forEachAttributeExpr(Operation *op,
                           function_ref<void(const Expr &)> visit);

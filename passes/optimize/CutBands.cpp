@@ -61,7 +61,7 @@ private:
   Goal forCache;
   DenseSet<Value> constants;
   Sizes sizes;
-  unsigned symbolCount = 0;
+  unsigned symbolCount;
   /// The loops whose bands suit the cache.
   DenseSet<Operation *> finished;
 };
@@ -95,16 +95,8 @@ static Expr countBands(const Chain &chain, Value largest, const Goal &goal) {
 
 Cutter::Cutter(func::FuncOp function, int64_t cacheBytes)
     : function(function), forCache{cacheBytes, /*stepsPerRepeat=*/16},
-      constants(findConstants(function)), sizes(function) {
-  // The number of a symbol that is gone may still name a random op's stream.
-  if (auto names =
-          function->getAttrOfType<ArrayAttr>(NNDialect::symbolsAttrName))
-    symbolCount = names.size();
-  function.walk([&](SizeDefiner definer) {
-    for (const SizeSymbol &symbol : definer.getDefinedSizes())
-      symbolCount = std::max(symbolCount, symbol.id + 1);
-  });
-}
+      constants(findConstants(function)), sizes(function),
+      symbolCount(countSymbols(function)) {}
 
 SmallVector<Operation *> Cutter::findOps(Operation *scope) const {
   SmallVector<Operation *> ops;

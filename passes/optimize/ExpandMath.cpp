@@ -39,14 +39,15 @@ static Scalar expandExp(Scalar x) {
 }
 
 static Scalar expandErf(Scalar x) {
+  // The lower bound changes no result, and spares most steps a subnormal `x`.
+  Scalar t = min(max(abs(x), 0x1p-30), 4);
   // |x| <= 1
   Scalar small = mulAdd(
       x,
-      polynomial(x * x, {7.88912294e-05, -0.00080208428, 0.00518953567,
+      polynomial(t * t, {7.88912294e-05, -0.00080208428, 0.00518953567,
                          -0.0268544443, 0.112836003, -0.37612626, 0.128379166}),
       x);
   // ln(erfc(t)) for 1 <= t <= 4, beyond which erf rounds to 1.
-  Scalar t = min(abs(x), 4);
   auto [fraction, n] = splitExp(
       polynomial(t, {0.000185574347, -0.00293961074, 0.021805333, -0.103037402,
                      -0.638225615, -1.12704003, -0.000353713753}));

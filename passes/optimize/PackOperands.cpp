@@ -216,19 +216,6 @@ bool PackOperands::mayWasteCopy(const Operand &operand) {
          sizes.getRange(operand.reuse).min < fewestRows;
 }
 
-/// Moves `map` into a branch for runs with enough `rows`. The others get a copy
-/// of it as it is now.
-static void branchOnRows(MapOp map, const Expr &rows) {
-  ImplicitLocOpBuilder b(map.getLoc(), map);
-  auto branch = IfOp::create(b, TypeRange(map.getType()), rows - fewestRows,
-                             ArrayRef<SizeSymbol>());
-  map.replaceAllUsesWith(branch.getResult(0));
-  b.createBlock(&branch.getElseRegion());
-  PassOp::create(b, ArrayRef<Expr>(), b.clone(*map)->getResults());
-  b.createBlock(&branch.getThenRegion());
-  map->moveBefore(PassOp::create(b, ArrayRef<Expr>(), map.getResult()));
-}
-
 void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
                                        unsigned column) {
   LoadOp load = operand.load;
@@ -242,7 +229,7 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
                    ? !isUniformInPanel(load, column, machine.getPanelWidth())
                    : operand.isOuterProduct && operand.isReused) {
       if (mayWasteCopy(operand))
-        branchOnRows(map, operand.reuse);
+        moveIntoBranch(map, operand.reuse - fewestRows);
       packIntoPanels(map, load, column, machine.getPanelWidth());
     }
     return;
