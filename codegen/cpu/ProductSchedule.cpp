@@ -83,13 +83,13 @@ void Plan::chooseTile(ArrayRef<target::Tile> tiles) {
     // With few rows, only more columns can hide the latency.
     if (*known <= 2)
       tile.vectors = (form.widensColumns() ? 1 : 2) * chains / *known;
-    // Each panel is a stream, and memory is slower for many. Blocks do not wait
-    // for each other, so one is enough.
+    // Each panel is a stream. One leaves a fifth of an Intel core's bandwidth
+    // unused, and many are slower on AMD's.
     if (*known == 1)
-      tile.vectors = std::min(
-          tile.vectors,
-          (use.block ? 1 : mostStreams) *
-              std::max<int64_t>(cpu.machine.getPanelWidth() / lanes, 1));
+      tile.vectors =
+          std::min(tile.vectors,
+                   mostStreams * std::max<int64_t>(
+                                     cpu.machine.getPanelWidth() / lanes, 1));
     tile.rows = llvm::divideCeil(*known, llvm::divideCeil(*known, tile.rows));
   }
   tileRows = tile.rows;
