@@ -5,7 +5,7 @@
 #mulps = #target.dot<name = "mulps", columns = 4, rate = 4, tiles = [2 x 4, 10 x 1], unroll = 4>
 #fma256 = #target.dot<name = "fma", columns = 8, rate = 16, tiles = [6 x 2, 10 x 1], unroll = 4>
 #fma512 = #target.dot<name = "fma", columns = 16, rate = 32,
-                      tiles = [6 x 4, 8 x 3, 5 x 5, 12 x 2, 10 x 1], unroll = 4>
+                      tiles = [8 x 3, 6 x 4, 5 x 5, 12 x 2, 10 x 1], unroll = 4>
 
 // Widening the bytes makes a step long already. More rows share that work,
 // which with 16 registers is worth some sums in memory.

@@ -55,19 +55,18 @@ Plan::Plan(const ProductForm &form, const DotUse &use, const Expr &rows,
   chooseRowBlocks();
 }
 
-/// The tile for `needed` vectors of columns. A last tile of half the usual
-/// width or less would be bound by its broadcasts.
+/// The tile for `needed` vectors of columns: the first that leaves none over.
+/// One that is two thirds of the usual width or less is bound by its
+/// broadcasts, and serves only where it covers them all.
 static target::Tile findTile(ArrayRef<target::Tile> tiles, int64_t needed) {
-  target::Tile usual = tiles.front();
   for (target::Tile tile : tiles)
     if (tile.vectors == needed)
       return tile;
-  auto isNarrow = [&](int64_t vectors) { return 2 * vectors <= usual.vectors; };
-  if (int64_t rest = needed % usual.vectors; rest != 0 && isNarrow(rest))
-    for (target::Tile tile : tiles)
-      if (needed % tile.vectors == 0 && !isNarrow(tile.vectors))
-        return tile;
-  return usual;
+  for (target::Tile tile : tiles)
+    if (needed % tile.vectors == 0 &&
+        3 * tile.vectors > 2 * tiles.front().vectors)
+      return tile;
+  return tiles.front();
 }
 
 void Plan::chooseTile(ArrayRef<target::Tile> tiles) {
