@@ -55,18 +55,22 @@ Plan::Plan(const ProductForm &form, const DotUse &use, const Expr &rows,
   chooseRowBlocks();
 }
 
-/// The tile for `needed` vectors of columns: the first that leaves none over.
-/// One that is two thirds of the usual width or less is bound by its
+/// The tile for `needed` vectors of columns: the first of those whose last one
+/// lacks the fewest. One of two thirds the usual width or less is bound by its
 /// broadcasts, and serves only where it covers them all.
 static target::Tile findTile(ArrayRef<target::Tile> tiles, int64_t needed) {
-  for (target::Tile tile : tiles)
+  auto countLacking = [&](target::Tile tile) {
+    return llvm::mod(-needed, tile.vectors);
+  };
+  target::Tile best = tiles.front();
+  for (target::Tile tile : tiles) {
     if (tile.vectors == needed)
       return tile;
-  for (target::Tile tile : tiles)
-    if (needed % tile.vectors == 0 &&
-        3 * tile.vectors > 2 * tiles.front().vectors)
-      return tile;
-  return tiles.front();
+    if (3 * tile.vectors > 2 * tiles.front().vectors &&
+        countLacking(tile) < countLacking(best))
+      best = tile;
+  }
+  return best;
 }
 
 void Plan::chooseTile(ArrayRef<target::Tile> tiles) {
