@@ -34,7 +34,7 @@ static void buildOptimize(OpPassManager &passes,
     passes.addPass(createMultiplyBlocks());
     // Keys and values that it takes are never packed.
     passes.addPass(createFuseAttention());
-    passes.addPass(createAvoidSubnormals());
+    passes.addPass(createLiftTinyWeights());
     // This takes over the epilogues that fusion has found.
     if (options.winograd)
       passes.addPass(createApplyWinograd());
@@ -45,6 +45,8 @@ static void buildOptimize(OpPassManager &passes,
     passes.addPass(createSplitReductions());
     passes.addPass(createHoistInvariants());
     passes.addPass(createCutBands());
+    // No chain would go through its branches.
+    passes.addPass(createDropSubnormals());
   }
   // This is last, so that fusion sees each function as one expensive op.
   passes.addPass(createExpandMath());

@@ -12,7 +12,6 @@ lapidary_library(LapidaryPasses
     optimize/ApplyWinograd.cpp
     optimize/AttentionOperands.cpp
     optimize/AttentionParts.cpp
-    optimize/AvoidSubnormals.cpp
     optimize/BandLoop.cpp
     optimize/Chain.cpp
     optimize/Contiguous.cpp
@@ -32,6 +31,7 @@ lapidary_library(LapidaryPasses
     optimize/Rereading.cpp
     optimize/SplitReductions.cpp
     optimize/StateShape.cpp
+    optimize/SubnormalWeights.cpp
     optimize/TiedWeights.cpp
     optimize/TrialRun.cpp
     optimize/Views.cpp

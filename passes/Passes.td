@@ -75,14 +75,21 @@ def MergeProducts : Pass<"nn-merge-products", "::mlir::ModuleOp"> {
   }];
 }
 
-def AvoidSubnormals : Pass<"nn-avoid-subnormals", "::mlir::ModuleOp"> {
-  let summary = "Keeps subnormal weights out of products, where they are slow";
+def LiftTinyWeights : Pass<"nn-lift-tiny-weights", "::mlir::ModuleOp"> {
+  let summary = "Scales up the filters that are tiny throughout";
   let description = [{
-    A feature whose weights are all tiny has them scaled up by a power of two,
-    and its sums scaled back. The subnormal weights that remain lie beside far
-    larger ones, and are taken as 0 once a pass over the inputs has shown that
-    no sum depends on them. A run that fails this check takes the other side of
-    an `nn.if`, which has all the weights.
+    This is for a product with subnormal weights, on a machine that is slow to
+    multiply those. Each such filter is scaled by a power of two, and its sums
+    are scaled back.
+  }];
+}
+
+def DropSubnormals : Pass<"nn-drop-subnormals", "::mlir::ModuleOp"> {
+  let summary = "Takes subnormal weights as 0, where no sum depends on them";
+  let description = [{
+    This too is for a machine that is slow to multiply them. A pass over the
+    product's inputs shows that larger terms outweigh them. Where it does not,
+    the other side of an `nn.if` has all the weights.
   }];
 }
 

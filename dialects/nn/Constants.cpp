@@ -76,26 +76,38 @@ TypedAttr getElement(ElementsAttr constant, int64_t position) {
 }
 
 template <typename Word>
-static bool noneHasAll(ArrayRef<char> bytes, uint64_t bits) {
-  for (size_t at = 0; at < bytes.size(); at += sizeof(Word))
-    if ((llvm::support::endian::read<Word, llvm::endianness::native>(
-             bytes.data() + at) &
-         bits) == bits)
-      return false;
-  return true;
+static Magnitudes findMagnitudes(ArrayRef<char> bytes, FloatType type) {
+  constexpr Word most = std::numeric_limits<Word>::max();
+  // Less 1, a zero comes last.
+  Word below = most, largest = 0;
+  for (size_t at = 0; at < bytes.size(); at += sizeof(Word)) {
+    Word bits = llvm::support::endian::read<Word, llvm::endianness::native>(
+                    bytes.data() + at) &
+                (most >> 1);
+    below = std::min<Word>(below, bits - 1);
+    largest = std::max(largest, bits);
+  }
+  auto decode = [&](Word bits) {
+    return APFloat(type.getFloatSemantics(), APInt(type.getWidth(), bits))
+        .convertToDouble();
+  };
+  return {below == most ? INFINITY : decode(below + 1), decode(largest)};
+}
+
+std::optional<Magnitudes> findMagnitudes(ElementsAttr constant) {
+  auto type = dyn_cast<FloatType>(constant.getElementType());
+  if (!type || type.getWidth() < 16)
+    return std::nullopt;
+  AsmResourceBlob bytes = viewBytes(constant);
+  if (type.getWidth() == 16)
+    return findMagnitudes<uint16_t>(bytes.getData(), type);
+  return type.isF32() ? findMagnitudes<uint32_t>(bytes.getData(), type)
+                      : findMagnitudes<uint64_t>(bytes.getData(), type);
 }
 
 bool holdsFiniteFloats(ElementsAttr constant) {
-  auto type = dyn_cast<FloatType>(constant.getElementType());
-  if (!type || type.getWidth() < 16)
-    return false;
-  uint64_t exponent =
-      APFloat::getInf(type.getFloatSemantics()).bitcastToAPInt().getZExtValue();
-  AsmResourceBlob bytes = viewBytes(constant);
-  if (type.getWidth() == 16)
-    return noneHasAll<uint16_t>(bytes.getData(), exponent);
-  return type.isF32() ? noneHasAll<uint32_t>(bytes.getData(), exponent)
-                      : noneHasAll<uint64_t>(bytes.getData(), exponent);
+  std::optional<Magnitudes> range = findMagnitudes(constant);
+  return range && std::isfinite(range->largest);
 }
 
 int64_t countSubnormals(ElementsAttr constant) {

@@ -24,8 +24,17 @@ AsmResourceBlob takeBytes(ElementsAttr constant);
 /// The element at a row-major position, in its compute type.
 TypedAttr getElement(ElementsAttr constant, int64_t position);
 
-/// Whether the elements are floats of 16 bits or more, and none is infinite or
-/// NaN.
+struct Magnitudes {
+  /// Of those that are not 0; infinite if there is none.
+  double least;
+  /// NaN if any is.
+  double largest;
+};
+
+/// The range of the elements, if they are floats of 16 bits or more.
+std::optional<Magnitudes> findMagnitudes(ElementsAttr constant);
+
+/// Whether they are such, and none is infinite or NaN.
 bool holdsFiniteFloats(ElementsAttr constant);
 
 /// How many elements are subnormal float32 numbers.

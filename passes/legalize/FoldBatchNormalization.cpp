@@ -2,6 +2,9 @@
 #include "dialects/onnx/OnnxOps.h"
 #include "passes/Passes.h"
 
+#include <cfloat>
+#include <cmath>
+
 namespace lapidary {
 
 #define GEN_PASS_DEF_FOLDBATCHNORMALIZATION
@@ -14,6 +17,25 @@ static ElementsAttr getConstant(Value value) {
     value = identity.getInput();
   auto constant = value.getDefiningOp<onnx::ConstantOp>();
   return constant ? constant.getValue() : ElementsAttr();
+}
+
+/// Whether `norm` scales each weight of `filter` but 0 to a normal float32. All
+/// its parameters are literals with a value for each channel.
+static bool staysNormal(ElementsAttr filter, onnx::BatchNormalizationOp norm) {
+  std::optional<Magnitudes> weights = findMagnitudes(filter);
+  ElementsAttr scales = getConstant(norm.getScale()),
+               variances = getConstant(norm.getInputVar());
+  return weights && llvm::all_of(llvm::seq(scales.size()), [&](int64_t i) {
+           auto scale = dyn_cast<FloatAttr>(getElement(scales, i)),
+                variance = dyn_cast<FloatAttr>(getElement(variances, i));
+           if (!scale || !variance)
+             return false;
+           double factor = std::abs(scale.getValueAsDouble()) /
+                           std::sqrt(variance.getValueAsDouble() +
+                                     norm.getEpsilon().convertToDouble());
+           return factor == 0 || (weights->least * factor >= FLT_MIN &&
+                                  weights->largest * factor <= FLT_MAX);
+         });
 }
 
 /// The Conv that can absorb `norm`, or null.
@@ -36,7 +58,7 @@ static onnx::ConvOp findAbsorber(onnx::BatchNormalizationOp norm) {
   };
   bool hasBias = !isa<NoneType>(conv.getB().getType());
   if (!llvm::all_of(norm->getOperands().drop_front(), isPerChannel) ||
-      (hasBias && !isPerChannel(conv.getB())))
+      (hasBias && !isPerChannel(conv.getB())) || !staysNormal(filter, norm))
     return {};
   return conv;
 }

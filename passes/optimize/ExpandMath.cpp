@@ -39,7 +39,8 @@ static Scalar expandExp(Scalar x) {
 }
 
 static Scalar expandErf(Scalar x) {
-  // The lower bound changes no result, and spares most steps a subnormal `x`.
+  // The lower bound changes no result. It keeps subnormal numbers, which are
+  // slow, out of the polynomials.
   Scalar t = min(max(abs(x), 0x1p-30), 4);
   // |x| <= 1
   Scalar small = mulAdd(

@@ -1,11 +1,13 @@
 """Products whose weights have decayed to subnormal numbers still count each term."""
 
+import re
+
 import numpy as np
 import pytest
 
 from e2e.tuned.graphs import Graph
 from support import harness
-from support.targets import CPU_LEVELS
+from support.targets import CPU_LEVELS, NATIVE
 
 CHANNELS, FEATURES = 48, 70
 DEAD = np.arange(CHANNELS) % 3 == 1
@@ -106,3 +108,43 @@ def test_the_layers_are_rewritten(name, tmp_path):
     [optimized] = tmp_path.glob("ir/*optimize*")
     assert ("nn.if" in optimized.read_text()) == (name != "depthwise")
     assert "nn.reduce max" in optimized.read_text()
+
+
+def test_a_chain_keeps_its_bands(tmp_path):
+    """Each band has its own check: here only one of them fails it."""
+    rng = np.random.default_rng(0)
+    first, last = np.float32(np.eye(CHANNELS, 3) + 1), np.float32(np.eye(3, FEATURES, 20))
+    first[DEAD, 1:], first[~DEAD, 0] = 0, 0
+    layers = [first[..., None, None], decayed(rng, CHANNELS, 1), last[..., None, None]]
+    g = Graph()
+    y = g.input(1, 3, 300, 200)
+    for w in layers:
+        y = g.Conv(y, g.constant(w))
+    g.output(y)
+    path = harness.save(g.model(), tmp_path)
+    harness.lapidary("check", path, "--target=x86-64", "--dump-dir", tmp_path / "ir")
+    [optimized] = tmp_path.glob("ir/*optimize*")
+    assert "<[1, 300, 200, 70], f32>" not in optimized.read_text()
+    assert re.search(r"nn.loop .*nn.if", optimized.read_text(), re.DOTALL)
+
+    x = np.float32(rng.standard_normal((1, 3, 300, 200)))
+    x[0, :, 150, 7] = 1e37, 0, 0
+    right, magnitudes = x, abs(x)
+    for w in layers:
+        right, magnitudes = convolve(right, w), convolve(magnitudes, abs(w))
+    [y] = NATIVE.load(g.model()).run([x])
+    assert (abs(y - right) <= 3e-5 * magnitudes).all()
+
+
+@pytest.mark.parametrize(("weight", "scale", "size"), [(1e-22, 1e-21, 1e20), (1e22, 1e21, 1e-20)])
+def test_a_norm_takes_no_weight_out_of_range(weight, scale, size):
+    rng = np.random.default_rng(0)
+    w = np.float32(rng.standard_normal((4, 8, 1, 1)) * weight)
+    x = np.float32(rng.standard_normal((1, 8, 5, 5)) * size)
+    g = Graph()
+    parameters = (g.constant(np.full(4, value)) for value in (scale, 0.0, 0.0, 3.0))
+    y = g.Conv(g.input(*x.shape), g.constant(w))
+    g.output(g.BatchNormalization(y, *parameters, epsilon=1.0))
+    [y] = NATIVE.load(g.model()).run([x])
+    errors = abs(y - convolve(x, w) * scale / 2)
+    assert (errors <= 1e-5 * convolve(abs(x), abs(w)) * scale / 2).all()
