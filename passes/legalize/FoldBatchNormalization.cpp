@@ -25,16 +25,19 @@ static bool staysNormal(ElementsAttr filter, onnx::BatchNormalizationOp norm) {
   std::optional<Magnitudes> weights = findMagnitudes(filter);
   ElementsAttr scales = getConstant(norm.getScale()),
                variances = getConstant(norm.getInputVar());
+  auto fits = [&](double factor) {
+    return factor == 0 || (weights->least * factor >= FLT_MIN &&
+                           weights->largest * factor <= FLT_MAX);
+  };
   return weights && llvm::all_of(llvm::seq(scales.size()), [&](int64_t i) {
            auto scale = dyn_cast<FloatAttr>(getElement(scales, i)),
                 variance = dyn_cast<FloatAttr>(getElement(variances, i));
            if (!scale || !variance)
              return false;
-           double factor = std::abs(scale.getValueAsDouble()) /
-                           std::sqrt(variance.getValueAsDouble() +
-                                     norm.getEpsilon().convertToDouble());
-           return factor == 0 || (weights->least * factor >= FLT_MIN &&
-                                  weights->largest * factor <= FLT_MAX);
+           double inverse = 1 / std::sqrt(variance.getValueAsDouble() +
+                                          norm.getEpsilon().convertToDouble());
+           return fits(inverse) &&
+                  fits(inverse * std::abs(scale.getValueAsDouble()));
          });
 }
 

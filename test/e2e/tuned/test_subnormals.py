@@ -136,15 +136,17 @@ def test_a_chain_keeps_its_bands(tmp_path):
     assert (abs(y - right) <= 3e-5 * magnitudes).all()
 
 
-@pytest.mark.parametrize(("weight", "scale", "size"), [(1e-22, 1e-21, 1e20), (1e22, 1e21, 1e-20)])
+@pytest.mark.parametrize(
+    ("weight", "scale", "size"), [(1e-22, 1e-21, 1e20), (1e22, 1e21, 1e-20), (1, 2.0**-141, 1e20)]
+)
 def test_a_norm_takes_no_weight_out_of_range(weight, scale, size):
     rng = np.random.default_rng(0)
     w = np.float32(rng.standard_normal((4, 8, 1, 1)) * weight)
     x = np.float32(rng.standard_normal((1, 8, 5, 5)) * size)
     g = Graph()
-    parameters = (g.constant(np.full(4, value)) for value in (scale, 0.0, 0.0, 3.0))
+    parameters = (g.constant(np.full(4, value)) for value in (scale, 0.0, 0.0, 8.0))
     y = g.Conv(g.input(*x.shape), g.constant(w))
     g.output(g.BatchNormalization(y, *parameters, epsilon=1.0))
     [y] = NATIVE.load(g.model()).run([x])
-    errors = abs(y - convolve(x, w) * scale / 2)
-    assert (errors <= 1e-5 * convolve(abs(x), abs(w)) * scale / 2).all()
+    errors = abs(y - convolve(x, w) * scale / 3)
+    assert (errors <= 1e-5 * convolve(abs(x), abs(w)) * scale / 3).all()

@@ -161,11 +161,11 @@ static Results lowerBatchNormalization(Node &n, onnx::BatchNormalizationOp op) {
     update(mean, batchMean);
     update(variance, batchVariance);
   }
-  Tensor factor = n.map(scale.shape(), [&](const Index &c) {
-    return scale(c) / sqrt(variance(c) + op.getEpsilon().convertToDouble());
+  Tensor inverse = n.map(scale.shape(), [&](const Index &c) {
+    return 1 / sqrt(variance(c) + op.getEpsilon().convertToDouble());
   });
   Tensor y = n.map(x.shape(), [&](const Index &i) {
-    return (x(i) - mean(i[1])) * factor(i[1]) + bias(i[1]);
+    return (x(i) - mean(i[1])) * inverse(i[1]) * scale(i[1]) + bias(i[1]);
   });
   running.insert(running.begin(), n.reshape(y, given.shape()));
   return running;
