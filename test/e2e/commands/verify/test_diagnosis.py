@@ -156,17 +156,17 @@ def test_a_sum_that_cancels():
 
 
 def test_a_difference_that_only_fusion_makes_is_found_by_bisection():
-    """Folded into the weights, the norm's scale overflows."""
+    """With the norm folded in, a product overflows before the mean is taken from it."""
     text = """g (float[1, 1, 1, 2] x) => (y) {
         a = Neg(x)  b = Abs(a)
         c = Conv(b, w)
-        [norm] n = BatchNormalization(c, w1, zero, zero, one)
+        [norm] n = BatchNormalization(c, big, zero, mean, one)
         d = Neg(n)  y = Abs(d)
     }"""
-    big = np.float32([1e36])
-    constants = {"w1": big, "zero": np.float32([0]), "one": np.float32([1])}
+    numbers = {"big": 1e30, "zero": 0, "mean": 3e8, "one": 1}
+    constants = {name: np.float32([number]) for name, number in numbers.items()}
     model = with_constants(text, w=np.float32([[[[1000.1]]]]), **constants)
-    report = verify(model, [np.float32([[[[1e-20, 2e-20]]]])], [], "--against", "plain")
+    report = verify(model, [np.float32([[[[3.5e5, 4e5]]]])], [], "--against", "plain")
     assert summary(report) == ("overflow", ["norm"], "--no-optimize")
 
 
