@@ -16,7 +16,8 @@ target::MachineAttr MachineChoice::get() const {
       whole.getContext(), whole.getBackend(), triple, tuning,
       whole.getFeatures(), whole.getPanelWidth(), whole.getCacheLine(),
       whole.getCacheBytes(), whole.getSharedBytes(), whole.getMultiprocessors(),
-      whole.getSlowSubnormals(), whole.getRates(), library, variants);
+      whole.getSlowSubnormals(), whole.getMixedStreams(), whole.getRates(),
+      library, variants);
 }
 
 } // namespace lapidary

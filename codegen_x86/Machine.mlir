@@ -34,6 +34,7 @@
 module attributes {target.machine = #target.machine<
   backend = "x86-64", triple = "x86_64-unknown-linux-gnu",
   panel_width = 16, cache_line = 64, cache_bytes = 1048576, slow_subnormals = true,
+  mixed_streams = true,
   rates = <multiply_adds = 60, weights_read = 5, values_moved = 8>,
   variants = [
     #target.variant<name = "x86-64-v2", level = 2, cpu = "x86-64-v2", vector_bits = 128,

@@ -7,10 +7,11 @@
 #include <stdint.h>
 
 /// Runs share `part` of `parts` of a kernel. Shares write disjoint elements,
-/// and how many there are never changes a result. Returns non-zero if it met an
-/// index out of range in the data.
+/// and neither their number nor `oneStream`, which is 0 or 1, changes a result.
+/// Returns non-zero if it met an index out of range in the data.
 typedef int32_t (*lapidary_kernel)(void *const *buffers, const int64_t *sizes,
-                                   int64_t part, int64_t parts);
+                                   int64_t part, int64_t parts,
+                                   int64_t oneStream);
 
 /// A tensor that goes to a function on the host, or comes from it. It is dense.
 typedef struct {

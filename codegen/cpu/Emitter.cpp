@@ -6,7 +6,7 @@
 namespace lapidary::cpu {
 
 /// The arguments of `lapidary_kernel`.
-enum KernelArgument : uint8_t { Buffers, Sizes, Part, Parts };
+enum KernelArgument : uint8_t { Buffers, Sizes, Part, Parts, OneStream };
 
 Emitter::Emitter(exec::KernelOp kernel, const Cpu &cpu,
                  LLVM::LLVMFuncOp function)
@@ -24,6 +24,15 @@ Emitter::Emitter(exec::KernelOp kernel, const Cpu &cpu,
 Value Emitter::allocate(exec::ScratchOp scratch) {
   MemRefType type = scratch.getType();
   return allocateStack(type.getElementType(), type.getNumElements());
+}
+
+Index Emitter::getGuards(exec::ScheduleOp schedule) {
+  Index guards(schedule.getGuards().value_or(ArrayRef<Expr>()));
+  if (std::optional<bool> wanted = schedule.getOneStream()) {
+    Expr actual = bind(function.getArgument(OneStream), 2);
+    guards.push_back(*wanted ? actual - 1 : -actual);
+  }
+  return guards;
 }
 
 void Emitter::finish() {

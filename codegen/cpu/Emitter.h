@@ -33,6 +33,8 @@ public:
   /// Reads `type` from the first byte that `load` names at `point`, whose
   /// innermost loop that is not unrolled away is `last`.
   Value loadBytes(nn::LoadOp load, Type type, Point &point, unsigned last);
+  /// What must not be negative for `schedule` to run.
+  Index getGuards(exec::ScheduleOp schedule);
   /// The address of a schedule's scratch memory.
   Value allocate(exec::ScratchOp scratch);
   /// Runs this share's part of the indices of `tasks`.

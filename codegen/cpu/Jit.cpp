@@ -41,7 +41,7 @@ load(ModuleOp module, ArrayRef<exec::KernelOp> kernels, const Cpu &cpu) {
   return [entries, owner = std::shared_ptr(std::move(*jit))](
              size_t kernel, ArrayRef<void *> buffers) {
     return entries[kernel](buffers.data(), /*sizes=*/nullptr, /*part=*/0,
-                           /*parts=*/1) == 0;
+                           /*parts=*/1, /*oneStream=*/0) == 0;
   };
 }
 

@@ -31,11 +31,11 @@ LogicalResult emitKernel(exec::KernelOp kernel,
                          ArrayRef<exec::ScheduleOp> schedules, const Cpu &cpu,
                          StringRef name, ModuleOp module) {
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), module.getBody());
-  Type pointer = b.getType<LLVM::LLVMPointerType>();
+  Type pointer = b.getType<LLVM::LLVMPointerType>(), number = b.getI64Type();
   auto function = LLVM::LLVMFuncOp::create(
       b, name,
-      LLVM::LLVMFunctionType::get(
-          b.getI32Type(), {pointer, pointer, b.getI64Type(), b.getI64Type()}));
+      LLVM::LLVMFunctionType::get(b.getI32Type(),
+                                  {pointer, pointer, number, number, number}));
   function.setVisibility_(LLVM::Visibility::Hidden);
   function.addEntryBlock(b);
   // The two tables are the kernel's to read alone, so loads from them can leave
@@ -47,7 +47,7 @@ LogicalResult emitKernel(exec::KernelOp kernel,
   Emitter e(kernel, cpu, function);
   for (exec::ScheduleOp schedule : schedules) {
     bool suits = true;
-    e.when(schedule.getGuards().value_or(ArrayRef<Expr>()),
+    e.when(e.getGuards(schedule),
            [&] { suits = emitStages(e, schedule.getStages()); });
     if (!suits)
       return schedule.emitOpError() << "does not suit its kernel";

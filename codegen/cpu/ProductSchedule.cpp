@@ -12,14 +12,14 @@ namespace {
 /// The sizes of a product's tiles and blocks, with one row of the table.
 struct Plan {
   Plan(const ProductForm &form, const DotUse &use, const Expr &rows,
-       ArrayRef<target::Tile> tiles, const Cpu &cpu);
+       int64_t streams, ArrayRef<target::Tile> tiles, const Cpu &cpu);
 
   /// Whether the row has too little work, or needs too much of the stack.
   bool isUnfit() const;
   void build(ImplicitLocOpBuilder &b) const;
 
 private:
-  void chooseTile(ArrayRef<target::Tile> tiles);
+  void chooseTile(ArrayRef<target::Tile> tiles, int64_t streams);
   void chooseSlices();
   void chooseRowBlocks();
   /// The bytes of a slice of the columns' operand.
@@ -45,12 +45,12 @@ private:
 constexpr int64_t usualPackedBytes = 24 << 10, mostPackedBytes = 40 << 10;
 
 Plan::Plan(const ProductForm &form, const DotUse &use, const Expr &rows,
-           ArrayRef<target::Tile> tiles, const Cpu &cpu)
+           int64_t streams, ArrayRef<target::Tile> tiles, const Cpu &cpu)
     : form(form), use(use), cpu(cpu), rows(rows), depth(product(use.steps)),
       lanes(cpu.getLanes(form.dot.getType())),
       stepBytes(use.isPacked ? form.getPackedBytes(use)
                              : form.getStepBytes(use)) {
-  chooseTile(tiles);
+  chooseTile(tiles, streams);
   chooseSlices();
   chooseRowBlocks();
 }
@@ -73,8 +73,7 @@ static target::Tile findTile(ArrayRef<target::Tile> tiles, int64_t needed) {
   return best;
 }
 
-void Plan::chooseTile(ArrayRef<target::Tile> tiles) {
-  constexpr int64_t mostStreams = 4;
+void Plan::chooseTile(ArrayRef<target::Tile> tiles, int64_t streams) {
   target::Tile tile = findTile(
       tiles,
       llvm::divideCeil(
@@ -86,13 +85,10 @@ void Plan::chooseTile(ArrayRef<target::Tile> tiles) {
     // With few rows, only more columns can hide the latency.
     if (*known <= 2)
       tile.vectors = (form.widensColumns() ? 1 : 2) * chains / *known;
-    // Each panel is a stream. One leaves a fifth of an Intel core's bandwidth
-    // unused, and many are slower on AMD's.
     if (*known == 1)
-      tile.vectors =
-          std::min(tile.vectors,
-                   mostStreams * std::max<int64_t>(
-                                     cpu.machine.getPanelWidth() / lanes, 1));
+      tile.vectors = std::min(
+          tile.vectors,
+          streams * std::max<int64_t>(cpu.machine.getPanelWidth() / lanes, 1));
     tile.rows = llvm::divideCeil(*known, llvm::divideCeil(*known, tile.rows));
   }
   tileRows = tile.rows;
@@ -180,11 +176,11 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
 }
 
 void scheduleProduct(ImplicitLocOpBuilder &b, const ProductForm &form,
-                     const Expr &rows, const Cpu &cpu) {
+                     const Expr &rows, int64_t streams, const Cpu &cpu) {
   // A narrower tile needs less of the stack.
   for (const DotUse &use : form.uses)
     for (auto tiles = use.row.getTiles(); !tiles.empty(); tiles.consume_front())
-      if (Plan plan(form, use, rows, tiles, cpu); !plan.isUnfit())
+      if (Plan plan(form, use, rows, streams, tiles, cpu); !plan.isUnfit())
         return plan.build(b);
   llvm_unreachable("what suits a row for matrices suits one for vectors");
 }

@@ -208,6 +208,18 @@ static bool mayBeOne(exec::KernelOp kernel, const Expr &size) {
          (size.getOffset() - 1) % step == 0;
 }
 
+/// Whether `schedule`, which is for one row, wants a twin that reads one panel
+/// at a time. An AMD core reads a fifth faster so, and an Intel core a fifth
+/// slower. Only blocks keep a core busy with one panel, since their sums do not
+/// wait for each other.
+static bool gainsFromOneStream(const ProductForm &form,
+                               exec::ScheduleOp schedule, const Cpu &cpu) {
+  int64_t tileColumns =
+      schedule.getStages().back().getTile()[form.batches.size() + 1];
+  return cpu.machine.getMixedStreams() && form.uses.front().block &&
+         tileColumns > cpu.machine.getPanelWidth();
+}
+
 SmallVector<exec::ScheduleOp, 1> chooseSchedules(ImplicitLocOpBuilder &b,
                                                  exec::KernelOp kernel,
                                                  const Cpu &cpu) {
@@ -228,20 +240,28 @@ SmallVector<exec::ScheduleOp, 1> chooseSchedules(ImplicitLocOpBuilder &b,
       add(most <= 0 ? Index() : Index{-excess},
           [&] { scheduleAttention(b, *attention, /*hasFewRows=*/true, cpu); });
   } else if (auto form = ProductForm::match(kernel, cpu.variant)) {
+    auto addProduct = [&](ArrayRef<Expr> guards, const Expr &rows) {
+      add(guards, [&] { scheduleProduct(b, *form, rows, mostStreams, cpu); });
+      if (rows != 1 || !gainsFromOneStream(*form, schedules.back(), cpu))
+        return;
+      schedules.back().setOneStream(false);
+      add(guards, [&] { scheduleProduct(b, *form, rows, /*streams=*/1, cpu); });
+      schedules.back().setOneStream(true);
+    };
     // One row, as in decoding, is bound by memory, and wants a tile of its own.
     Expr rows = product(form->rows);
     bool isFixed = rows.getConstant().has_value();
     bool hasFew = !isFixed && form->uses.front().isPacked &&
                   !form->uses.front().isMatrix();
-    add(isFixed ? Index() : Index{rows - (hasFew ? fewestPackedRows : 2)},
-        [&] { scheduleProduct(b, *form, rows, cpu); });
+    addProduct(isFixed ? Index()
+                       : Index{rows - (hasFew ? fewestPackedRows : 2)},
+               rows);
     if (hasFew) {
       llvm::erase_if(form->uses, std::mem_fn(&DotUse::isPacked));
-      add({rows - 2, fewestPackedRows - 1 - rows},
-          [&] { scheduleProduct(b, *form, rows, cpu); });
+      addProduct({rows - 2, fewestPackedRows - 1 - rows}, rows);
     }
     if (!isFixed && mayBeOne(kernel, rows))
-      add({rows - 1, 1 - rows}, [&] { scheduleProduct(b, *form, 1, cpu); });
+      addProduct({rows - 1, 1 - rows}, 1);
   } else if (nn::ReduceOp window = findWindow(kernel, cpu)) {
     add({}, [&] { scheduleWindow(b, kernel, window, cpu); });
   } else {

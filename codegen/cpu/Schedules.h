@@ -17,13 +17,17 @@ constexpr int64_t chains = 4;
 /// Packing a product's columns takes as long as a few rows do.
 constexpr int64_t fewestPackedRows = 12;
 
+/// The most panels of weights that one row reads at once.
+constexpr int64_t mostStreams = 4;
+
 /// Builds the schedules of `kernel` for one variant.
 SmallVector<exec::ScheduleOp, 1>
 chooseSchedules(ImplicitLocOpBuilder &b, exec::KernelOp kernel, const Cpu &cpu);
 
-/// Builds the stages of a product that has `rows`, or is told so.
+/// Builds the stages of a product that has `rows`, or is told so. One row reads
+/// no more than `streams` panels at once.
 void scheduleProduct(ImplicitLocOpBuilder &b, const ProductForm &form,
-                     const Expr &rows, const Cpu &cpu);
+                     const Expr &rows, int64_t streams, const Cpu &cpu);
 
 /// Whether neighbouring tasks of a routine take the same path, and write to
 /// neighbours.

@@ -37,7 +37,8 @@ ScheduleOp buildSchedule(ImplicitLocOpBuilder &b, KernelOp kernel,
                          StringRef variant, ArrayRef<Expr> guards,
                          function_ref<void()> addStages) {
   auto schedule = ScheduleOp::create(b, kernel.getSymName(), variant,
-                                     /*guards=*/nullptr, /*updates=*/nullptr);
+                                     /*guards=*/nullptr, /*one_stream=*/nullptr,
+                                     /*updates=*/nullptr);
   if (!guards.empty())
     schedule.setGuards(guards);
   OpBuilder::InsertionGuard guard(b);

@@ -18,6 +18,9 @@ def Exec_ScheduleOp : Exec_Op<"schedule", [
     a `library` stage takes the other's place where that library is at hand. A
     variant that extends another has schedules only for the kernels that gain.
 
+    With `one_stream`, it also depends on the processor: whether that reads memory
+    faster in one stream than in several.
+
     `updates` lists the buffers, by position, that are both read and written.
     `threads` is how many threads work on a block together.
 
@@ -35,12 +38,13 @@ def Exec_ScheduleOp : Exec_Op<"schedule", [
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, StrAttr:$variant,
                        OptionalAttr<NN_ExprListAttr>:$guards,
+                       OptionalAttr<BoolAttr>:$one_stream,
                        OptionalAttr<DenseI64ArrayAttr>:$updates,
                        DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$threads);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $kernel `for` $variant (`when` `` $guards^)? (`updates` $updates^)? (`threads` $threads^)?
-    $region attr-dict
+    $kernel `for` $variant (`when` `` $guards^)? (`one_stream` $one_stream^)?
+    (`updates` $updates^)? (`threads` $threads^)? $region attr-dict
   }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{

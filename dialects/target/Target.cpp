@@ -168,7 +168,7 @@ LogicalResult RatesAttr::verify(ErrorSink emitError, int64_t multiply_adds,
 LogicalResult MachineAttr::verify(ErrorSink emitError, StringRef, StringRef,
                                   StringRef, StringRef, int64_t panel_width,
                                   int64_t cache_line, int64_t,
-                                  int64_t shared_bytes, int64_t, bool,
+                                  int64_t shared_bytes, int64_t, bool, bool,
                                   RatesAttr, StringRef library,
                                   ArrayRef<VariantAttr> variants) {
   if (failed(requirePositive(emitError, {{"panel_width", panel_width},

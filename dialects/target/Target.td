@@ -150,6 +150,7 @@ def Target_MachineAttr : Target_Attr<"Machine", "machine"> {
     Target_Count<"the memory that a block of threads shares, through which tiles go", "0">:$shared_bytes,
     Target_Count<"about how many blocks of threads run side by side", "0">:$multiprocessors,
     Target_Flag<"whether some of its processors multiply subnormal numbers far more slowly">:$slow_subnormals,
+    Target_Flag<"whether some of its processors read memory faster in one stream, and others in several">:$mixed_streams,
     OptionalParameter<"RatesAttr", "with these, convolutions may use Winograd's algorithm">:$rates,
     StringRefParameter<"which products a vendor's library may compute: `off`, `auto` or `required`", [{"off"}]>:$library,
     Target_List<"VariantAttr", "from the worst to the best">:$variants);

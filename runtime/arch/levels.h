@@ -25,4 +25,7 @@ int32_t cpuLevel(void);
 /// optional at that level.
 bool cpuHasExtension(int32_t level);
 
+/// Whether a core reads memory faster in one stream than in several.
+bool cpuPrefersOneStream(void);
+
 #endif // LAPIDARY_RUNTIME_ARCH_LEVELS_H

@@ -14,6 +14,7 @@
 struct Backend {
   const lapidary_variant *variant;
   int32_t threads;
+  bool oneStream;
   Crew *crew;
 };
 
@@ -56,7 +57,7 @@ static int32_t openBackend(lapidary_session *session, const Options *options,
     osFree(backend);
     return failToAllocateSession(error);
   }
-  *backend = (Backend){variant, threads, crew};
+  *backend = (Backend){variant, threads, cpuPrefersOneStream(), crew};
   session->backend = backend;
   return LAPIDARY_OK;
 }
@@ -83,7 +84,8 @@ static int32_t launch(lapidary_host *host, int64_t index, void *const *buffers,
   lapidary_session *session = run->session;
   const Backend *backend = session->backend;
   const lapidary_step *step = &session->model->steps[index];
-  Job job = {backend->variant->kernels[step->kernel], buffers, session->sizes};
+  Job job = {backend->variant->kernels[step->kernel], buffers, session->sizes,
+             backend->oneStream};
   if (pollRun(host) == LAPIDARY_OK &&
       !pool.runJob(backend->crew, &job, effort, bytes))
     run->status = fail(run->error, LAPIDARY_ERROR_DATA, "%s", step->failure);

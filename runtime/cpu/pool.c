@@ -61,8 +61,8 @@ static bool claimShare(Lane *lane, bool isOwner, uint32_t *share) {
 static void drainLane(Crew *crew, Lane *lane, bool isOwner) {
   unsigned done = 0;
   for (uint32_t share; claimShare(lane, isOwner, &share); ++done)
-    if (crew->job.kernel(crew->job.buffers, crew->job.sizes, share,
-                         crew->parts))
+    if (crew->job.kernel(crew->job.buffers, crew->job.sizes, share, crew->parts,
+                         crew->job.oneStream))
       atomic_store(&crew->failed, true);
   if (done != 0)
     addAndWake(&crew->unfinished, -done);
@@ -120,7 +120,7 @@ static void dealShares(Crew *crew) {
 static bool runJob(Crew *crew, const Job *job, int64_t flops, int64_t bytes) {
   uint32_t parts = countShares(crew->threads, flops, bytes);
   if (parts == 1)
-    return job->kernel(job->buffers, job->sizes, 0, 1) == 0;
+    return job->kernel(job->buffers, job->sizes, 0, 1, job->oneStream) == 0;
 
   crew->job = *job;
   crew->parts = parts;

@@ -15,6 +15,7 @@ typedef struct {
   lapidary_kernel kernel;
   void *const *buffers;
   const int64_t *sizes;
+  bool oneStream;
 } Job;
 
 typedef struct {

@@ -28,3 +28,5 @@ bool cpuHasExtension(int32_t level) {
   (void)level;
   return false;
 }
+
+bool cpuPrefersOneStream(void) { return false; }

@@ -64,3 +64,9 @@ bool cpuHasExtension(int32_t level) {
   __get_cpuid_count(7, level == 4 ? 0 : 1, &eax, &unused, &ecx, &unused);
   return level == 4 ? ecx & bit_AVX512VNNI : eax & bit_AVXVNNI;
 }
+
+bool cpuPrefersOneStream(void) {
+  uint32_t vendor = 0, unused;
+  __get_cpuid(0, &unused, &vendor, &unused, &unused);
+  return vendor == signature_AMD_ebx;
+}

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx.numpy_helper import from_array
 
 from e2e.apps.networks import PROGRAMS, check_evaluation, classifier, save_huge_table
 from e2e.examples import SYSTEM_PATH
 from e2e.runtime.apps import LIBRARIES, compile_library, execute, link
-from support.harness import scratch_directory
+from support.harness import parse, scratch_directory
 
 SYSROOT = Path(sys.prefix, "x86_64-conda-linux-gnu", "sysroot")
 EVALUATE = PROGRAMS / "evaluate.c"
@@ -83,6 +84,29 @@ def test_it_runs_on_the_oldest_glibc(tmp_path, emit):
 def test_a_portable_library_on_an_old_cpu(library, tmp_path, cpu, level):
     program = link(library.parent, EVALUATE, library)
     assert check(tmp_path, "qemu-x86_64", "-cpu", cpu, program) == f"level {level}"
+
+
+@pytest.mark.parametrize("cpu", ["Haswell", "EPYC"])
+def test_one_row_times_4_bit_weights_on_each_vendor(tmp_path, cpu):
+    """The two take different schedules. Each block of the row reaches 127, so nothing rounds."""
+    random = np.random.default_rng(0)
+    x = random.integers(-127, 128, 256).astype(np.float32)
+    x[::32] = 127
+    codes = random.integers(0, 16, (150, 8, 32), np.uint8)
+    scales = 2 ** random.integers(-2, 2, (150, 8, 1)).astype(np.float32)
+    model = parse("""<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
+    g (float[1, 256] x) => (y) {
+        y = com.microsoft.MatMulNBits
+            <K = 256, N = 150, block_size = 32, accuracy_level = 4> (x, w, s)
+    }""")
+    model.graph.initializer.extend(
+        [from_array(codes[..., ::2] | codes[..., 1::2] << 4, "w"), from_array(scales.ravel(), "s")]
+    )
+    program = link(tmp_path, EVALUATE, compile_library(model, tmp_path, "net"))
+    x.tofile(tmp_path / "x")
+    execute("qemu-x86_64", "-cpu", cpu, program, "threads=2", tmp_path / "x", tmp_path / "y")
+    expected = ((codes - 8.0) * scales).reshape(150, 256) @ x
+    np.testing.assert_array_equal(np.fromfile(tmp_path / "y", np.float32), expected)
 
 
 @pytest.mark.parametrize(("cpu", "level"), [("qemu64", 1), ("Nehalem", 2), ("Haswell", 3)])

@@ -13,7 +13,8 @@ enum { Cells = 61, Jobs = 20000 };
 
 /// Adds 1 to the cells of its share. Fails in the share with cell `sizes[0]`.
 static int32_t count(void *const *buffers, const int64_t *sizes, int64_t part,
-                     int64_t parts) {
+                     int64_t parts, int64_t oneStream) {
+  (void)oneStream;
   int *cells = buffers[0];
   int64_t first = Cells * part / parts, end = Cells * (part + 1) / parts;
   for (int64_t i = first; i < end; ++i)
@@ -28,7 +29,7 @@ static void stress(Crew *crew) {
     if (done % 2000 == 0)
       usleep(3000);
     int64_t failing = done % 7 == 0 ? done % Cells : -1;
-    Job job = {count, buffers, &failing};
+    Job job = {count, buffers, &failing, false};
     bool succeeded = pool.runJob(crew, &job, /*flops=*/done % 40 * 250000, 0);
     if (done % 5 == 4)
       pool.endRun(crew);

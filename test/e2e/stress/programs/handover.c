@@ -20,7 +20,8 @@ enum { Cells = 4, Flops = 1000000 };
 /// Gives each cell 1 more than its mirror image has, which another thread is
 /// likely to have written. The share with the last cell fails if `sizes[0]`.
 static int32_t mirror(void *const *buffers, const int64_t *sizes, int64_t part,
-                      int64_t parts) {
+                      int64_t parts, int64_t oneStream) {
+  (void)oneStream;
   const int *from = buffers[0];
   int *to = buffers[1];
   for (int64_t i = Cells * part / parts; i < Cells * (part + 1) / parts; ++i)
@@ -38,7 +39,7 @@ static void run(Crew *crew, int jobs) {
   for (int done = 0; done < jobs; ++done) {
     void *buffers[] = {cells[done % 2], cells[1 - done % 2]};
     int64_t fails = done == 0;
-    Job job = {mirror, buffers, &fails};
+    Job job = {mirror, buffers, &fails, false};
     assert(pool.runJob(crew, &job, Flops, 0) == !fails);
   }
   pool.endRun(crew);
