@@ -3,6 +3,11 @@
 
 include(CMakePackageConfigHelpers)
 
+# Unset, it has `cmake --install` warn of a library whose path is not normalized.
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
+
 # As DT_RPATH, the path also serves the libraries' own libraries, and beats LD_LIBRARY_PATH.
 set_target_properties(lapidary PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/lapidary")
 target_link_options(lapidary PRIVATE LINKER:--disable-new-dtags)
