@@ -124,9 +124,10 @@ Scalar SmallFloat::encode(Scalar value) const {
 
 static Scalar encodeBrainFloat(Scalar value) {
   Scalar bits = value.bitsAs(value.getBuilder().getI32Type());
-  // A NaN's payload must not become 0, or carry into the sign.
-  return select(isNan(value), (bits >> 16) | min(bits & 0xffff, 1),
-                roundOff(bits, 16));
+  // A NaN's payload must not become 0, or carry into the sign. With this bit
+  // flipped in the addend, it is rounded to odd.
+  Scalar addend = ((bits >> 16) & 1) + 0x7fff;
+  return (bits + select(isNan(value), addend ^ 0x8000, addend)) >> 16;
 }
 
 /// float8e8m0 is the exponent of a float32. Its least value, 2^-127, is
@@ -159,7 +160,8 @@ Scalar StorageCodec::encode(Scalar value, Type element) const {
     return value & ((1 << width) - 1);
   if (!isRounded(element))
     return value.to(memory);
-  if (element.isF16() && hasHalfConversions)
+  if ((element.isF16() && hasHalfConversions) ||
+      (element.isBF16() && hasBrainRounding))
     return value.castWith<arith::TruncFOp>(element).bitsAs(memory);
   if (element.isBF16())
     return encodeBrainFloat(value).to(memory);

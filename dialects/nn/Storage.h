@@ -32,6 +32,9 @@ struct StorageCodec {
   /// Whether the target converts between float16 and float32 itself. If not,
   /// integer arithmetic gives the same bits.
   bool hasHalfConversions = false;
+  /// Whether it rounds to bfloat16 itself, and may do so here. That may make 0
+  /// of a subnormal number, and change a NaN's payload.
+  bool hasBrainRounding = false;
 
   /// Ignores the bits of a byte that are above those of its element.
   Scalar decode(Scalar stored, Type element) const;
