@@ -30,6 +30,7 @@ lapidary_library(LapidaryCpu
     cpu/Kernels.cpp
     cpu/Loads.cpp
     cpu/NarrowColumns.cpp
+    cpu/Pairs.cpp
     cpu/ProductForm.cpp
     cpu/ProductLoops.cpp
     cpu/ProductSchedule.cpp

@@ -75,7 +75,7 @@ public:
   std::optional<Expr> getLaneStride(const Expr &expr, const Point &point);
 
   exec::KernelOp kernel;
-  const StorageCodec codec;
+  StorageCodec codec;
 
 protected:
   /// `libraryPrefix` goes before the C name of a math function.

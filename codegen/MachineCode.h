@@ -26,8 +26,10 @@ struct Variant {
   int level = 0;
   /// What users call the level: "x86-64-v3".
   std::string levelName;
-  /// Whether it needs the dot instructions that its level may lack.
-  bool needsExtension = false;
+  /// How many of the level's optional sets of instructions it needs.
+  int64_t extensions = 0;
+  /// The value of a session's option `cpu` that allows nothing better.
+  std::string name;
   /// The symbol of an array of `lapidary_kernel`.
   std::string tableSymbol;
 };

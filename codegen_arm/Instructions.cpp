@@ -28,6 +28,17 @@ static Scalar emitSmull(Scalar sums, Scalar lhs, Scalar rhs) {
   return sums;
 }
 
+/// The even halves of the words, and then the odd ones.
+static Scalar emitSmlal(Scalar sums, Scalar lhs, Scalar rhs) {
+  Type half = sums.getBuilder().getI16Type();
+  for (int64_t shift : {0, 16})
+    sums = sums +
+           callIntrinsic("llvm.aarch64.neon.smull", sums.getValue().getType(),
+                         {(lhs >> shift).castWith<arith::TruncIOp>(half),
+                          (rhs >> shift).castWith<arith::TruncIOp>(half)});
+  return sums;
+}
+
 /// An instruction can read one lane of a register by itself. LLVM would fold a
 /// plain broadcast into the load, where it takes a turn of a vector unit, so a
 /// fence comes between the two.
@@ -51,6 +62,8 @@ Scalar Backend::emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                         Scalar rhs) const {
   if (dot.getName() == "smull")
     return emitSmull(sums, lhs, rhs);
+  if (dot.getName() == "smlal")
+    return emitSmlal(sums, lhs, rhs);
   // Only the last operand of `sdot` can be one lane of a register.
   if (dot.getName() == "sdot")
     std::swap(lhs, rhs);

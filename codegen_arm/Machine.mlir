@@ -5,9 +5,11 @@
 #fmla = #target.dot<name = "fmla", columns = 4, rate = 8,
                     tiles = [6 x 4, 8 x 3, 12 x 2, 10 x 1], unroll = 4>
 
-// Each vector of bytes is taken apart into two.
+// Each vector of bytes, or of int16, is taken apart into two.
 #smull = #target.dot<name = "smull", lhs = i8, rhs = i8, sum = i32, columns = 4,
                      depth = 4, group = 4, rate = 9, tiles = [4 x 4, 8 x 2, 10 x 1]>
+#smlal = #target.dot<name = "smlal", lhs = i16, rhs = i16, sum = i32, columns = 4,
+                     depth = 2, group = 2, rate = 6, tiles = [4 x 4, 8 x 2, 10 x 1]>
 #sdot = #target.dot<name = "sdot", feature = "dotprod", lhs = i8, rhs = i8, sum = i32, columns = 4,
                     depth = 4, group = 4, rate = 32,
                     tiles = [6 x 4, 8 x 3, 12 x 2, 10 x 1], unroll = 4>
@@ -28,11 +30,12 @@ module attributes {target.machine = #target.machine<
   rates = <multiply_adds = 25, weights_read = 4, values_moved = 4>,
   variants = [
     #target.variant<name = "neon", level = 1, cpu = "generic", vector_bits = 128,
-                    registers = 32, converts_half = true, dots = [#fmla, #smull]>,
+                    registers = 32, converts_half = true, dots = [#fmla, #smull, #smlal]>,
     #target.variant<name = "dotprod", level = 2, cpu = "generic", extends = true, vector_bits = 128,
-                    registers = 32, converts_half = true, dots = [#fmla, #sdot]>,
+                    registers = 32, converts_half = true, dots = [#fmla, #sdot, #smlal]>,
     #target.variant<name = "i8mm", level = 3, cpu = "generic", extends = true, vector_bits = 128,
-                    registers = 32, converts_half = true, dots = [#fmla, #sdot, #smmla]>,
+                    registers = 32, converts_half = true,
+                    dots = [#fmla, #sdot, #smlal, #smmla]>,
     #target.variant<name = "bf16", level = 4, cpu = "generic", extends = true, vector_bits = 128,
                     registers = 32, converts_half = true,
-                    dots = [#fmla, #sdot, #smmla, #bfmmla]>]>} {}
+                    dots = [#fmla, #sdot, #smlal, #smmla, #bfmmla]>]>} {}

@@ -14,6 +14,8 @@ public:
   std::string getLevelName(int64_t level) const override {
     return "x86-64-v" + std::to_string(level);
   }
+  std::string getVariantName(int64_t level, int64_t extensions) const override;
+  bool runsHere(const Variant &variant) const override;
   llvm::Expected<target::MachineAttr>
   describe(MLIRContext &context, const TargetOptions &options) const override;
   Scalar emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,

@@ -43,16 +43,54 @@ static VariantAttr findHostLevel(target::MachineAttr machine) {
   return findLevel(machine, llvm::sys::getHostCPUFeatures());
 }
 
+static bool hasRows(VariantAttr variant, const Features &features) {
+  return llvm::all_of(variant.getDots(), [&](target::DotAttr dot) {
+    return dot.getFeature().empty() || features.lookup(dot.getFeature());
+  });
+}
+
+std::string Backend::getVariantName(int64_t level, int64_t extensions) const {
+  constexpr std::array names = {"-plain", "-vnni", "-bf16"};
+  return getLevelName(level) + (level < 3 ? "" : names[extensions]);
+}
+
+/// The variant of `machine` that `getVariantName` calls `name`, or null.
+static VariantAttr findNamed(target::MachineAttr machine, StringRef name) {
+  for (auto [variant, known] :
+       llvm::zip_equal(machine.getVariants(), Backend().listVariants(machine)))
+    if (known.name == name)
+      return variant;
+  return {};
+}
+
+bool Backend::runsHere(const Variant &variant) const {
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  target::MachineAttr machine = readMachine(context, machineText);
+  VariantAttr host = findHostLevel(machine);
+  return host && variant.level <= host.getLevel() &&
+         hasRows(findNamed(machine, variant.name),
+                 llvm::sys::getHostCPUFeatures());
+}
+
 /// Keeps the variants that `--cpu name` asks for.
 static llvm::Error selectCpu(MachineChoice &choice, StringRef name) {
   if (name == "portable")
     return llvm::Error::success();
+  if (VariantAttr last = findNamed(choice.whole, name)) {
+    choice.variants.erase(llvm::find(choice.variants, last) + 1,
+                          choice.variants.end());
+    llvm::erase_if(choice.variants, [&](VariantAttr variant) {
+      return variant.getLevel() != last.getLevel();
+    });
+    return llvm::Error::success();
+  }
   VariantAttr level;
   // What a CPU that is named lacks is not worth compiling for.
   Features named;
   if (name == "native") {
     level = findHostLevel(choice.whole);
     choice.tuning = llvm::sys::getHostCPUName();
+    named = llvm::sys::getHostCPUFeatures();
   } else if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) !=
              llvm::X86::CK_None) {
     level = findLevel(choice.whole, getFeatures(name));
@@ -70,13 +108,9 @@ static llvm::Error selectCpu(MachineChoice &choice, StringRef name) {
     return llvm::createStringError(
         "the CPU '" + name +
         "' is below x86-64-v2, the lowest level supported");
-  auto isLacking = [&](target::DotAttr dot) {
-    return !named.empty() && !dot.getFeature().empty() &&
-           !named.lookup(dot.getFeature());
-  };
   llvm::erase_if(choice.variants, [&](VariantAttr variant) {
     return variant.getLevel() != level.getLevel() ||
-           llvm::any_of(variant.getDots(), isLacking);
+           (!named.empty() && !hasRows(variant, named));
   });
   return llvm::Error::success();
 }

@@ -55,6 +55,15 @@ Scalar Backend::emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                         Scalar rhs) const {
   if (dot.getName() == "pmaddwd")
     return emitPmaddwd(sums, lhs, rhs);
+  ImplicitLocOpBuilder &b = sums.getBuilder();
+  if (dot.getName() == "pmaddwd16")
+    return sums + multiplyPairs(reinterpret(lhs, b.getI16Type()),
+                                reinterpret(rhs, b.getI16Type()));
+  if (dot.getName() == "vdpbf16ps")
+    return callIntrinsic("llvm.x86.avx512bf16.dpbf16ps.512",
+                         sums.getValue().getType(),
+                         {sums, reinterpret(lhs, b.getBF16Type()),
+                          reinterpret(rhs, b.getBF16Type())});
   if (dot.getName() == "pmaddubsw")
     return emitPmaddubsw(sums, lhs, rhs);
   return callIntrinsic("llvm.x86.avx512." + dot.getName() + "." +

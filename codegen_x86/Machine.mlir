@@ -31,23 +31,47 @@
                            columns = 16, depth = 4, group = 4, rate = 128,
                            tiles = [6 x 4, 8 x 3, 5 x 5, 12 x 2, 10 x 1], unroll = 4>
 
+// A product needs a register of its own here, too.
+#pmaddwd16x128 = #target.dot<name = "pmaddwd16", lhs = i16, rhs = i16, sum = i32, columns = 4,
+                             depth = 2, group = 2, rate = 12, tiles = [2 x 4, 10 x 1], unroll = 4>
+#pmaddwd16x256 = #target.dot<name = "pmaddwd16", lhs = i16, rhs = i16, sum = i32, columns = 8,
+                             depth = 2, group = 2, rate = 26, tiles = [6 x 2, 10 x 1], unroll = 4>
+#pmaddwd16x512 = #target.dot<name = "pmaddwd16", lhs = i16, rhs = i16, sum = i32, columns = 16,
+                             depth = 2, group = 2, rate = 52,
+                             tiles = [8 x 3, 6 x 4, 12 x 2, 10 x 1], unroll = 4>
+
+#vpdpwssd256 = #target.dot<name = "vpdpwssd", feature = "avxvnni", lhs = i16, rhs = i16, sum = i32,
+                           columns = 8, depth = 2, group = 2, rate = 32,
+                           tiles = [6 x 2, 10 x 1], unroll = 4>
+#vpdpwssd512 = #target.dot<name = "vpdpwssd", feature = "avx512vnni", lhs = i16, rhs = i16, sum = i32,
+                           columns = 16, depth = 2, group = 2, rate = 64,
+                           tiles = [6 x 4, 8 x 3, 5 x 5, 12 x 2, 10 x 1], unroll = 4>
+
+#vdpbf16ps = #target.dot<name = "vdpbf16ps", feature = "avx512bf16", lhs = bf16, rhs = bf16, sum = f32,
+                         columns = 16, depth = 2, group = 2, rate = 64,
+                         tiles = [6 x 4, 8 x 3, 5 x 5, 12 x 2, 10 x 1], unroll = 4, flushes = true>
+
+// LLVM would take `vpdpwssd` apart to shorten its latency, which a tile hides.
 module attributes {target.machine = #target.machine<
-  backend = "x86-64", triple = "x86_64-unknown-linux-gnu",
+  backend = "x86-64", triple = "x86_64-unknown-linux-gnu", features = "+fast-dpwssd",
   panel_width = 16, cache_line = 64, cache_bytes = 1048576, slow_subnormals = true,
   mixed_streams = true,
   rates = <multiply_adds = 60, weights_read = 5, values_moved = 8>,
   variants = [
     #target.variant<name = "x86-64-v2", level = 2, cpu = "x86-64-v2", vector_bits = 128,
-                    registers = 16, dots = [#mulps, #pmaddwd128, #pmaddubsw128]>,
+                    registers = 16, dots = [#mulps, #pmaddwd128, #pmaddubsw128, #pmaddwd16x128]>,
     #target.variant<name = "x86-64-v3", level = 3, cpu = "x86-64-v3", vector_bits = 256,
                     registers = 16, converts_half = true,
-                    dots = [#fma256, #pmaddwd256, #pmaddubsw256]>,
+                    dots = [#fma256, #pmaddwd256, #pmaddubsw256, #pmaddwd16x256]>,
     #target.variant<name = "x86-64-v3-vnni", level = 3, cpu = "x86-64-v3", extends = true,
                     vector_bits = 256, registers = 16, converts_half = true,
-                    dots = [#fma256, #vpdpbusd256]>,
+                    dots = [#fma256, #vpdpbusd256, #vpdpwssd256]>,
     #target.variant<name = "x86-64-v4", level = 4, cpu = "x86-64-v4", vector_bits = 512,
                     registers = 32, converts_half = true,
-                    dots = [#fma512, #pmaddwd512, #pmaddubsw512]>,
+                    dots = [#fma512, #pmaddwd512, #pmaddubsw512, #pmaddwd16x512]>,
     #target.variant<name = "x86-64-v4-vnni", level = 4, cpu = "x86-64-v4", extends = true,
                     vector_bits = 512, registers = 32, converts_half = true,
-                    dots = [#fma512, #vpdpbusd512]>]>} {}
+                    dots = [#fma512, #vpdpbusd512, #vpdpwssd512]>,
+    #target.variant<name = "x86-64-v4-bf16", level = 4, cpu = "x86-64-v4", extends = true,
+                    vector_bits = 512, registers = 32, converts_half = true,
+                    dots = [#fma512, #vpdpbusd512, #vpdpwssd512, #vdpbf16ps]>]>} {}

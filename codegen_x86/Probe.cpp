@@ -3,8 +3,6 @@
 
 #include "codegen_x86/Backend.h"
 
-#include "llvm/TargetParser/Host.h"
-
 #include <array>
 
 namespace lapidary::x86 {
@@ -121,11 +119,10 @@ void Probe::readStreams(const char *data, int64_t length) const {
 
 std::unique_ptr<cpu::Probe>
 Backend::makeProbe(int level, ArrayRef<Variant> variants) const {
-  bool hasVnni = llvm::sys::getHostCPUFeatures().lookup(
-                     level == 4 ? "avx512vnni" : "avxvnni") &&
-                 llvm::any_of(variants, [&](const Variant &variant) {
-                   return variant.level == level && variant.needsExtension;
-                 });
+  bool hasVnni = llvm::any_of(variants, [&](const Variant &variant) {
+    return variant.level == level && variant.extensions > 0 &&
+           runsHere(variant);
+  });
   return std::make_unique<Probe>(level, hasVnni);
 }
 

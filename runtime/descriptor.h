@@ -94,8 +94,8 @@ typedef struct {
 /// The kernels for one level of the instruction set.
 typedef struct {
   int64_t level;
-  /// Whether they also need the instructions that are optional at that level.
-  int64_t needsExtension;
+  /// How many of that level's extensions they need too.
+  int64_t extensions;
   const lapidary_kernel *kernels;
 } lapidary_variant;
 

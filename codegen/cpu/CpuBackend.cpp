@@ -6,6 +6,7 @@
 #include "codegen/cpu/Schedules.h"
 #include "codegen/host/HostProgram.h"
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Precision.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
@@ -52,6 +53,23 @@ Scalar reinterpret(Scalar vector, Type lane) {
   return {b, LLVM::BitcastOp::create(b, to, vector.getValue())};
 }
 
+bool Cpu::roundsBrainFloats(exec::KernelOp kernel) const {
+  auto isApproximate = [](nn::ReduceOp reduce) {
+    return reduce->hasAttr(nn::approximateAttrName);
+  };
+  auto isBrainRow = [](target::DotAttr row) {
+    return !row.isPlain() && row.getLhs().isBF16();
+  };
+  auto isBrainRound = [](nn::RoundOp round) {
+    return round.getStorage().isBF16();
+  };
+  // The instruction comes with those that multiply.
+  return !kernel.isRoutine() && llvm::any_of(variant.getDots(), isBrainRow) &&
+         llvm::any_of(nn::collect<nn::ReduceOp>(kernel), isApproximate) &&
+         (nn::getElementType(kernel.getStore().getBuffer()).isBF16() ||
+          llvm::any_of(nn::collect<nn::RoundOp>(kernel), isBrainRound));
+}
+
 /// Whether a stage uses a row that `base` lacks.
 static bool goesBeyond(ArrayRef<exec::ScheduleOp> schedules,
                        target::VariantAttr base) {
@@ -73,8 +91,11 @@ LogicalResult CpuBackend::schedule(ModuleOp module) const {
       bool extends = base && variant.getExtends();
       if (extends && !nn::findDot(kernel))
         continue;
-      auto schedules = chooseSchedules(b, kernel, {*this, machine, variant});
-      if (extends && !goesBeyond(schedules, base))
+      Cpu cpu{*this, machine, variant};
+      auto schedules = chooseSchedules(b, kernel, cpu);
+      if (extends && !goesBeyond(schedules, base) &&
+          cpu.roundsBrainFloats(kernel) ==
+              Cpu{*this, machine, base}.roundsBrainFloats(kernel))
         for (exec::ScheduleOp schedule : schedules)
           schedule.erase();
     }
@@ -91,9 +112,11 @@ CpuBackend::listVariants(target::MachineAttr machine) const {
   std::vector<Variant> variants;
   for (target::VariantAttr variant : machine.getVariants()) {
     auto level = static_cast<int>(variant.getLevel());
-    variants.push_back({level, getLevelName(level),
-                        variant.getExtends() && !variants.empty() &&
-                            variants.back().level == level});
+    bool isExtension = variant.getExtends() && !variants.empty() &&
+                       variants.back().level == level;
+    int64_t extensions = isExtension ? variants.back().extensions + 1 : 0;
+    variants.push_back({level, getLevelName(level), extensions,
+                        getVariantName(level, extensions)});
   }
   return variants;
 }

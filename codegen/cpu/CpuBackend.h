@@ -3,6 +3,7 @@
 
 #include "codegen/Backend.h"
 #include "codegen/cpu/Probe.h"
+#include "dialects/exec/ExecOps.h"
 #include "dialects/nn/Scalar.h"
 
 namespace lapidary::cpu {
@@ -19,6 +20,12 @@ public:
 
   /// What `--cpu` and a session's options call a level.
   virtual std::string getLevelName(int64_t level) const = 0;
+  /// What they call its code with just so many extensions.
+  virtual std::string getVariantName(int64_t level, int64_t extensions) const {
+    return getLevelName(level);
+  }
+  /// Whether this machine has the instructions of `variant`.
+  virtual bool runsHere(const Variant &variant) const { return false; }
 
   /// The factor that a tile's row shares, for a vector of `lanes`. Left as one
   /// element, it is broadcast as LLVM likes.
@@ -50,6 +57,8 @@ public:
 /// What one variant of the kernels is generated for.
 struct Cpu {
   int64_t getLanes(Type type) const { return variant.getLanes(type); }
+  /// Whether `kernel` rounds to bfloat16 by an instruction that may flush.
+  bool roundsBrainFloats(exec::KernelOp kernel) const;
 
   const CpuBackend &backend;
   target::MachineAttr machine;

@@ -47,9 +47,15 @@ static Scalar gather(Emitter &e, Values parts, int64_t count,
                  llvm::map_to_vector(llvm::seq(count), locate))};
 }
 
-/// The innermost loop that is not within one step.
-static unsigned getLastLoop(Emitter &e, const DotUse &use) {
+unsigned getLastLoop(Emitter &e, const DotUse &use) {
   return e.kernel.getExtents().size() + use.steps.size() - 1;
+}
+
+size_t countVectors(Emitter &e, ArrayRef<Point> points) {
+  size_t column = e.kernel.getExtents().size() - 1;
+  return points.size() / llvm::count_if(points, [&](const Point &point) {
+           return point.index[column] == points.front().index[column];
+         });
 }
 
 Value accumulateVector(Emitter &e, const DotUse &use, Point &point, Value sum) {
@@ -134,7 +140,7 @@ PackedColumns packColumns(Emitter &e, const DotUse &use, ArrayRef<Point> row,
 
   Type bits = getMemoryType(use.row.getRhs());
   Values extremes;
-  if (use.row.getFlushes())
+  if (use.isGuarded)
     for (int64_t start : {0, -1})
       extremes.push_back(
           reinterpret(resize(e, Scalar::integer(e, e.getI32Type(), start),

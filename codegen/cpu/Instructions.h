@@ -14,6 +14,12 @@ Scalar resize(Emitter &e, Value value, int64_t lanes);
 /// those before.
 void separateLoads(Emitter &e);
 
+/// The innermost loop that is not within one step.
+unsigned getLastLoop(Emitter &e, const DotUse &use);
+
+/// How many vectors a row has, of a tile whose `points` lie row by row.
+size_t countVectors(Emitter &e, ArrayRef<Point> points);
+
 /// Adds the step at `point` to `sum`, by an instruction that takes one row.
 Value accumulateVector(Emitter &e, const DotUse &use, Point &point, Value sum);
 
@@ -24,8 +30,8 @@ struct PackedColumns {
   Value origin;
   /// How many vectors of sums a row of the tile has.
   int64_t vectors;
-  /// For a row that flushes: a sum of this magnitude or less may have lost to
-  /// that more than to its roundings.
+  /// For a guarded row: a sum of this magnitude or less may have lost to
+  /// flushing more than to its roundings.
   Value doubtful;
   /// For the plain row: the factor whose values these are.
   Value factor;

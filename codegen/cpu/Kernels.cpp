@@ -45,6 +45,7 @@ LogicalResult emitKernel(exec::KernelOp kernel,
                         b.getUnitAttr());
 
   Emitter e(kernel, cpu, function);
+  e.codec.hasBrainRounding = cpu.roundsBrainFloats(kernel);
   for (exec::ScheduleOp schedule : schedules) {
     bool suits = true;
     e.when(e.getGuards(schedule),

@@ -3,6 +3,7 @@
 #include "codegen/FormulaEmitter.h"
 #include "dialects/nn/Factor.h"
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Precision.h"
 
 namespace lapidary::cpu {
 
@@ -43,14 +44,18 @@ static bool readsRun(nn::LoadOp load, ArrayRef<unsigned> loops, int64_t group,
          });
 }
 
-/// The factors must have the row's types. A group is the innermost loop, and
-/// the groups of neighbouring columns lie side by side.
-static std::optional<DotUse>
-matchInstruction(const ProductForm &form, target::DotAttr row, int64_t lanes) {
+static bool hasTypes(nn::ReduceOp dot, Type lhs, Type rhs, Type sum) {
+  auto factors = nn::getStoredFactors(dot);
+  return factors && dot.getType() == sum && factors->first.type == lhs &&
+         factors->second.type == rhs;
+}
+
+/// For stored factors. A group is the innermost loop, and the groups of
+/// neighbouring columns lie side by side.
+static std::optional<DotUse> matchGroups(const ProductForm &form,
+                                         target::DotAttr row, int64_t lanes) {
   auto factors = nn::getStoredFactors(form.dot);
-  if (!factors || form.dot.getType() != row.getSum() ||
-      factors->first.type != row.getLhs() ||
-      factors->second.type != row.getRhs() || !form.columns.getConstant())
+  if (!form.columns.getConstant())
     return std::nullopt;
   DotUse use{row, Shape(form.dot.getExtents()), factors->second.load,
              factors->first.load};
@@ -76,6 +81,34 @@ matchInstruction(const ProductForm &form, target::DotAttr row, int64_t lanes) {
     return std::nullopt;
   use.isPacked = use.isMatrix();
   return use;
+}
+
+/// The plain row of `variant`, as it takes a pair in a step.
+static target::DotAttr getPairRow(target::VariantAttr variant) {
+  target::DotAttr plain =
+      *llvm::find_if(variant.getDots(), std::mem_fn(&target::DotAttr::isPlain));
+  return target::DotAttr::get(
+      plain.getContext(), plain.getName(), plain.getFeature(), /*lhs=*/{},
+      /*rhs=*/{}, /*sum=*/{}, /*rows=*/1, plain.getColumns(), /*depth=*/2,
+      /*group=*/2, plain.getRate(), plain.getTiles(),
+      llvm::divideCeilSigned(plain.getUnroll(), 2), /*flushes=*/false);
+}
+
+/// The factors must have the row's types.
+static std::optional<DotUse> matchInstruction(const ProductForm &form,
+                                              target::DotAttr row,
+                                              target::VariantAttr variant) {
+  if (!hasTypes(form.dot, row.getLhs(), row.getRhs(), row.getSum()))
+    return std::nullopt;
+  std::optional<DotUse> use =
+      matchGroups(form, row, variant.getLanes(row.getSum()));
+  if (!use || !row.getFlushes() || form.dot->hasAttr(nn::approximateAttrName))
+    return use;
+  use->isGuarded = true;
+  if (use->isMatrix())
+    return use;
+  use->fallback = getPairRow(variant);
+  return use->widensRows() ? use : std::nullopt;
 }
 
 /// The same for the sum of a `block`, whose codes need only fit the row's
@@ -112,9 +145,15 @@ static std::optional<DotUse> matchBlock(const ProductForm &form,
 }
 
 /// The plain row takes columns that are made of vectors, and of elements that a
-/// whole vector shares.
+/// whole vector shares; or else pairs of bfloat16.
 static std::optional<DotUse> matchPlain(const ProductForm &form,
-                                        target::DotAttr row, int64_t lanes) {
+                                        target::DotAttr row,
+                                        target::VariantAttr variant) {
+  int64_t lanes = variant.getLanes(form.dot.getType());
+  Builder b(form.dot);
+  if (hasTypes(form.dot, b.getBF16Type(), b.getBF16Type(), b.getF32Type()))
+    if (auto use = matchGroups(form, getPairRow(variant), lanes))
+      return use;
   unsigned column = form.kernel.getExtents().size() - 1;
   for (nn::LoadOp load : form.columnLoads)
     if (std::optional<Expr> stride = getVectorStride(load, column, lanes);
@@ -169,11 +208,11 @@ std::optional<ProductForm> ProductForm::match(exec::KernelOp kernel,
   for (target::DotAttr row : variant.getDots()) {
     std::optional<DotUse> use = block ? matchBlock(form, block, row, lanes)
                                 : row.isPlain()
-                                    ? matchPlain(form, row, lanes)
-                                    : matchInstruction(form, row, lanes);
+                                    ? matchPlain(form, row, variant)
+                                    : matchInstruction(form, row, variant);
     if (!use)
       continue;
-    if ((block || row.isPlain()) && canWidenOnce(form))
+    if ((block || row.isPlain()) && !use->splitsPairs() && canWidenOnce(form))
       form.uses.emplace_back(*use).isPacked = true;
     form.uses.push_back(*use);
   }

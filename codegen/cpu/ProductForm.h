@@ -24,6 +24,17 @@ struct BlockUse {
 struct DotUse {
   /// Whether an instruction takes several rows.
   bool isMatrix() const { return row.getRows() > 1; }
+  /// Whether the plain row takes columns that lie in pairs. `row` then has a
+  /// depth and a group of 2.
+  bool splitsPairs() const { return row.isPlain() && row.getGroup() > 1; }
+  /// Whether a task goes over its columns before the tiles do, which takes as
+  /// long as a few rows.
+  bool preparesColumns() const { return isPacked || fallback; }
+  /// Whether a tile's rows may go through scratch memory, as floats.
+  bool widensRows() const {
+    return (splitsPairs() || fallback) && !steps.empty() &&
+           steps.back().getConstant().value_or(0) > 0;
+  }
   /// How many iterations of the `dot` are one step, in the innermost of
   /// `steps`.
   int64_t getStride() const { return row.getDepth() / row.getGroup(); }
@@ -36,13 +47,18 @@ struct DotUse {
   Shape steps;
   /// The factor that has the columns, or its first load.
   nn::LoadOp rhs;
-  /// The other, unless the row is the plain one.
+  /// The other, unless the row is the plain one and splits no pairs.
   nn::LoadOp lhs;
   /// With this, a step is a whole block, and not one instruction.
   std::optional<BlockUse> block;
   /// Whether tiles take their columns from scratch memory: as matrices, or
   /// widened once for all rows.
   bool isPacked = false;
+  /// Whether the row flushes, and the `dot` does not allow that.
+  bool isGuarded = false;
+  /// For such a row that takes vectors: the one that splits pairs, for tiles
+  /// whose factors are too small.
+  target::DotAttr fallback;
 };
 
 /// A kernel seen as a batch of matrix products: a `dot` of a broadcast element

@@ -1,6 +1,7 @@
 #include "codegen/cpu/Borders.h"
 #include "codegen/cpu/Loops.h"
 #include "codegen/cpu/NarrowColumns.h"
+#include "codegen/cpu/Pairs.h"
 #include "dialects/nn/Formula.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -70,7 +71,7 @@ private:
   Expr slices = 1, sliceLength = 1;
   /// The sums of a block of rows, between slices.
   Value partialSums;
-  Value packedColumns;
+  Value packedColumns, widenedRows;
   /// Whether the tile that is being emitted runs only among as many as are
   /// typical.
   bool hasUsualTiles = false;
@@ -135,6 +136,8 @@ bool Product::isConsistent() {
          (!rows.getConstant() || isAtMost(rowTiles * (tileRows - 1), rows)) &&
          (slices == 1 || holds("sums", form.dot.getType(),
                                tilesPerBlock * tileRows * tileColumns)) &&
+         (!use.widensRows() || holds("rows", e.getF32Type(),
+                                     tileRows * countWidenedFloats(lanes))) &&
          (!use.isPacked || holds("columns", e.getI8Type(),
                                  sliceLength * product(steps.drop_front()) *
                                      tileColumns * form.getPackedBytes(use)));
@@ -275,16 +278,20 @@ void Product::emitRowTiles(ArrayRef<Expr> batch, const Expr &first,
                            const Expr &begin, const Expr &end,
                            const Columns &columns, const Expr &slice) {
   std::optional<PackedColumns> packed;
-  if (use.isPacked) {
+  Value leastExponent;
+  if (use.preparesColumns()) {
     Point start{locate(batch, 0)};
     start.index.emplace_back();
     Points row =
         coverColumns(e, start, columns, e.cpu.getLanes(form.dot.getType()));
     Slice part = getSlice(slice);
-    packed = use.isMatrix() ? packColumns(e, use, row, part.begin, part.count,
-                                          packedColumns)
-                            : widenColumns(e, form, use, row, part.begin,
-                                           part.count, packedColumns);
+    if (use.fallback)
+      leastExponent = findLeastExponent(e, use, row, part.begin, part.count);
+    else if (use.isMatrix())
+      packed = packColumns(e, use, row, part.begin, part.count, packedColumns);
+    else
+      packed = widenColumns(e, form, use, row, part.begin, part.count,
+                            packedColumns);
   }
 
   auto emitRows = [&](const Expr &tile, int64_t count,
@@ -301,6 +308,8 @@ void Product::emitRowTiles(ArrayRef<Expr> batch, const Expr &first,
                              .silentLoops = steps.size() - fetching.size(),
                              .use = &use,
                              .packed = packed ? &*packed : nullptr,
+                             .widenedRows = widenedRows,
+                             .leastExponent = leastExponent,
                              .assumed = assumed};
     if (slices != 1) {
       options.slice = getSlice(slice);
@@ -339,14 +348,17 @@ void Product::emit() {
     partialSums = e.allocate(stage.findScratch("sums"));
   if (use.isPacked)
     packedColumns = e.allocate(stage.findScratch("columns"));
+  if (use.widensRows())
+    widenedRows = e.allocate(stage.findScratch("rows"));
   Shape tasks = form.batches;
   Expr blocks = ceilDiv(rowTiles, tilesPerBlock);
   tasks.append({blocks, ceilDiv(form.columns, tileColumns)});
   // The schedule could only bound a block. Equal ones keep the threads even.
   if (!rows.getConstant())
     tilesPerBlock = ceilDiv(rowTiles, max(blocks, 1));
-  // A task that slices or packs its columns would do that again in each share.
-  bool isWhole = slices != 1 || use.isPacked;
+  // A task that slices or prepares its columns would do that again in each
+  // share.
+  bool isWhole = slices != 1 || use.preparesColumns();
   e.forEachTask(
       tasks, isWhole ? 1 : tilesPerBlock,
       [&](Index task, const Expr &begin, const Expr &end) {

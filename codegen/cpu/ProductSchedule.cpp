@@ -133,7 +133,9 @@ bool Plan::isUnfit() const {
   // Widened columns have a schedule of their own, whatever rows are typical.
   bool hasFewRows = form.kernel.getTypical(rows) < fewestPackedRows &&
                     (use.isMatrix() || rows.getConstant());
-  return use.isPacked && (hasFewRows || !depth.getConstant() || depth == 0 ||
+  if (use.preparesColumns() && hasFewRows)
+    return true;
+  return use.isPacked && (!depth.getConstant() || depth == 0 ||
                           !isAtMost(countSliceBytes(), mostPackedBytes));
 }
 
@@ -161,6 +163,8 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
   if (isSliced)
     allocate("sums", tilesPerBlock * tileRows * tileColumns,
              form.dot.getType());
+  if (use.widensRows())
+    allocate("rows", tileRows * countWidenedFloats(lanes), b.getF32Type());
   if (use.isPacked) {
     allocate("columns", countSliceBytes(), b.getI8Type());
     addStage(exec::StageKind::PackColumns, scratch.back());

@@ -2,7 +2,9 @@
 
 #include "codegen/LongSum.h"
 #include "codegen/cpu/NarrowColumns.h"
+#include "codegen/cpu/Pairs.h"
 #include "dialects/nn/Demand.h"
+#include "dialects/nn/Precision.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -32,6 +34,9 @@ private:
   /// Runs `count` steps of the next loop, which has the loops `inside` it.
   Values runSteps(const Index &taps, const Index &assumed, const Expr &begin,
                   const Expr &count, ArrayRef<Expr> inside, ValueRange sums);
+  /// The same for the innermost loop, in parts whose rows are widened first.
+  Values runWidened(const Index &taps, const Index &assumed, const Expr &begin,
+                    const Expr &count, ValueRange sums);
 
   Emitter &e;
   nn::ReduceOp reduce;
@@ -41,6 +46,7 @@ private:
   const MatrixTile *matrices;
   /// A load whose padding leaves the sum as it is, or null.
   nn::LoadOp skippable;
+  std::optional<WidenedRows> widened;
 };
 
 } // namespace
@@ -56,7 +62,7 @@ static ArrayRef<Expr> getSteps(nn::ReduceOp reduce,
 
 /// How many terms a step adds to each sum.
 static int64_t getDepth(const ReductionOptions &options) {
-  return usesInstruction(options) ? options.use->row.getDepth() : 1;
+  return options.use && !options.use->block ? options.use->row.getDepth() : 1;
 }
 
 ReductionNest::ReductionNest(Emitter &e, nn::ReduceOp reduce,
@@ -149,6 +155,9 @@ Values ReductionNest::run(const Index &taps, const Index &assumed,
     }
     if (matrices)
       return matrices->accumulate(taps, inner, sums);
+    if (options.use && options.use->splitsPairs())
+      return accumulatePairs(e, *options.use, widened ? &*widened : nullptr,
+                             inner, sums);
     if (options.use && options.use->block)
       sumBlock(e, *options.use, options.packed, taps, inner);
     else if (options.packed)
@@ -163,8 +172,31 @@ Values ReductionNest::run(const Index &taps, const Index &assumed,
       isSliced ? options.slice->count : rest.front(), group,
       product(inside) * group * getDepth(options), sums,
       [&](const Expr &begin, const Expr &count, ValueRange carried) {
+        if (inside.empty() && options.widenedRows && options.use->splitsPairs())
+          return runWidened(taps, assumed, first + begin, count, carried);
         return runSteps(taps, assumed, first + begin, count, inside, carried);
       });
+}
+
+Values ReductionNest::runWidened(const Index &taps, const Index &assumed,
+                                 const Expr &begin, const Expr &count,
+                                 ValueRange sums) {
+  Points inner(points);
+  for (Point &point : inner) {
+    point.index.append(taps);
+    point.assumed = assumed;
+  }
+  Expr parts = isAtMost(count, widenedSteps, e.getExtents())
+                   ? 1
+                   : ceilDiv(count, widenedSteps);
+  return e.loop(parts, sums, [&](const Expr &part, ValueRange carried) {
+    Expr first = begin + part * widenedSteps,
+         length =
+             min(count - part * widenedSteps, widenedSteps, e.getExtents());
+    widened =
+        widenRows(e, *options.use, inner, first, length, options.widenedRows);
+    return runSteps(taps, assumed, first, length, {}, carried);
+  });
 }
 
 Values ReductionNest::runSteps(const Index &taps, const Index &assumed,
@@ -232,8 +264,11 @@ static Values runNest(Emitter &e, nn::ReduceOp reduce,
   Shape loops(getSteps(reduce, options));
   if (options.slice)
     loops.front() = options.slice->longest;
-  LongSum total(e, reduce.getCombiner(), initial,
-                product(loops) * getDepth(options), /*sparesRegisters=*/true);
+  Expr roundings = reduce->hasAttr(nn::approximateAttrName)
+                       ? 0
+                       : product(loops) * getDepth(options);
+  LongSum total(e, reduce.getCombiner(), initial, roundings,
+                /*sparesRegisters=*/true);
   ReductionNest nest(e, reduce, points, options, total, matrices);
   return total.finish(nest.run({}, options.assumed, initial));
 }
@@ -246,7 +281,7 @@ static Values multiplyMatrices(Emitter &e, nn::ReduceOp reduce,
   MatrixTile tile(e, *options.use, *options.packed, points);
   Values blocks = runNest(e, reduce, points, options, &tile);
   Values sums = tile.unpack(blocks);
-  if (!options.use->row.getFlushes())
+  if (!options.use->isGuarded)
     return sums;
   ReductionOptions plain{.slice = options.slice};
   if (plain.slice && options.use->steps.size() == 1)
@@ -258,11 +293,42 @@ static Values multiplyMatrices(Emitter &e, nn::ReduceOp reduce,
                 [&] { return runNest(e, reduce, points, plain); });
 }
 
+/// A tile in which the row might flush goes by its fallback.
+static Values multiplyUnlessTiny(Emitter &e, nn::ReduceOp reduce,
+                                 MutableArrayRef<Point> points,
+                                 const ReductionOptions &options) {
+  Slice slice = options.slice.value_or(Slice{0, options.use->steps.front()});
+  Points known(points);
+  Values sums;
+  for (auto [point, copy] : llvm::zip_equal(points, known)) {
+    e.getCaptured(reduce, point);
+    copy.assumed = options.assumed;
+    sums.push_back(e.splat(e.getIdentity(reduce), point));
+  }
+  Expr isTiny = e.bind(mayFlush(e, *options.use, known, slice.begin,
+                                slice.count, options.leastExponent)
+                           .to(e.getI64Type()),
+                       2);
+  sums = e.when(-isTiny, sums,
+                [&] { return runNest(e, reduce, points, options); });
+  DotUse use = *options.use;
+  use.row = use.fallback;
+  return e.when(isTiny - 1, sums, [&] {
+    return runNest(e, reduce, points,
+                   {.use = &use,
+                    .widenedRows = options.widenedRows,
+                    .slice = options.slice,
+                    .assumed = options.assumed});
+  });
+}
+
 void emitReductions(Emitter &e, nn::ReduceOp reduce,
                     MutableArrayRef<Point> points,
                     const ReductionOptions &options) {
   Values sums = options.use && options.use->isMatrix()
                     ? multiplyMatrices(e, reduce, points, options)
+                : options.leastExponent
+                    ? multiplyUnlessTiny(e, reduce, points, options)
                     : runNest(e, reduce, points, options);
   if (options.slice)
     sums = addToSlices(e, reduce, *options.slice, sums);

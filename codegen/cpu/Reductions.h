@@ -30,6 +30,10 @@ struct ReductionOptions {
   const DotUse *use = nullptr;
   /// For columns that are in scratch memory.
   const PackedColumns *packed = nullptr;
+  /// Scratch memory for the tile's rows, if the plain row is to widen pairs.
+  Value widenedRows;
+  /// For a row with a fallback: the least exponent of the slice's columns.
+  Value leastExponent;
   std::optional<Slice> slice;
   /// Guards that are known to hold at all the points.
   Index assumed;

@@ -17,6 +17,13 @@ constexpr int64_t chains = 4;
 /// Packing a product's columns takes as long as a few rows do.
 constexpr int64_t fewestPackedRows = 12;
 
+/// How many pairs of each row of a tile are widened at a time.
+constexpr int64_t widenedSteps = 64;
+/// The floats that a row then takes, with a vector to spare at each end.
+constexpr int64_t countWidenedFloats(int64_t lanes) {
+  return 2 * (widenedSteps + lanes);
+}
+
 /// The most panels of weights that one row reads at once.
 constexpr int64_t mostStreams = 4;
 

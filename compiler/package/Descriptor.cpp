@@ -54,7 +54,7 @@ private:
   }
 
   Constant *describe(const Variant &variant) {
-    return record<lapidary_variant>(variant.level, variant.needsExtension,
+    return record<lapidary_variant>(variant.level, variant.extensions,
                                     symbol(variant.tableSymbol));
   }
 

@@ -241,8 +241,9 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
     padInMemory(map, load);
   }
   // A broadcast cannot convert as it loads, but a row may need no conversion.
+  target::DotAttr row = findRow(machine, cast<ReduceOp>(load->getParentOp()));
   if (!isRounded(getElementType(load.getSource())) ||
-      findRow(machine, cast<ReduceOp>(load->getParentOp())))
+      (row && row.getGroup() == 1))
     return;
   TensorBuilder b(map);
   b.setLoc(load->getParentOp()->getLoc());
@@ -266,9 +267,17 @@ bool PackOperands::prepareGroups(MapOp map, ReduceOp dot, unsigned column) {
   Operand operand(dot, activations, column, sizes);
   if (!usesLoop(weights, operand.innermost))
     return false;
+  // The plain row is half as fast with floats, which not every copy is worth.
+  if (Operand columns(dot, weights, column, sizes);
+      isa<FloatType>(dot.getType()) &&
+      !constants.contains(weights.getSource()) &&
+      (columns.slides || !columns.isReused || mayWasteCopy(columns)))
+    return false;
   makeContiguous(map, activations, operand.innermost);
   if (Value padding = activations.getPadding();
-      padding && (!operand.hasLongRuns || !matchPattern(padding, m_Zero())))
+      padding &&
+      (!operand.hasLongRuns || !(matchPattern(padding, m_Zero()) ||
+                                 matchPattern(padding, m_PosZeroFloat()))))
     padInMemory(map, activations);
 
   Shape extents(dot.getExtents());

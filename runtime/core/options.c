@@ -38,10 +38,17 @@ static bool parseThreads(Span value, Options *options) {
 
 static bool parseCpu(Span value, Options *options) {
   for (int32_t level = lowestCpuLevel; level <= HighestCpuLevel; ++level) {
-    if (equals(value, nameCpuLevel(level))) {
-      options->highestLevel = level;
-      return true;
-    }
+    size_t length = strlen(nameCpuLevel(level));
+    if (value.length < length ||
+        !equals((Span){value.start, length}, nameCpuLevel(level)))
+      continue;
+    Span rest = {value.start + length, value.length - length};
+    options->highestLevel = level;
+    options->mostExtensions = INT32_MAX;
+    for (int32_t count = 0; nameCpuExtensions(level, count); ++count)
+      if (equals(rest, nameCpuExtensions(level, count)))
+        options->mostExtensions = count;
+    return rest.length == 0 || options->mostExtensions != INT32_MAX;
   }
   return false;
 }
@@ -176,6 +183,7 @@ static bool takeValue(const char **cursor, Span *value) {
 
 int32_t parseOptions(const char *text, Options *options, Error *error) {
   *options = (Options){.highestLevel = HighestCpuLevel,
+                       .mostExtensions = INT32_MAX,
                        .highestArchitecture = INT32_MAX,
                        .graphs = true,
                        .cublas = true};

@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
   /// 0 leaves the choice to the runtime.
   int32_t threads;
-  int32_t highestLevel;
+  /// Code of a lower level may have any extensions.
+  int32_t highestLevel, mostExtensions;
   int64_t seed;
   bool profile;
   /// The path of the weights file; `start` is NULL if none is given.

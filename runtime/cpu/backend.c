@@ -24,8 +24,11 @@ pickVariant(const lapidary_model *model, const Options *options, Error *error) {
   int32_t machine = cpuLevel();
   for (int64_t i = model->variantCount - 1; i >= 0; --i) {
     int32_t level = (int32_t)model->variants[i].level;
-    if (level <= machine && level <= options->highestLevel &&
-        (!model->variants[i].needsExtension || cpuHasExtension(level)))
+    int32_t extensions = (int32_t)model->variants[i].extensions;
+    bool isAllowed = level == options->highestLevel
+                         ? extensions <= options->mostExtensions
+                         : level < options->highestLevel;
+    if (isAllowed && level <= machine && cpuHasExtensions(level, extensions))
       return &model->variants[i];
   }
   int32_t needed = (int32_t)model->variants[0].level;

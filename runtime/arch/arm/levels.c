@@ -3,6 +3,7 @@
 
 #include "runtime/arch/levels.h"
 
+#include <stddef.h>
 #include <sys/auxv.h>
 
 const int32_t lowestCpuLevel = 1;
@@ -24,9 +25,14 @@ int32_t cpuLevel(void) {
   return features & HWCAP2_BF16 ? 4 : 3;
 }
 
-bool cpuHasExtension(int32_t level) {
+const char *nameCpuExtensions(int32_t level, int32_t extensions) {
+  (void)level, (void)extensions;
+  return NULL;
+}
+
+bool cpuHasExtensions(int32_t level, int32_t count) {
   (void)level;
-  return false;
+  return count == 0;
 }
 
 bool cpuPrefersOneStream(void) { return false; }

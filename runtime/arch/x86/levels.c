@@ -1,11 +1,15 @@
-// The levels of the x86-64 psABI. The extension is VNNI.
+// The levels of the x86-64 psABI. Level 3 has the extension AVX-VNNI, and level
+// 4 has AVX512-VNNI and then AVX512-BF16.
 
 #include "runtime/arch/levels.h"
 
 #include <cpuid.h>
+#include <stddef.h>
 
 const int32_t lowestCpuLevel = 2;
-const char cpuLevelChoices[] = "x86-64-v2, x86-64-v3 or x86-64-v4";
+const char cpuLevelChoices[] =
+    "x86-64-v2, x86-64-v3 or x86-64-v4; the last two may end in -plain or "
+    "-vnni, and the last in -bf16";
 
 const char *nameCpuLevel(int32_t level) {
   static const char names[HighestCpuLevel][10] = {"x86-64-v1", "x86-64-v2",
@@ -59,10 +63,21 @@ int32_t cpuLevel(void) {
   return level;
 }
 
-bool cpuHasExtension(int32_t level) {
-  uint32_t eax = 0, ecx = 0, unused;
-  __get_cpuid_count(7, level == 4 ? 0 : 1, &eax, &unused, &ecx, &unused);
-  return level == 4 ? ecx & bit_AVX512VNNI : eax & bit_AVXVNNI;
+enum { Vnni = 1, Bf16 };
+
+const char *nameCpuExtensions(int32_t level, int32_t extensions) {
+  static const char names[][7] = {"-plain", "-vnni", "-bf16"};
+  return level >= 3 && extensions <= (level == 3 ? Vnni : Bf16)
+             ? names[extensions]
+             : NULL;
+}
+
+bool cpuHasExtensions(int32_t level, int32_t count) {
+  uint32_t first = 0, second = 0, unused;
+  __get_cpuid_count(7, 0, &unused, &unused, &first, &unused);
+  __get_cpuid_count(7, 1, &second, &unused, &unused, &unused);
+  bool hasVnni = level == 4 ? first & bit_AVX512VNNI : second & bit_AVXVNNI;
+  return (count < Vnni || hasVnni) && (count < Bf16 || second & bit_AVX512BF16);
 }
 
 bool cpuPrefersOneStream(void) {

@@ -252,6 +252,7 @@ def test_option_syntax(cpu_library, options):
         (b"threads=-1", "1 to 1024"),
         (b"threads=4294967298", "1 to 1024"),
         (b"cpu=avx2", "x86-64-v2, x86-64-v3 or x86-64-v4"),
+        (b"cpu=x86-64-v3-bf16", "may end in -plain or -vnni"),
         (b"profile=yes", "0 or 1"),
         (b"device=-1", "from 0"),
         (b"device=cuda:0", "from 0"),
