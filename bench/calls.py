@@ -107,7 +107,8 @@ def main() -> None:
     if problems := tensors.mismatches(outputs, {"output": expected}):
         raise toolchain.ToolError("; ".join(problems))
     own, other = (f"{1e9 * statistics.median(rounds):.0f} ns" for rounds in (ours, theirs))
-    print(f"Lapidary {own}, ONNX Runtime {other}: {turns.describe_speedup(ours, theirs)}")
+    ratio = turns.describe_speedup(ours, theirs)
+    print(f"Lapidary {own}, ONNX Runtime {other}, both in float32: {ratio}")
 
 
 if __name__ == "__main__":

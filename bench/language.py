@@ -30,7 +30,7 @@ from llama_cpp.decoder import LlamaCpp
 from models import Model
 from reader import READERS, RUN_BYTES
 from tables import markdown_table
-from tensors import Array, Tensors
+from tensors import Tensors
 from toolchain import ToolError
 
 STATE, ONE_BUFFER = "with --state", "in one buffer"
@@ -88,8 +88,9 @@ def entries_for(model: Model, libraries: Libraries, only_avx2: bool) -> dict[str
     return entries
 
 
-def exact_outputs(model: Model, text: Array, step: Step) -> Tensors:
+def exact_outputs(model: Model, step: Step) -> Tensors:
     """For int8 products. The peer is no reference for them, as its sums saturate without VNNI."""
+    text = decoding.text_for(model, CAPACITY)
     decoder = decoding.reference(model.path, model.inputs())
     for start, end in pairwise([0, step.start, step.start + step.count]):
         decoder.prepare(text[:, start:end], start)
@@ -97,22 +98,28 @@ def exact_outputs(model: Model, text: Array, step: Step) -> Tensors:
     return decoder.outputs(["logits"])
 
 
-def measure(model: Model, entries: dict[str, Entry], args: argparse.Namespace) -> Iterator[Result]:
+def take_steps(contest: Contest, model: Model) -> Iterator[Step]:
+    """Yields each step once the decoders have filled their caches for it, and would run it."""
     text, cached = decoding.text_for(model, CAPACITY), 0
+    for step in steps_of(model):
+        log(f"{model}: {step}")
+        for start in range(cached, step.start, CHUNK):
+            contest.call("prepare", text[:, start : min(start + CHUNK, step.start)], start)
+            contest.call("run")
+        cached = step.start + step.count
+        contest.call("prepare", text[:, step.start : cached], step.start)
+        yield step
+
+
+def measure(model: Model, entries: dict[str, Entry], args: argparse.Namespace) -> Iterator[Result]:
     with Contest() as contest:
         contest.start(entries, model.inputs(), args.threads)
-        for step in steps_of(model):
-            log(f"{model}: {step}")
-            for start in range(cached, step.start, CHUNK):
-                contest.call("prepare", text[:, start : min(start + CHUNK, step.start)], start)
-                contest.call("run")
-            cached = step.start + step.count
-            contest.call("prepare", text[:, step.start : cached], step.start)
+        for step in take_steps(contest, model):
             outputs = contest.outputs(["logits"])
             if ONNXRUNTIME not in outputs:
                 raise ToolError(f"{model}: there is no reference")
             is_int8 = model.name.endswith("_int8")
-            expected = exact_outputs(model, text, step) if is_int8 else outputs[ONNXRUNTIME]
+            expected = exact_outputs(model, step) if is_int8 else outputs[ONNXRUNTIME]
             contest.check(outputs, expected, model.tolerance)
             size = bytes_per_token(model, step.start) if has_share(model, step) else 0
             with Contest() as readers:
@@ -152,14 +159,15 @@ def rows(result: Result) -> Iterator[list[str]]:
     model, step, rounds = result.model, result.step, result.rounds
     peers = [rounds[peer] for peer in PEERS if peer in rounds]
     times = [turns.milliseconds(rounds[peer]) if peer in rounds else "-" for peer in PEERS]
+    titles = [model.name, model.precision, str(step)]
     for cache in STATE, ONE_BUFFER:
         if ours := rounds.get(cache):
             ratio = turns.describe_speedup(ours, turns.fastest(ours, peers))
             share = describe_share(result, ours)
             own = turns.milliseconds(ours)
-            yield [model.name, str(step), cache, own, *times, ratio, share]
+            yield [*titles, cache, own, *times, ratio, share]
         elif cache == STATE:
-            yield [model.name, str(step), cache, "failed", *times, "-", "-"]
+            yield [*titles, cache, "failed", *times, "-", "-"]
 
 
 def main() -> int:
@@ -182,7 +190,8 @@ def main() -> int:
         for model, group in entries.items():
             results += measure(model, group, args)
 
-    header = "model", "step", "Lapidary's cache", "Lapidary", *PEERS, "vs the faster", "bandwidth"
+    header = ["model", report.PRECISION, "step", "Lapidary's cache", "Lapidary", *PEERS]
+    header += ["vs the faster", "bandwidth"]
     print(
         f"{roofline.cpu_info('model name')}, {report.count_threads(args.threads)}; Lapidary "
         f"`--cpu {args.cpu}`, ONNX Runtime {version('onnxruntime')}, llama.cpp of {build.PACKAGE} "

@@ -105,7 +105,7 @@ def peak_rows(case: Case, threads: int) -> Iterator[list[str]]:
 
 
 def size_row(model: Model, libraries: Libraries) -> list[str]:
-    cells = [model.name, f"{model.file_size() / 1e6:.1f}"]
+    cells = [model.name, model.precision, f"{model.file_size() / 1e6:.1f}"]
     try:
         size = libraries.compile(model).stat().st_size
     except ToolError as error:
@@ -134,12 +134,14 @@ def main() -> int:
 
     print(
         f"{cpu_info('model name')}, {report.count_threads(args.threads)}; "
-        f"Lapidary `--cpu {args.cpu}`, ONNX Runtime {version('onnxruntime')}."
+        f"Lapidary `--cpu {args.cpu}`, ONNX Runtime {version('onnxruntime')}. "
+        "Both are in float32, but for the prompt in int4."
     )
     if peaks:
         print("\n" + markdown_table(("model", "input", "Lapidary, MB", f"{PEER}, MB"), peaks))
     if sizes:
-        print("\n" + markdown_table(("model", "file, MB", "library, MB", "ratio"), sizes))
+        header = "model", "precision of both", "file, MB", "library, MB", "ratio"
+        print("\n" + markdown_table(header, sizes))
     return int(any(FAILED in row for row in (*peaks, *sizes)))
 
 

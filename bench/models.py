@@ -33,6 +33,10 @@ SPEED_SET = (
     "vit",
     "distilgpt2",
 )
+# The speed set, with trained weights in place of seeded ones wherever the hub has them.
+PRECISION_SET = tuple(
+    f"{name}_timm" if name in ("mobilenetv2", "efficientnet_b0") else name for name in SPEED_SET
+)
 # The functions of derived.py, and the tools that they use.
 DERIVED = {
     "resnet50_int8": "onnxruntime",
@@ -63,7 +67,9 @@ NARROW_SET = (
     "llama_1b_genai",
 )
 BREADTH_SET = tuple(breadth.RECIPES)
-NAMES = (*TIMED_SET, *BREADTH_SET, *wider.RECIPES)
+NAMES = tuple(dict.fromkeys([*TIMED_SET, *PRECISION_SET, *BREADTH_SET, *wider.RECIPES]))
+# By the last word of a name, for the models that are not float32.
+PRECISIONS = {"int8": "int8", "int4": "int4", "4bit": "int4", "genai": "int4", "fused": "float16"}
 EXPORTERS = ("torchscript", "dynamo")
 MINILM_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 DATA_SET = "test_data_set_0"
@@ -94,6 +100,11 @@ class Model:
     @property
     def data_set(self) -> Path:
         return self.path.parent / DATA_SET
+
+    @property
+    def precision(self) -> str:
+        """That of the file's weights, as every engine is given them."""
+        return PRECISIONS.get(self.name.rpartition("_")[2], self.dtype)
 
     @property
     def tolerance(self) -> float:

@@ -20,7 +20,7 @@ from kv_cache import add_cache, by_layer, cache_of, tensors_in
 TOKENS = 128
 
 
-def resnet(repository: str, batch: int = 1) -> Network:
+def timm_classifier(repository: str, batch: int = 1) -> Network:
     import timm
 
     module = timm.create_model(f"hf-hub:{repository}", pretrained=True)
@@ -120,14 +120,16 @@ def perceptron() -> Network:
 
 
 BUILDERS: dict[str, Callable[[], Network]] = {
-    "resnet18": partial(resnet, "timm/resnet18.a1_in1k"),
-    "resnet50": partial(resnet, "timm/resnet50.a1_in1k"),
+    "resnet18": partial(timm_classifier, "timm/resnet18.a1_in1k"),
+    "resnet50": partial(timm_classifier, "timm/resnet50.a1_in1k"),
     "mobilenetv2": partial(torchvision_classifier, "mobilenet_v2"),
     "efficientnet_b0": partial(torchvision_classifier, "efficientnet_b0"),
+    "mobilenetv2_timm": partial(timm_classifier, "timm/mobilenetv2_100.ra_in1k"),
+    "efficientnet_b0_timm": partial(timm_classifier, "timm/efficientnet_b0.ra_in1k"),
     "yolov8n": yolov8n,
     "bert": bert,
     "vit": vit,
     "distilgpt2": partial(decoding_step, "distilbert/distilgpt2"),
-    "resnet50_batch8": partial(resnet, "timm/resnet50.a1_in1k", batch=8),
+    "resnet50_batch8": partial(timm_classifier, "timm/resnet50.a1_in1k", batch=8),
     "perceptron": perceptron,
 }

@@ -107,7 +107,8 @@ def main() -> int:
             for title, kind, path, inputs in list_cases(Path(scratch))
             if args.match in title
         ]
-    print(markdown_table(["case", "Lapidary µs", "ONNX Runtime µs", "speed"], rows))
+    header = "case", "Lapidary float32, µs", "ONNX Runtime float32, µs", "speed"
+    print(markdown_table(header, rows))
     return 0
 
 

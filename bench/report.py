@@ -14,6 +14,7 @@ from tables import markdown_table
 from worker import Start
 
 PEERS = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
+PRECISION = "precision of all"
 # By how much a figure may pass what is possible, and still be put down to noise or to the caches.
 MARGIN = 1.1
 
@@ -68,7 +69,7 @@ def find_doubts(results: list[Result]) -> Iterator[str]:
 
 def row(results: list[Result], peaks: dict[int, Peaks]) -> list[str]:
     first = results[0]
-    cells = [str(first.model)]
+    cells = [str(first.model), first.model.precision]
     for result in results:
         ours = result.rounds.get("lapidary")
         cells.append(turns.milliseconds(ours) if ours else "-")
@@ -83,7 +84,7 @@ def start_row(result: Result) -> list[str]:
     starts = [result.starts.get(engine) for engine in ("lapidary", *PEERS)]
     times = [f"{1e3 * start.seconds:.0f}" if start else "-" for start in starts]
     sizes = [f"{start.peak_bytes / 1e6:.0f}" if start else "-" for start in starts]
-    return [str(result.model), " / ".join(times), " / ".join(sizes)]
+    return [str(result.model), result.model.precision, " / ".join(times), " / ".join(sizes)]
 
 
 def speed_set_ratios(results: list[Result], threads: int) -> dict[str, float]:
@@ -102,12 +103,13 @@ def count_threads(threads: int) -> str:
 
 def as_chart(results: list[Result]) -> str:
     series = {count_threads(r.threads): speed_set_ratios(results, r.threads) for r in results}
-    return chart.draw(f"Speed against the faster of {' and '.join(PEERS.values())}", series)
+    title = f"Speed against the faster of {' and '.join(PEERS.values())}, all in float32"
+    return chart.draw(title, series)
 
 
 def as_markdown(results: list[Result], peaks: dict[int, Peaks], cpu: str) -> str:
     peers = ", ".join(f"{title} {version(package)}" for package, title in PEERS.items())
-    header = ["model"]
+    header = ["model", PRECISION]
     parts = [f"{cpu_info('model name')}; Lapidary `--cpu {cpu}`, {peers}."]
     for threads, peak in peaks.items():
         header += [f"{count_threads(threads)}, ms", *(f"vs {title}" for title in PEERS.values())]
@@ -124,7 +126,7 @@ def as_markdown(results: list[Result], peaks: dict[int, Peaks], cpu: str) -> str
     header.append(f"share of the limit, {count_threads(min(peaks))}")
     groups, engines = by_model(results), " / ".join(["Lapidary", *PEERS.values()])
     parts.append(markdown_table(header, (row(group, peaks) for group in groups)))
-    header = ["model", f"first result, ms: {engines}", f"memory, MB: {engines}"]
+    header = ["model", PRECISION, f"first result, ms: {engines}", f"memory, MB: {engines}"]
     parts.append(markdown_table(header, (start_row(group[0]) for group in groups)))
     parts.append(
         "A ratio is the median over the rounds, with its quartiles; above 1, Lapidary is faster.\n"

@@ -112,7 +112,7 @@ def main() -> int:
     versus = (f"vs {title}" for title in report.PEERS.values())
     print(
         f"{cpu_info('model name')}, {report.count_threads(args.threads)}; "
-        f"Lapidary `--cpu {args.cpu}`, {peers}.",
+        f"Lapidary `--cpu {args.cpu}`, {peers}, all in float32.",
         markdown_table(
             ("model, first input", "ms", *versus, "time over that with fixed shapes"),
             (result.row() for result in results),

@@ -25,7 +25,8 @@ from tensors import Tensors
 from turns import describe_speedup, milliseconds, time_rounds
 from worker import Worker, WorkerError
 
-HEADER = ["model", "MB", "compile s", "Lapidary ms", "ONNX Runtime ms", "vs ONNX Runtime"]
+HEADER = ["model", report.PRECISION, "MB", "compile s"]
+HEADER += ["Lapidary ms", "ONNX Runtime ms", "vs ONNX Runtime"]
 FAILED = ["failed", "-", "-", "-"]
 
 
@@ -53,7 +54,7 @@ def measure(model: Model, args: argparse.Namespace, scratch: Path) -> list[str]:
 
 
 def row(model: Model, args: argparse.Namespace) -> list[str]:
-    cells = [model.name, f"{model.fetch().file_size() / 1e6:.1f}"]
+    cells = [model.name, model.precision, f"{model.fetch().file_size() / 1e6:.1f}"]
     try:
         with tempfile.TemporaryDirectory() as scratch:
             cells += measure(model, args, Path(scratch))
@@ -80,7 +81,7 @@ def main() -> int:
         "With strings as inputs, ONNX Runtime's time includes conversions from and to Python.",
         sep="\n\n",
     )
-    return int(any(cells[2:] == FAILED for cells in rows))
+    return int(any(cells[3:] == FAILED for cells in rows))
 
 
 if __name__ == "__main__":
