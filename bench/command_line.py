@@ -31,6 +31,13 @@ def parse_rounds(text: str) -> int:
     return int(text)
 
 
+def parse_threads(text: str) -> list[int]:
+    counts = text.split(",")
+    if not all(count.isdecimal() and int(count) > 0 for count in counts):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a list of thread counts, such as 1,2")
+    return sorted(set(map(int, counts)))
+
+
 def add_timing_options(parser: argparse.ArgumentParser, rounds: int, threads: int = 2) -> None:
     parser.add_argument("--threads", type=int, default=threads, help=f"default: {threads}")
     parser.add_argument("--rounds", type=parse_rounds, default=rounds, help=f"default: {rounds}")

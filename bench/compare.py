@@ -17,7 +17,7 @@ import models
 import report
 import roofline
 import toolchain
-from command_line import EPILOG, add_models_option, exit_with, log, parse_rounds
+from command_line import EPILOG, add_models_option, exit_with, log, parse_rounds, parse_threads
 from contest import Contest, Entry
 from engines import Reference
 from libraries import Libraries
@@ -56,13 +56,6 @@ def compare(model: Model, args: argparse.Namespace, scratch: Path) -> Iterator[r
             owners[label].rounds[worker.name] = rounds
             owners[label].starts[worker.name] = worker.start
     yield from results.values()
-
-
-def parse_threads(text: str) -> list[int]:
-    counts = text.split(",")
-    if not all(count.isdecimal() and int(count) > 0 for count in counts):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a list of thread counts, such as 1,2")
-    return sorted(set(map(int, counts)))
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -1,4 +1,4 @@
-"""The three engines behind one interface, each at its best settings for float32 latency.
+"""The three engines behind one interface, each at its best settings for latency.
 
 Inputs are bound once and outputs stay in the engine's memory, so a timed call copies nothing in
 Python. The peers are imported late: a process loads only the engine that it times.
@@ -25,7 +25,7 @@ class Engine(Protocol):
 def import_engine(name: str) -> Any:
     """A peer's package, with its reports of use turned off. Lapidary has none."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    # OpenVINO reports on import, unless its telemetry package cannot be imported.
+    # OpenVINO and NNCF report on import, unless their telemetry package cannot be imported.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     return None if name == "lapidary" else importlib.import_module(name)
 
@@ -66,6 +66,9 @@ class Reference:
 class Lapidary(Session):
     def __init__(self, file: Path, inputs: Tensors, threads: int) -> None:
         super().__init__(LoadedLibrary(file), f"threads={threads}".encode())
+        self.bind(inputs)
+
+    def bind(self, inputs: Tensors) -> None:
         self.set_inputs(*inputs.values())
 
     def outputs(self, names: list[str]) -> Tensors:
@@ -75,6 +78,9 @@ class Lapidary(Session):
 class OnnxRuntime:
     def __init__(self, file: Path, inputs: Tensors, threads: int) -> None:
         self._session = onnxruntime_session(file, threads)
+        self.bind(inputs)
+
+    def bind(self, inputs: Tensors) -> None:
         self._binding = self._session.io_binding()
         self._borrowed = inputs
         # Strings cannot be bound, so they are converted in each call.
@@ -95,21 +101,37 @@ class OnnxRuntime:
 
 
 class OpenVino:
-    def __init__(self, file: Path, inputs: Tensors, threads: int) -> None:
-        openvino = import_engine("openvino")
-        settings = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_PRECISION_HINT": "f32",
-            "INFERENCE_NUM_THREADS": threads,
-        }
-        core = openvino.Core()
+    """With no `precision` it has its default, which is bf16 on a CPU that has that."""
+
+    def __init__(
+        self,
+        file: Path,
+        inputs: Tensors,
+        threads: int,
+        precision: str | None = "f32",
+        only_avx2: bool = False,
+    ) -> None:
+        if only_avx2:
+            os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+        self._openvino = import_engine("openvino")
+        settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
+        settings |= {"INFERENCE_PRECISION_HINT": precision} if precision else {}
+        core = self._openvino.Core()
         model = core.compile_model(file, "CPU", settings)
         # The latency hint caps the threads at the physical cores, which the others do not.
         if model.get_property("INFERENCE_NUM_THREADS") < threads:
             model = core.compile_model(file, "CPU", settings | {"ENABLE_HYPER_THREADING": True})
-        self._request = model.create_infer_request()
+        self._model, self._request = model, model.create_infer_request()
+        self.bind(inputs)
+
+    def bind(self, inputs: Tensors) -> None:
         for name, array in inputs.items():
-            self._request.set_tensor(name, openvino.Tensor(array.copy()))
+            self._request.set_tensor(name, self._openvino.Tensor(array.copy()))
+
+    def float_precision(self) -> str:
+        """That of the layers which the model has in float32."""
+        name: str = self._model.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+        return {"f32": "float32", "f16": "float16"}.get(name, name)
 
     def run(self) -> None:
         self._request.infer(share_outputs=True)

@@ -12,6 +12,7 @@ dependencies:
   - libblas=*=*openblas
   - pip:
       # Unpinned: Lapidary is measured against the peers' newest releases.
+      - nncf
       - onnxruntime
       - openvino
       # Pinned: these decide which ops the exported graphs hold.

@@ -42,8 +42,8 @@ class Libraries:
         with toolchain.lapidary().open("rb") as compiler:
             self._compiler = hashlib.file_digest(compiler, "sha256").hexdigest()[:12]
 
-    def compile(self, model: Model, *options: str) -> Path:
-        options = "--cpu", self._cpu, *options
+    def compile(self, model: Model, *options: str, cpu: str | None = None) -> Path:
+        options = "--cpu", cpu or self._cpu, *options
         variant = hashlib.sha256(" ".join(options).encode()).hexdigest()[:12]
         directory = self._directory / f"{model}-{variant}" / self._compiler
         if not directory.exists():

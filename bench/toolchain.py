@@ -11,6 +11,8 @@ from pathlib import Path
 from cache import cache_directory
 from models import Model
 
+REPORT = "report"
+
 
 class ToolError(Exception):
     """A program is missing or failed. The message holds what it printed."""
@@ -61,5 +63,7 @@ def measure_lapidary(*arguments: str | Path) -> Usage:
 
 
 def compile_shared(model: Model, directory: Path, *options: str) -> Path:
-    run(lapidary(), "compile", model.path, "-o", directory, "--emit", "shared", *options)
+    """What the compiler prints is kept beside the library, as REPORT."""
+    report = run(lapidary(), "compile", model.path, "-o", directory, "--emit", "shared", *options)
+    (directory / REPORT).write_text(report)
     return directory / f"lib{model.name}.so"
