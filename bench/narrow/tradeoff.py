@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 
 # For each precision. The points of `auto` are joined by a line.
 COLOURS = {"float32": "#718096", "bf16": "#2f855a", "int8": "#c05621", "auto": "#2b6cb0"}
-COLUMNS, WIDTH, HEIGHT, LEFT, TOP, GAP_X, GAP_Y = 3, 210, 130, 44, 72, 44, 52
+COLUMNS, WIDTH, HEIGHT, LEFT, TOP, GAP_X, GAP_Y = 3, 210, 130, 44, 72, 54, 52
 # As a power of 10. A smaller error is drawn there.
 LEAST_ERROR = -4
 

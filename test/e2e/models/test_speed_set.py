@@ -26,7 +26,9 @@ def check(model, target):
         assert oracle.mismatches(model, [actual[:, 4:]], {"scores": wanted[:, 4:]}) == []
 
 
-@pytest.mark.parametrize("model", models.select(models.TIMED_SET), ids=str)
+@pytest.mark.parametrize(
+    "model", models.select(dict.fromkeys([*models.TIMED_SET, *models.PRECISION_SET])), ids=str
+)
 def test_matches_onnxruntime(model, target):
     check(model, target)
 
