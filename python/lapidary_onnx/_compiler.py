@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, NoReturn
 
-from . import _providers
+from . import _providers, _samples
 from ._library import require_file
 from ._options import SessionOptions, check_options
 from ._progress import Progress
@@ -69,6 +69,7 @@ def run_compiler(
     flags: Sequence[str],
     shows_progress: bool,
     note_data_file: Callable[[Path], None] = lambda path: None,
+    note_report: Callable[[str], object] | None = None,
     umask: int = -1,
 ) -> Path:
     """Returns the shared library, which is written to `folder`."""
@@ -80,7 +81,7 @@ def run_compiler(
             source.write_bytes(model)
         command: list[StrPath] = [find_compiler(), "compile", source, "-o", folder, *flags]
         command += ["--emit=shared", "--events"]
-        stage, library = "starting", None
+        stage, library, choices = "starting", None, ""
         with subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=messages, umask=umask
         ) as child:
@@ -91,6 +92,7 @@ def run_compiler(
                     library = Path(text) if kind == "library" else library
                     if kind == "data":
                         note_data_file(Path(text))
+                    choices = text if kind == "report" else choices
                     if progress:
                         progress.show(stage)
             except BaseException:
@@ -108,6 +110,8 @@ def run_compiler(
         _fail(child.returncode or _REJECTED, report)
     if report:
         warnings.warn(report, stacklevel=2)
+    if choices and note_report:
+        note_report(choices)
     return library
 
 
@@ -119,11 +123,13 @@ def compile(
     provider_options: ProviderOptions | None = None,
     *,
     name: str | None = None,
+    on_report: Callable[[str], object] | None = None,
 ) -> Path:
     """Writes libNAME.so and its headers to `folder`, and returns the library's path, for `load`.
 
     It runs on any x86-64 CPU, or with the CUDA provider on any GPU, of which this machine needs
-    none. `name` defaults to the stem of the model's file.
+    none. `name` defaults to the stem of the model's file. `on_report`, such as `print`, is given
+    the compiler's report of what the precision "auto" chose.
     """
     options = check_options(sess_options)
     requests = _providers.list_requests(providers, provider_options)
@@ -131,4 +137,6 @@ def compile(
     flags += [] if name is None else [f"--name={name}"]
     model, output = as_model(path_or_bytes), Path(folder).absolute()
     output.mkdir(parents=True, exist_ok=True)
-    return run_compiler(model, output, flags, options._shows_progress())
+    with _samples.open_samples(options._get_samples()) as samples:
+        flags += _samples.to_flags(samples)
+        return run_compiler(model, output, flags, options._shows_progress(), note_report=on_report)

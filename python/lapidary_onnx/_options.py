@@ -5,12 +5,13 @@ One that means nothing here is accepted if to ignore it changes no result, and e
 
 import enum
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NoReturn
 
 from . import errors
 from ._native import Cancellation
+from ._samples import Samples, copy_feeds
 
 
 class GraphOptimizationLevel(enum.IntEnum):
@@ -120,6 +121,10 @@ class SessionOptions:
     typical_sizes: dict[str, int] = field(default_factory=dict)
     # Likewise: for inputs, the outputs that the session keeps for them, as in --state.
     state: dict[str, str] = field(default_factory=dict)
+    # Likewise: --precision, --calibrate and --tolerance. The samples are a folder, or feeds.
+    precision: str = "full"
+    calibrate: Samples | None = None
+    tolerance: float | None = None
     # From 3 on, a compile shows no progress.
     log_severity_level: int = -1
     # A session refuses any but "".
@@ -175,7 +180,14 @@ class SessionOptions:
         level = self.log_severity_level
         return (_defaults.log_severity_level if level < 0 else level) < _ERRORS_ONLY
 
+    def _get_samples(self) -> Samples | None:
+        """An iterator becomes a list, so that the options serve more than once."""
+        if isinstance(self.calibrate, Iterator):
+            self.calibrate = list(copy_feeds(self.calibrate))
+        return self.calibrate
+
     def _to_flags(self) -> list[str]:
+        """All but that of the samples."""
         if self.optimized_model_filepath:
             refuse("optimized_model_filepath", "lapidary_onnx.compile() writes a library")
         if isinstance(self.compiler_flags, str):
@@ -190,6 +202,8 @@ class SessionOptions:
         if not isinstance(self.state, Mapping):
             raise TypeError("state must map inputs to outputs, as in {'past.*': 'present.*'}")
         flags += [f"--state={past}={present}" for past, present in sorted(self.state.items())]
+        flags += [] if self.precision == "full" else [f"--precision={self.precision}"]
+        flags += [] if self.tolerance is None else [f"--tolerance={self.tolerance}"]
         return [*flags, *self.compiler_flags]
 
 

@@ -17,6 +17,7 @@ from ._native import Library, Runner
 from ._options import RunOptions, SessionOptions, check_options, refuse
 from ._providers import CPU, CUDA, Provider, ProviderOptions, Providers, choose, list_requests
 from ._runner import start_runner, start_unknown_runner
+from ._samples import open_samples
 from ._values import OrtValue
 
 # ONNX Runtime's constructor takes these too. They steer its optimizer, and its choice of provider.
@@ -59,9 +60,11 @@ class InferenceSession:
             refuse("set_providers on a library", "its target was chosen when it was compiled")
         provider, options = choose(list_requests(providers, provider_options)), self._sess_options
         flags = [*provider.to_flags(), *options._to_flags()]
-        library = obtain_library(model, flags, options._shows_progress())
+        with open_samples(options._get_samples()) as samples:
+            library, report = obtain_library(model, flags, samples, options._shows_progress())
         runner = start_runner(library, provider, options.intra_op_num_threads)
         self._adopt(library, runner, {provider.name: provider.options})
+        self._report = report
 
     def _adopt(self, library: Library, runner: Runner, requests: dict[str, dict[str, str]]) -> None:
         self._library, self._runner = library, runner
@@ -168,6 +171,10 @@ class InferenceSession:
         """Sets a state to a copy of `value`, which is any tensor that `run` would take."""
         self._runner.set_state(name, value)
 
+    def get_precision_report(self) -> str:
+        """What the precision "auto" chose. It is empty for any other, and after `load`."""
+        return self._report
+
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._library.metadata())
 
@@ -206,7 +213,7 @@ def load(
     of `--weights external`, if it is not beside the library.
     """
     options, requests = check_options(sess_options), list_requests(providers, provider_options)
-    if options._to_flags():
+    if options._to_flags() or options.calibrate is not None:
         refuse("in load(), an option such as compiler_flags", "give it to compile()")
     path = Path(library)
     opened = open_library(path)
@@ -220,4 +227,5 @@ def load(
     session = InferenceSession.__new__(InferenceSession)
     session._model_path, session._model_bytes, session._sess_options = None, None, options
     session._adopt(opened, runner, requests)
+    session._report = ""
     return session

@@ -22,14 +22,6 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache" / f"user-{os.geteuid()}"
 
 
-@pytest.fixture
-def compiles(monkeypatch):
-    """Grows by one with each compile."""
-    calls, original = [], _cache.run_compiler
-    monkeypatch.setattr(_cache, "run_compiler", lambda *x: calls.append(x) or original(*x))
-    return calls
-
-
 def adding(constant):
     return f"g (float[2, 3] x) => (float[2, 3] y) <float c = {{{constant}}}> {{ y = Add (x, c) }}"
 
