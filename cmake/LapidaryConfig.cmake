@@ -3,7 +3,8 @@
 #   lapidary_add_model(<target> MODEL <file> [NAME <name>] [SHARED] [TARGET x86-64|aarch64|cuda]
 #                      [WEIGHTS embedded|external] [BINDINGS <language>...]
 #                      [DIM <name>=<size>|<name>=<min>..<max>...] [TYPICAL <name>=<size>...]
-#                      [STATE <input>=<output>...] [OPTIONS <flag>...])
+#                      [STATE <input>=<output>...] [PRECISION full|bf16|int8|int4|auto]
+#                      [CALIBRATE <folder>] [TOLERANCE <error>] [OPTIONS <flag>...])
 #
 # which makes a target to link with. share/doc/lapidary/docs/builds.md has the details.
 
@@ -41,13 +42,13 @@ function(_lapidary_list_targets result)
 endfunction()
 
 function(lapidary_add_model target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED" "MODEL;NAME;TARGET;WEIGHTS"
-    "BINDINGS;DIM;TYPICAL;STATE;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED"
+    "MODEL;NAME;TARGET;WEIGHTS;PRECISION;CALIBRATE;TOLERANCE" "BINDINGS;DIM;TYPICAL;STATE;OPTIONS")
   if(NOT arg_MODEL OR DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)
     list(JOIN ARGN " " given)
     message(FATAL_ERROR "lapidary_add_model(${target} ${given}): give MODEL and a file, and "
-      "then any of SHARED, and NAME, TARGET, WEIGHTS, BINDINGS, DIM, TYPICAL, STATE or OPTIONS "
-      "with their values")
+      "then any of SHARED, and NAME, TARGET, WEIGHTS, BINDINGS, DIM, TYPICAL, STATE, PRECISION, "
+      "CALIBRATE, TOLERANCE or OPTIONS with their values")
   endif()
   foreach(option IN LISTS arg_OPTIONS)
     if(option MATCHES "^(-o|--(name|emit|os|weights|bindings|depfile)(=|$))")
@@ -89,7 +90,10 @@ function(lapidary_add_model target)
       set(arg_SHARED TRUE)
     endif()
   endforeach()
-  foreach(keyword TARGET WEIGHTS DIM TYPICAL STATE)
+  if(DEFINED arg_CALIBRATE)
+    get_filename_component(arg_CALIBRATE "${arg_CALIBRATE}" ABSOLUTE)
+  endif()
+  foreach(keyword TARGET WEIGHTS DIM TYPICAL STATE PRECISION CALIBRATE TOLERANCE)
     string(TOLOWER --${keyword} flag)
     foreach(value IN LISTS arg_${keyword})
       list(APPEND flags ${flag} "${value}")

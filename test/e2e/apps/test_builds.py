@@ -1,9 +1,11 @@
 """lapidary_add_model and --depfile rebuild when they must, and only then."""
 
+import re
 import shutil
 import time
 from contextlib import nullcontext
 
+import numpy as np
 import onnx
 import pytest
 
@@ -103,6 +105,36 @@ def test_sizes_and_state(prefix, tmp_path):
     assert "<max 99, typical 7>" in (folder / "stages/1-legalize.mlir").read_text()
     header = (folder / "lapidary/net/net.h").read_text()
     assert 'state 0 "past"' in header and 'state 1 "count"' in header
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_a_model_is_rebuilt_when_its_samples_change(prefix, tmp_path, generator):
+    arguments = "PRECISION auto CALIBRATE samples TOLERANCE 0.0625 OPTIONS --cpu native"
+    model, samples = perceptron(), tmp_path / "models/samples"
+    onnx.save(model, make_project(tmp_path, f"MODEL net.onnx {arguments}"))
+    samples.mkdir()
+    random = np.random.default_rng(0)
+
+    def save_sample(index):
+        time.sleep(0.02)
+        feed = {model.graph.input[0].name: random.normal(size=(1, 32)).astype(np.float32)}
+        np.savez(samples / f"{index}.npz", **feed)
+
+    def build():
+        return cmake("--build", tmp_path / "build", "--target", "net")
+
+    def is_compiled_once():
+        return ["Compiling ONNX model" in build() for _ in range(2)] == [True, False]
+
+    for index in range(4):
+        save_sample(index)
+    configure(tmp_path, tmp_path / "build", prefix, generator=generator)
+    assert re.search(r"0\.0625|6\.25%", build())
+    for changed_or_added in (0, 4):
+        save_sample(changed_or_added)
+        assert is_compiled_once()
+    (samples / "1.npz").unlink()
+    assert is_compiled_once()
 
 
 @pytest.mark.parametrize(
