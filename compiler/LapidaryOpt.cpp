@@ -46,6 +46,11 @@ struct StageOptions : PassPipelineOptions<StageOptions> {
   Option<bool> plain{*this, "no-optimize"};
   Option<bool> noWinograd{*this, "no-winograd"};
   Option<bool> separateBuffers{*this, "separate-buffers"};
+  Option<Precision> precision{
+      *this, "precision", llvm::cl::init(Precision::Full),
+      llvm::cl::values(clEnumValN(Precision::Bf16, "bf16", ""),
+                       clEnumValN(Precision::Int8, "int8", ""),
+                       clEnumValN(Precision::Int4, "int4", ""))};
 };
 
 /// The options of `lapidary` that describe a machine.
@@ -94,8 +99,11 @@ static void registerPassesAndStages() {
     PassPipelineRegistration<StageOptions>(
         ("lapidary-" + stage.name).str(), stage.description,
         [&stage](OpPassManager &passes, const StageOptions &options) {
-          stage.build(passes, {options.wideRounding, !options.plain,
-                               !options.noWinograd, options.separateBuffers});
+          stage.build(passes, {options.wideRounding,
+                               !options.plain,
+                               !options.noWinograd,
+                               options.separateBuffers,
+                               {options.precision}});
         });
 }
 

@@ -29,11 +29,13 @@ static void buildOptimize(OpPassManager &passes,
     // Fusion compares indices, so the views must be gone from them first.
     passes.addPass(createPropagateLayouts());
     passes.addPass(createFuseMaps());
+    // Keys and values that it takes are never packed.
+    passes.addPass(createFuseAttention());
+    // The tensors that are left are those that a run stores.
+    passes.addPass(createApplyPrecision(options.precision));
     // By now a weight's Cast, scale and Transpose are one map.
     passes.addPass(createKeepWeightsNarrow());
     passes.addPass(createMultiplyBlocks());
-    // Keys and values that it takes are never packed.
-    passes.addPass(createFuseAttention());
     passes.addPass(createSaveLaunches());
     passes.addPass(createLiftTinyWeights());
     // This takes over the epilogues that fusion has found.

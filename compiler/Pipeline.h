@@ -1,6 +1,8 @@
 #ifndef LAPIDARY_COMPILER_PIPELINE_H
 #define LAPIDARY_COMPILER_PIPELINE_H
 
+#include "passes/precision/ApplyPrecision.h"
+
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -17,6 +19,7 @@ struct PipelineOptions {
   bool winograd = true;
   /// Allocates each temporary buffer by itself, where a checker can watch it.
   bool separateBuffers = false;
+  PrecisionOptions precision;
 };
 
 /// A named run of passes. `lapidary-opt` has each as `--lapidary-<name>`.

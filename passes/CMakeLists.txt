@@ -27,6 +27,7 @@ lapidary_library(LapidaryPasses
     optimize/MultiplyBlocks.cpp
     optimize/NarrowProducts.cpp
     optimize/PackOperands.cpp
+    optimize/Padding.cpp
     optimize/PropagateLayouts.cpp
     optimize/Rereading.cpp
     optimize/SaveLaunches.cpp
@@ -51,5 +52,13 @@ lapidary_library(LapidaryPasses
     plan/SkipPadding.cpp
     plan/Updates.cpp
     plan/Work.cpp
+    precision/Activations.cpp
+    precision/ApplyPrecision.cpp
+    precision/BlockProducts.cpp
+    precision/Costs.cpp
+    precision/Grid.cpp
+    precision/IntegerProducts.cpp
+    precision/Layer.cpp
+    precision/Precision.cpp
   LINKS LapidaryExec LapidaryShapes
   DEPENDS LapidaryPassesIncGen)

@@ -35,9 +35,24 @@ def LayOutState : Pass<"nn-lay-out-state", "::mlir::ModuleOp"> {
 def NarrowProducts : Pass<"nn-narrow-products", "::mlir::ModuleOp"> {
   let summary = "Gives products of bytes the form that the machine multiplies";
   let description = [{
-    The zero points leave the sum, the bytes get the signedness of the table's
-    row, and the depth is filled up with zeros to whole groups of that row.
+    The zero points leave the sum, and the bytes get the signedness of the
+    table's row.
   }];
+}
+
+def ApplyPrecision : Pass<"nn-apply-precision", "::mlir::ModuleOp"> {
+  let summary = "Gives products of floats the narrower arithmetic that is asked for";
+  let description = [{
+    A `dot` may name its own in `nn.precision`, and have the ranges of its
+    input's channels in `nn.calibration`. Those give each activation a grid of
+    codes, whose steps move into the weights; without them, each run finds the
+    scales. An activation is converted where it is computed. The weights' codes
+    are formulas, which constant folding computes.
+  }];
+  let options = [
+    Option<"precision", "precision", "std::string", [{"full"}],
+           "For a layer that names none: full, bf16, int8 or int4">
+  ];
 }
 
 def KeepWeightsNarrow : Pass<"nn-keep-weights-narrow", "::mlir::ModuleOp"> {
@@ -103,7 +118,8 @@ def ApplyWinograd : Pass<"nn-apply-winograd", "::mlir::ModuleOp"> {
 
     Two more products in the batch tell, for each tile and feature, whether the
     results depend on their own windows alone. Where they may not, the last
-    routine sums the windows term by term.
+    routine sums the windows term by term. A `dot` that is `nn.approximate` has
+    no such check.
   }];
 }
 

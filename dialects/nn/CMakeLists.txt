@@ -16,6 +16,7 @@ lapidary_tablegen(LapidaryNNInterfacesIncGen NNInterfaces.td
 
 lapidary_library(LapidaryNN
   SOURCES
+    ByteBlocks.cpp
     Codes.cpp
     Constants.cpp
     Exp.cpp

@@ -21,6 +21,11 @@ public:
   void apply();
 
 private:
+  /// A square and its bounds for each index in `shape`, laid out by
+  /// `insertPlace`.
+  Tensor makePlanes(
+      ArrayRef<Expr> shape,
+      function_ref<std::pair<Winograd::Square, Bounds>(const Index &)> compute);
   Tensor findWeightScales();
   Tensor transformFilter(Tensor scales);
   Tensor transformImage();
@@ -67,18 +72,16 @@ static Index insertPlace(ArrayRef<Expr> index, const Expr &place) {
   return longer;
 }
 
-/// A square and its bounds for each index in `shape`, laid out by
-/// `insertPlace`.
-static Tensor makePlanes(
-    TensorBuilder &b, const Winograd &winograd, ArrayRef<Expr> shape,
+Tensor Rewrite::makePlanes(
+    ArrayRef<Expr> shape,
     function_ref<std::pair<Winograd::Square, Bounds>(const Index &)> compute) {
   Routine r(b);
   Routine::Buffer result =
-      r.result(insertPlace(shape, WinogradCandidate::countPlanes(winograd)),
-               b.getF32Type());
+      r.result(insertPlace(shape, countPlanes(winograd)), b.getF32Type());
   r.run(shape, [&](const Index &i) {
     auto [lines, bounds] = compute(i);
-    lines.push_back({bounds.floor, bounds.energy});
+    if (isChecked)
+      lines.push_back({bounds.floor, bounds.energy});
     int64_t place = 0;
     for (const Winograd::Line &line : lines)
       for (Scalar value : line)
@@ -108,7 +111,7 @@ Tensor Rewrite::findWeightScales() {
 
 Tensor Rewrite::transformFilter(Tensor scales) {
   Shape shape = {getDepth(), getFeatures()};
-  return makePlanes(b, winograd, shape, [&](const Index &i) {
+  return makePlanes(shape, [&](const Index &i) {
     Winograd::Square weights =
         makeSquare(taps, [&](int64_t row, int64_t column) {
           return readWeight(i[1], {row, column, i[0]}).to(b.getF64Type());
@@ -143,21 +146,20 @@ Scalar Rewrite::readPixel(const Index &tile, std::array<Expr, 2> offsets,
 }
 
 Tensor Rewrite::transformImage() {
-  return makePlanes(
-      b, winograd, getTiles(winograd, getDepth()), [&](const Index &tile) {
-        Winograd::Square pixels = makeSquare(
-            winograd.countProducts(), [&](int64_t row, int64_t column) {
-              return readPixel(tile, {row, column}, tile.back());
-            });
-        auto ifInside = [&](size_t axis, int64_t offset, Scalar x) {
-          Expr room = getRoom(tile, axis, offset);
-          return isAtMost(0, room, b.getExtents())
-                     ? x
-                     : select(b.scalar(room) >= 0, x, x.like(INFINITY));
-        };
-        Bounds bounds = boundInputs(pixels, ifInside);
-        return std::pair(winograd.transformInputs(pixels), bounds);
-      });
+  return makePlanes(getTiles(winograd, getDepth()), [&](const Index &tile) {
+    Winograd::Square pixels =
+        makeSquare(winograd.countProducts(), [&](int64_t row, int64_t column) {
+          return readPixel(tile, {row, column}, tile.back());
+        });
+    auto ifInside = [&](size_t axis, int64_t offset, Scalar x) {
+      Expr room = getRoom(tile, axis, offset);
+      return isAtMost(0, room, b.getExtents())
+                 ? x
+                 : select(b.scalar(room) >= 0, x, x.like(INFINITY));
+    };
+    Bounds bounds = boundInputs(pixels, ifInside);
+    return std::pair(winograd.transformInputs(pixels), bounds);
+  });
 }
 
 void Rewrite::sumAgain(Winograd::Square &sums, Scalar doubtful,
@@ -208,9 +210,12 @@ Tensor Rewrite::interpolate(Tensor products, Tensor scales) {
         winograd.interpolate(makeSquare(side, [&](int64_t row, int64_t column) {
           return products(insertPlace(tile, row * side + column));
         }));
-    Bounds bounds{products(insertPlace(tile, side * side)),
-                  products(insertPlace(tile, side * side + 1))};
-    sumAgain(sums, isDoubtful(sums, bounds, scales(tile.back())), tile, panels);
+    if (isChecked) {
+      Bounds bounds{products(insertPlace(tile, side * side)),
+                    products(insertPlace(tile, side * side + 1))};
+      sumAgain(sums, isDoubtful(sums, bounds, scales(tile.back())), tile,
+               panels);
+    }
     Index index = tile;
     auto forEachPixel = [&](size_t axis, function_ref<void(int64_t)> body) {
       for (int64_t offset = 0; offset < size; ++offset) {

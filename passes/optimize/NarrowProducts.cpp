@@ -8,8 +8,10 @@
 
 #include "dialects/nn/Factor.h"
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Locate.h"
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
+#include "passes/optimize/ByteRow.h"
 #include "passes/shapes/Evaluator.h"
 
 #include "mlir/IR/Matchers.h"
@@ -22,12 +24,6 @@ namespace lapidary {
 using namespace nn;
 
 namespace {
-
-/// What the machine multiplies.
-struct ByteRow {
-  Type lhs, rhs;
-  int64_t group;
-};
 
 /// A factor of a `dot` that is a byte, less a zero point.
 struct Codes {
@@ -121,11 +117,6 @@ std::optional<Codes> Codes::match(Value factor) {
   return Codes{stored->load, code->load.getSource(), difference.getRhs()};
 }
 
-static Index locate(ArrayRef<Expr> exprs, const Index &index) {
-  return Index(
-      llvm::map_range(exprs, [&](const Expr &e) { return e.at(index); }));
-}
-
 Scalar Factor::read(TensorBuilder &b, const Index &index) const {
   Value padding;
   if (!guards.empty())
@@ -198,44 +189,6 @@ Factor NarrowProducts::recode(TensorBuilder &b, const Codes &codes, Type type) {
   return factor;
 }
 
-/// The dimension of `factor` that is the loop `loop` and all that uses it.
-static std::optional<size_t> findDimension(const Factor &factor,
-                                           unsigned loop) {
-  auto usesIt = [&](const Expr &expr) { return expr.usesLoop(loop); };
-  const Expr *found = llvm::find(factor.indices, Expr::loop(loop));
-  if (found == factor.indices.end() || llvm::any_of(factor.guards, usesIt) ||
-      llvm::count_if(factor.indices, usesIt) != 1)
-    return std::nullopt;
-  return found - factor.indices.begin();
-}
-
-/// Adds zeros to both factors, if that can make the innermost of `steps`, which
-/// is the loop `loop`, a multiple of `group`.
-static void fillGroups(TensorBuilder &b, Factor &lhs, Factor &rhs, Shape &steps,
-                       unsigned loop, int64_t group) {
-  Expr depth = steps.back();
-  if (!depth.getConstant() || mod(depth, group) == 0 ||
-      (depth != 1 && !(findDimension(lhs, loop) && findDimension(rhs, loop))))
-    return;
-  steps.back() = ceilDiv(depth, group) * group;
-  for (Factor *factor : {&lhs, &rhs}) {
-    Tensor bytes = factor->bytes;
-    Shape shape(bytes.shape());
-    // A loop of one step is in no index.
-    if (depth == 1) {
-      shape.emplace_back();
-      factor->indices.push_back(Expr::loop(loop));
-    }
-    size_t dim = *findDimension(*factor, loop);
-    shape[dim] = steps.back();
-    factor->bytes = b.map(shape, bytes.getElementType(), [&](const Index &i) {
-      return b.load(bytes.getValue(), ArrayRef(i).take_front(bytes.rank()),
-                    depth - 1 - i[dim],
-                    Scalar::integer(b, bytes.getElementType(), 0));
-    });
-  }
-}
-
 /// `index` with 0 along the dimensions of size 1 of `sums`.
 static Index broadcast(Tensor sums, Index index) {
   for (auto [i, size] : llvm::zip_equal(index, sums.shape()))
@@ -281,14 +234,11 @@ void NarrowProducts::narrow(MapOp map, ReduceOp dot) {
       Scalar code = a.read(b, index);
       return a.zeroPoint ? code - a.readZeroPoint(b, index) : code;
     });
-  Shape steps(dot.getExtents());
-  if (!isDepthwise)
-    fillGroups(b, a, w, steps, map.getShape().size() + steps.size() - 1,
-               row.group);
 
   Tensor sums = b.map(map.getShape(), [&](const Index &i) {
     Scalar sum = b.dot(
-        steps, [&](const Index &k) { return a.read(b, join({i, k})); },
+        dot.getExtents(),
+        [&](const Index &k) { return a.read(b, join({i, k})); },
         [&](const Index &k) { return w.read(b, join({i, k})); });
     if (sumsOfW) {
       Scalar excess = (*sumsOfW)(broadcast(*sumsOfW, i));
@@ -304,16 +254,6 @@ void NarrowProducts::narrow(MapOp map, ReduceOp dot) {
   dot.replaceAllUsesWith(site);
   inlineLoad(sums.getValue().getDefiningOp<MapOp>(),
              site.getDefiningOp<LoadOp>(), dot);
-}
-
-static ByteRow findByteRow(ModuleOp module) {
-  Builder b(module);
-  for (target::DotAttr row : target::getMachine(module).getDots(b.getI32Type()))
-    if (row.getLhs().isInteger(8) && row.getRhs().isInteger(8))
-      return {row.getLhs(), row.getRhs(), row.getGroup()};
-  // Bytes are worth their size alone. In these types, activations after a ReLU
-  // and symmetric weights have no zero point.
-  return {b.getIntegerType(8, /*isSigned=*/false), b.getI8Type(), 1};
 }
 
 void NarrowProducts::runOnOperation() {

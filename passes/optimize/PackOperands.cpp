@@ -11,6 +11,7 @@
 #include "dialects/nn/TensorBuilder.h"
 #include "passes/Passes.h"
 #include "passes/optimize/Contiguous.h"
+#include "passes/optimize/Padding.h"
 #include "passes/optimize/TiedWeights.h"
 
 namespace lapidary {
@@ -118,53 +119,6 @@ void PackOperands::packIntoPanels(MapOp map, LoadOp load, unsigned column,
   load.setIndices(packed);
 }
 
-/// Copies what `load` reads with its padding round it, and drops the guards.
-static void padInMemory(MapOp map, LoadOp load) {
-  Operation *filler = load.getPadding().getDefiningOp();
-  auto stored = dyn_cast<LoadOp>(filler);
-  if (stored ? !stored.getIndices().empty() : !isa<arith::ConstantOp>(filler))
-    return;
-  Shape extents = getLoopExtents(load), shape;
-  Index last, first(extents.size(), 0), lowest, shifted;
-  for (const Expr &extent : extents)
-    last.push_back(extent - 1);
-  for (const Expr &i : load.getIndices()) {
-    for (size_t loop = 0; loop < extents.size(); ++loop)
-      if (!isAtMost(0, i.getStride(loop).value_or(-1)))
-        return;
-    lowest.push_back(i.at(first));
-    shifted.push_back(i - lowest.back());
-    shape.push_back(max(shifted.back().at(last) + 1, 0));
-  }
-  // Each guard bounds one index, and becomes a guard of the copy.
-  TensorBuilder b(map);
-  b.setLoc(load->getParentOp()->getLoc());
-  Tensor source = b.tensor(load.getSource());
-  Index guards;
-  for (auto [done, guard] : llvm::enumerate(load.getGuards())) {
-    for (auto [dim, i] : llvm::enumerate(shifted))
-      for (int64_t sign : {1, -1})
-        if (Expr rest = guard - sign * i;
-            !i.getConstant() && rest == rest.at(first))
-          guards.push_back(rest + sign * Expr::loop(dim));
-    if (guards.size() != done + 1)
-      return;
-  }
-  Tensor padded = b.map(shape, [&](const Index &i) {
-    Index at, bounds;
-    for (auto [k, offset] : llvm::zip_equal(i, lowest))
-      at.push_back(k + offset);
-    for (const Expr &guard : guards)
-      bounds.push_back(guard.at(i));
-    Value padding = b.clone(*filler)->getResult(0);
-    return b.load(source.getValue(), at, bounds, padding);
-  });
-  load.getSourceMutable().assign(padded.getValue());
-  load.setIndices(shifted);
-  load.setGuards({});
-  load.getPaddingMutable().clear();
-}
-
 Operand::Operand(ReduceOp dot, LoadOp load, unsigned column, const Sizes &sizes)
     : load(load) {
   constexpr int64_t shortestRun = 16;
@@ -260,12 +214,8 @@ bool PackOperands::prepareGroups(MapOp map, ReduceOp dot, unsigned column) {
     return false;
   auto [lhs, rhs] = *getStoredFactors(dot);
   LoadOp activations = lhs.load, weights = rhs.load;
-  if (mod(dot.getExtents().back(), group) != 0 ||
-      !map.getShape()[column].getConstant() || usesLoop(activations, column) ||
+  if (!map.getShape()[column].getConstant() || usesLoop(activations, column) ||
       !usesLoop(weights, column) || weights.getPadding())
-    return false;
-  Operand operand(dot, activations, column, sizes);
-  if (!usesLoop(weights, operand.innermost))
     return false;
   // The plain row is half as fast with floats, which not every copy is worth.
   if (Operand columns(dot, weights, column, sizes);
@@ -273,12 +223,22 @@ bool PackOperands::prepareGroups(MapOp map, ReduceOp dot, unsigned column) {
       !constants.contains(weights.getSource()) &&
       (columns.slides || !columns.isReused || mayWasteCopy(columns)))
     return false;
-  makeContiguous(map, activations, operand.innermost);
+  Expr run = dot.getExtents().back();
+  bool isWhole = mod(run, group) == 0;
+  if (!isWhole && !run.getConstant())
+    return false;
+  Operand operand(dot, activations, column, sizes);
+  if (isWhole && !usesLoop(weights, operand.innermost))
+    return false;
+  if (isWhole)
+    makeContiguous(map, activations, operand.innermost);
   if (Value padding = activations.getPadding();
       padding &&
       (!operand.hasLongRuns || !(matchPattern(padding, m_Zero()) ||
                                  matchPattern(padding, m_PosZeroFloat()))))
     padInMemory(map, activations);
+  if (!isWhole && !fillDepth(map, dot, llvm::alignTo(run.getOffset(), group)))
+    return false;
 
   Shape extents(dot.getExtents());
   extents.back() = floorDiv(extents.back(), group);
@@ -315,50 +275,16 @@ static void padChannels(MapOp map, const Sizes &sizes) {
       channels <= 4
           ? llvm::bit_ceil<uint64_t>(channels)
           : llvm::alignTo(channels, vectorBytes / getStorageSize(element));
-  Expr channel = Expr::loop(getLoopExtents(loads[0]).size() - 1);
-  auto findDim = [&](LoadOp load) -> size_t {
-    return llvm::find(load.getIndices(), channel) - load.getIndices().begin();
-  };
   auto suits = [&](LoadOp load) {
     Operand operand(dot, load, *column, sizes);
-    auto uses = [&](const Expr &i) { return i.usesLoop(operand.innermost); };
     return operand.isOuterProduct &&
            sizes.getTypical(operand.reuse) >= leastReuse &&
            getElementType(load.getSource()) == element &&
-           load.getVariables().empty() &&
            (!load.getPadding() ||
-            matchPattern(load.getPadding(), m_PosZeroFloat())) &&
-           llvm::is_contained(load.getIndices(), channel) &&
-           llvm::count_if(load.getIndices(), uses) == 1 &&
-           llvm::none_of(load.getGuards(), uses) &&
-           getShape(load.getSource())[findDim(load)] == channels;
+            matchPattern(load.getPadding(), m_PosZeroFloat()));
   };
-  if (padded == channels || !llvm::all_of(loads, suits))
-    return;
-
-  TensorBuilder b(map);
-  b.setLoc(dot.getLoc());
-  for (LoadOp load : loads) {
-    size_t dim = findDim(load);
-    Value source = load.getSource();
-    Shape shape(getShape(source));
-    Index index(load.getIndices());
-    shape.erase(shape.begin() + dim);
-    shape.emplace_back(padded);
-    index.erase(index.begin() + dim);
-    index.push_back(channel);
-    Tensor copy = b.map(shape, element, [&](Index i) {
-      Expr last = i.pop_back_val();
-      i.insert(i.begin() + dim, last);
-      return b.load(source, i, channels - 1 - last,
-                    Scalar::constant(b, element, 0));
-    });
-    load.getSourceMutable().assign(copy.getValue());
-    load.setIndices(index);
-  }
-  Shape extents(dot.getExtents());
-  extents.back() = padded;
-  dot.setExtents(extents);
+  if (padded != channels && llvm::all_of(loads, suits))
+    fillDepth(map, dot, padded);
 }
 
 void PackOperands::prepareForSharedTiles(MapOp map, const Operand &operand,

@@ -1,6 +1,7 @@
 #include "passes/optimize/WinogradCandidate.h"
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Precision.h"
 #include "dialects/target/Target.h"
 #include "passes/plan/Placement.h"
 
@@ -58,9 +59,10 @@ WinogradCandidate::match(MapOp map, const DenseSet<Value> &constants) {
       return std::nullopt;
     position = *along;
   }
+  found.isChecked = !dot->hasAttr(approximateAttrName);
   if (llvm::any_of(loops,
                    [&](unsigned loop) { return usesLoop(filter, loop); }) ||
-      wouldMostlyFail(filter.getSource()))
+      (found.isChecked && wouldMostlyFail(filter.getSource())))
     return std::nullopt;
   return found;
 }

@@ -23,8 +23,9 @@ struct WinogradCandidate {
 
   /// How many products a tile takes for each channel and feature: a square of
   /// them, and those of its check.
-  static int64_t countPlanes(const Winograd &winograd) {
-    return winograd.countProducts() * winograd.countProducts() + Bounds::count;
+  int64_t countPlanes(const Winograd &winograd) const {
+    return winograd.countProducts() * winograd.countProducts() +
+           (isChecked ? Bounds::count : 0);
   }
   /// The map's shape, with tiles in place of pixels.
   Shape getTiles(const Winograd &winograd, const Expr &channels) const;
@@ -36,6 +37,7 @@ struct WinogradCandidate {
   nn::LoadOp image, filter;
   /// The map's loops down and across the image.
   std::array<unsigned, 2> space{};
+  bool isChecked = true;
 };
 
 /// The nanoseconds that a further byte of weights must save in `function`.

@@ -31,6 +31,9 @@ HostFunction formatNumbers, parseNumbers;
 HostFunction callExtern;
 /// (those sizes) -> the outputs that the session holds.
 HostFunction fetchHeldOutputs;
+/// (any) -> any, by a function of the compiler's. Only the libraries that it
+/// makes for itself have this, to look within a model as samples run.
+HostFunction observe;
 
 // For the functions.
 

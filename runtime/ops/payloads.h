@@ -3,6 +3,8 @@
 #ifndef LAPIDARY_RUNTIME_OPS_PAYLOADS_H
 #define LAPIDARY_RUNTIME_OPS_PAYLOADS_H
 
+#include "runtime/program.h"
+
 #include <stdint.h>
 
 /// For `countPieces` and `splitStrings`. The delimiter follows; none stands for
@@ -65,5 +67,12 @@ typedef struct {
   int64_t operand;
   int64_t dtype, rank;
 } lapidary_extern_port;
+
+/// For `observe`.
+typedef struct {
+  void (*function)(void *observer, const lapidary_operand *inputs,
+                   const lapidary_operand *outputs);
+  void *observer;
+} lapidary_observe_payload;
 
 #endif // LAPIDARY_RUNTIME_OPS_PAYLOADS_H

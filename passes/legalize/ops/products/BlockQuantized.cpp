@@ -2,6 +2,7 @@
 // block. Each dequantizes a weight in the formula that uses it: a tensor of the
 // dequantized weights would be folded, and be several times their size.
 
+#include "dialects/nn/ByteBlocks.h"
 #include "dialects/nn/Codes.h"
 #include "dialects/onnx/ContribOps.h"
 #include "passes/legalize/core/Checks.h"
@@ -9,8 +10,6 @@
 #include "passes/legalize/ops/Lowerings.h"
 #include "passes/legalize/ops/movement/Gathers.h"
 #include "passes/legalize/ops/products/Products.h"
-
-#include <cfloat>
 
 namespace lapidary {
 namespace {
@@ -50,11 +49,6 @@ private:
   int64_t bits;
 };
 
-/// Rows of activations as int8 codes, with a scale for each block of a row.
-struct ByteBlocks {
-  Tensor codes, scales;
-};
-
 } // namespace
 
 /// `x` in `shape`. Older models give these inputs flattened.
@@ -79,50 +73,6 @@ static std::optional<Tensor> getZeroPoints(Node &n, Value input,
   return n.map(shape, element, [&](const Index &i) {
     return packing.read(bytes, i).to(element);
   });
-}
-
-/// An earlier map that computes the same as `made` does from `source`, or else
-/// `made`.
-static Tensor findEarlier(Node &n, Tensor made, Tensor source) {
-  Operation *map = made.getValue().getDefiningOp();
-  for (Operation *user : source.getValue().getUsers())
-    if (Operation *other = map->getBlock()->findAncestorOpInBlock(*user);
-        other && other != map &&
-        OperationEquivalence::isEquivalentTo(
-            other, map, OperationEquivalence::IgnoreLocations)) {
-      map->erase();
-      return n.tensor(other->getResult(0));
-    }
-  return made;
-}
-
-/// The largest magnitude in a block gets the code 127. Products that share `a`
-/// share the result.
-static ByteBlocks quantizeBlocks(Node &n, Tensor a, const Expr &blocks,
-                                 int64_t blockSize) {
-  Type real = n.getF32Type(), word = n.getI32Type();
-  Shape shape = join({a.shape().drop_back(), blocks});
-  auto read = [&](Index at, const Expr &k) {
-    at.back() = at.back() * blockSize + k;
-    return a.padded(at, at.size() - 1, Scalar::constant(n, real, 0));
-  };
-  Tensor scales = n.map(shape, [&](const Index &i) {
-    // Magnitudes are in the order of their bits, with NaN above all.
-    auto magnitude = [&](const Index &k) {
-      return read(i, k[0]).bitsAs(word) & INT32_MAX;
-    };
-    return n.reduce(nn::Combiner::Max, {blockSize}, magnitude).bitsAs(real) /
-           INT8_MAX;
-  });
-  scales = findEarlier(n, scales, a);
-  Tensor codes = n.map(join({shape, Expr(blockSize)}), [&](Index i) {
-    // Adding this rounds to even, and leaves the integer in the last bits.
-    constexpr double rounder = 0x1.8p23;
-    Expr k = i.pop_back_val();
-    Scalar steps = read(i, k) * min(1 / scales(i), FLT_MAX);
-    return (steps + rounder).bitsAs(word).to(n.getI8Type());
-  });
-  return {findEarlier(n, codes, a), scales};
 }
 
 static Tensor multiplyBlocks(Node &n, onnx::MsMatMulNBitsOp op, Tensor a,
@@ -150,9 +100,9 @@ static Tensor multiplyBlocks(Node &n, onnx::MsMatMulNBitsOp op, Tensor a,
   bool hasFloatZeros =
       zeroPoints && isa<FloatType>(zeroPoints->getElementType());
   constexpr int64_t levelOfBytes = 4;
-  std::optional<ByteBlocks> rounded;
+  std::optional<nn::ByteBlocks> rounded;
   if (op.getAccuracyLevel() == levelOfBytes && !groups && !hasFloatZeros)
-    rounded = quantizeBlocks(n, a, blocks, blockSize);
+    rounded = nn::roundToByteBlocks(n, a, blocks, blockSize);
 
   // With a loop for each level of the packing, no index needs a division.
   Shape loops = {blocks, bytes, packing.countPerByte()};
@@ -161,10 +111,7 @@ static Tensor multiplyBlocks(Node &n, onnx::MsMatMulNBitsOp op, Tensor a,
       Index at = i;
       if (rounded) {
         at.back() = k[0];
-        Expr within = k[1] * packing.countPerByte() + k[2];
-        Scalar code = rounded->codes(join({at, within})).to(n.getI32Type());
-        Scalar steps = code.to(n.getF32Type());
-        return steps * rounded->scales(at);
+        return rounded->read(at, k[1] * packing.countPerByte() + k[2]);
       }
       at.back() = linearize(k, loops);
       return a.padded(at, at.size() - 1,

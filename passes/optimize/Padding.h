@@ -1,0 +1,21 @@
+// Copies of a product's operands with more elements than they have.
+
+#ifndef LAPIDARY_PASSES_OPTIMIZE_PADDING_H
+#define LAPIDARY_PASSES_OPTIMIZE_PADDING_H
+
+#include "dialects/nn/NNOps.h"
+
+namespace lapidary {
+
+/// Copies what `load` reads with its padding round it, and drops the guards.
+/// It does nothing to a load that is too irregular.
+void padInMemory(nn::MapOp map, nn::LoadOp load);
+
+/// Lengthens the innermost loop of `dot` to `length`, with zeros in copies of
+/// both factors. It does nothing, and says so, unless each is a stored factor
+/// that has that loop as a dimension.
+bool fillDepth(nn::MapOp map, nn::ReduceOp dot, int64_t length);
+
+} // namespace lapidary
+
+#endif // LAPIDARY_PASSES_OPTIMIZE_PADDING_H

@@ -1,0 +1,65 @@
+#ifndef LAPIDARY_PASSES_PRECISION_ACTIVATIONS_H
+#define LAPIDARY_PASSES_PRECISION_ACTIVATIONS_H
+
+#include "dialects/nn/TensorBuilder.h"
+#include "passes/precision/Grid.h"
+
+namespace lapidary {
+
+/// A tensor of floats in a narrow type: bfloat16, or the codes of a grid.
+struct Narrowed {
+  Value values;
+  /// It has no channels for bfloat16.
+  Grid grid;
+};
+
+/// The narrow forms of a function's activations. Each is made once, however
+/// many layers read it, and as early as can be: before a concatenation, a
+/// reshape or a MaxPool, which then move narrow elements.
+class Activations {
+public:
+  /// `tensor` as `element`s. They are on the grid `wanted`, unless an earlier
+  /// layer has asked for another one of as many channels.
+  Narrowed narrow(Value tensor, Type element, const Grid &wanted = {});
+
+  /// Learns that the layer `map` errs as much as a store as `element` would.
+  void noteAccuracy(nn::MapOp map, Type element) { accuracies[map] = element; }
+
+  /// Converts each tensor in the formula that computes it, if no one needs its
+  /// floats. Where they are no more accurate than the narrow form, such as a
+  /// residual between two narrow layers, the other readers take that too.
+  void storeNarrow(Operation *function);
+
+private:
+  Narrowed make(Value tensor, Type element, const Grid &wanted);
+  std::optional<Narrowed> joinParts(nn::ConcatOp concat, Type element,
+                                    const Grid &wanted);
+
+  /// By the tensor, the element type, and the number of channels.
+  DenseMap<std::tuple<Value, Type, size_t>, Narrowed> known;
+  /// The maps that convert floats, with those floats.
+  SmallVector<std::pair<Value, Narrowed>> conversions;
+  DenseMap<Value, Type> accuracies;
+};
+
+/// One of `values` for each channel, as a constant in a formula. If they are
+/// all the same it is a number, and reads nothing.
+class ChannelValues {
+public:
+  /// An integer `element` must hold each value.
+  ChannelValues(TensorBuilder &b, ArrayRef<float> values, Type element = {});
+  Scalar operator()(TensorBuilder &b, const Expr &channel) const;
+
+private:
+  Type element;
+  float first;
+  Value table;
+};
+
+/// Rounds `steps` to the nearest code from `least` to `most`. NaN gets `least`.
+/// An `element` has 16 bits at most.
+Scalar toCode(Scalar steps, int64_t least, int64_t most, Type element);
+
+} // namespace lapidary
+
+#endif // LAPIDARY_PASSES_PRECISION_ACTIVATIONS_H

@@ -1,0 +1,149 @@
+#include "passes/precision/Layer.h"
+
+#include "dialects/nn/Precision.h"
+
+#include "mlir/IR/Matchers.h"
+
+namespace lapidary {
+
+using namespace nn;
+
+/// The load that is `factor`, if it needs nothing else of its formula.
+static LoadOp getPlainLoad(ReduceOp dot, Value factor) {
+  auto load = factor.getDefiningOp<LoadOp>();
+  if (!load || load->getParentOp() != dot || !load.getVariables().empty() ||
+      (load.getPadding() && !matchPattern(load.getPadding(), m_AnyZeroFloat())))
+    return {};
+  return load;
+}
+
+static std::optional<Layer> match(MapOp map, const DenseSet<Value> &constants) {
+  if (ReduceOp attend = findReduction(map, Combiner::Attend))
+    return Layer{Layer::Attention, map, attend};
+  ReduceOp dot = findDot(map);
+  std::optional<unsigned> column = getColumnLoop(map);
+  if (!dot || !column || !isa<FloatType>(dot.getType()) ||
+      dot.getExtents().empty() || constants.contains(map))
+    return std::nullopt;
+  LoadOp input = getPlainLoad(dot, dot.getYielded()[0]),
+         weights = getPlainLoad(dot, dot.getYielded()[1]);
+  if (!input || !weights || !usesLoop(weights, *column))
+    return std::nullopt;
+
+  // Integer sums of more terms than this could leave no bits for a weight.
+  constexpr int64_t deepest = 1 << 20;
+  Layer layer{Layer::Weightless, map, dot, input, weights};
+  Expr depth = product(dot.getExtents());
+  bool hasWeights =
+      constants.contains(weights.getSource()) &&
+      !constants.contains(input.getSource()) && !weights.getPadding() &&
+      depth.getConstant() && depth != 0 && isAtMost(depth, deepest) &&
+      product(layer.getColumns()).getConstant().value_or(0) > 0 &&
+      llvm::none_of(weights.getIndices(), std::mem_fn(&Expr::usesSymbols));
+  bool isOuterProduct = !usesLoop(input, *column);
+  if (hasWeights)
+    layer.kind = isOuterProduct ? Layer::Dense : Layer::Depthwise;
+  return hasWeights || isOuterProduct ? std::optional(layer) : std::nullopt;
+}
+
+SmallVector<Layer> findLayers(Operation *function) {
+  DenseSet<Value> constants = findConstants(function);
+  SmallVector<Layer> layers;
+  for (MapOp map : collect<MapOp>(function))
+    if (std::optional<Layer> layer = match(map, constants))
+      layers.push_back(*layer);
+  return layers;
+}
+
+Precision Layer::fit(Precision wanted, bool hasSamples) const {
+  using enum Precision;
+  if (kind == Attention)
+    return wanted == Full || wanted == Winograd ? Full : Bf16;
+  // To find a depthwise layer's range in each run would take longer than the
+  // layer does.
+  bool hasGrid = kind != Weightless && hasSamples;
+  bool fits = wanted == Bf16 || (wanted == Int16  ? hasGrid
+                                 : wanted == Int8 ? hasGrid || kind == Dense
+                                                  : kind == Dense);
+  return fits ? wanted : Full;
+}
+
+int64_t Layer::countChannels() const {
+  ArrayRef<Expr> shape = getShape(input.getSource());
+  if (shape.empty() || shape.back().getConstant().value_or(0) == 0)
+    return 1;
+  const Expr &channel = input.getIndices().back();
+  Shape extents = getLoopExtents(input);
+  bool followsWeights = llvm::all_of(llvm::seq(extents.size()), [&](size_t i) {
+    return !channel.usesLoop(i) || usesLoop(weights, i);
+  });
+  return followsWeights && !channel.usesSymbols() &&
+                 isAtMost(0, channel, extents) &&
+                 isAtMost(channel, shape.back() - 1, extents)
+             ? shape.back().getOffset()
+             : 1;
+}
+
+Expr Layer::getChannel(ArrayRef<Expr> index) const {
+  return countChannels() == 1 ? 0 : input.getIndices().back().at(index);
+}
+
+bool Layer::multipliesRows() const {
+  ArrayRef<Expr> indices = input.getIndices();
+  size_t rank = map.getShape().size(), loops = getLoopExtents(input).size();
+  auto isSummed = [&](const Expr &i) {
+    return llvm::any_of(llvm::seq(rank, loops),
+                        [&](size_t loop) { return i.usesLoop(loop); });
+  };
+  return kind == Dense && !input.getPadding() && !indices.empty() &&
+         indices.back() == Expr::loop(loops - 1) &&
+         getShape(input.getSource()).back() == getDepth() &&
+         dot.getExtents().back() == getDepth() &&
+         llvm::none_of(indices.drop_back(), isSummed);
+}
+
+Shape Layer::getColumns() const {
+  Shape shape(map.getShape());
+  for (auto [loop, size] : llvm::enumerate(shape))
+    size = usesLoop(weights, loop) ? size : 1;
+  return shape;
+}
+
+Index Layer::toColumn(ArrayRef<Expr> index) const {
+  Index column(index.take_front(map.getShape().size()));
+  for (auto [loop, i] : llvm::enumerate(column))
+    i = usesLoop(weights, loop) ? i : 0;
+  return column;
+}
+
+Scalar Layer::readWeight(TensorBuilder &b, ArrayRef<Expr> index) const {
+  return b.load(weights.getSource(), locate(weights.getIndices(), index))
+      .to(b.getF32Type());
+}
+
+Scalar Layer::readInput(TensorBuilder &b, Value source, ArrayRef<Expr> index,
+                        function_ref<Scalar()> padding) const {
+  return b.load(source, locate(input.getIndices(), index),
+                locate(input.getGuards(), index),
+                input.getPadding() ? padding().getValue() : Value());
+}
+
+void Layer::replaceDot(TensorBuilder &b, TensorBuilder::Formula formula) const {
+  auto sums =
+      b.map(map.getShape(),
+            [&](const Index &i) { return formula(i).to(dot.getType()); })
+          .getValue()
+          .getDefiningOp<MapOp>();
+  findDot(sums)->setAttr(approximateAttrName, b.getUnitAttr());
+  Index own = loopIndices(map.getShape().size());
+  for (auto [i, size] : llvm::zip_equal(own, map.getShape()))
+    i = size == 1 ? 0 : i;
+  b.setInsertionPoint(dot);
+  Value site = b.load(sums, own);
+  dot.replaceAllUsesWith(site);
+  inlineLoad(sums, site.getDefiningOp<LoadOp>(), dot);
+  dot.erase();
+  sums.erase();
+}
+
+} // namespace lapidary

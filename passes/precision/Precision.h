@@ -1,0 +1,43 @@
+// What `nn-apply-precision` is told of a layer, as attributes of its `dot`.
+
+#ifndef LAPIDARY_PASSES_PRECISION_PRECISION_H
+#define LAPIDARY_PASSES_PRECISION_PRECISION_H
+
+#include "mlir/IR/Operation.h"
+
+#include <vector>
+
+namespace lapidary {
+
+/// The arithmetic of a layer. `Winograd` is float32 with no check of its tiles.
+enum class Precision : uint8_t { Full, Winograd, Int16, Bf16, Int8, Int4 };
+
+llvm::StringRef getName(Precision precision);
+std::optional<Precision> findPrecision(llvm::StringRef name);
+
+/// What samples have shown of a layer's input. Each list has one number for
+/// each channel.
+struct Calibration {
+  std::vector<float> low, high, mean;
+  /// The root mean square of the weights that the channel meets.
+  std::vector<float> weight;
+  /// Whether each row is to get a scale of its own in the run.
+  bool scalesRows = false;
+};
+
+/// Sets `nn.precision`, which overrides the pass's option.
+void setPrecision(mlir::Operation *dot, Precision precision);
+std::optional<Precision> getPrecision(mlir::Operation *dot);
+
+/// Sets `nn.calibration`.
+void setCalibration(mlir::Operation *dot, const Calibration &calibration);
+/// Nothing unless `dot` has one for so many channels.
+std::optional<Calibration> getCalibration(mlir::Operation *dot,
+                                          int64_t channels);
+
+/// Removes both.
+void forgetPrecision(mlir::Operation *dot);
+
+} // namespace lapidary
+
+#endif // LAPIDARY_PASSES_PRECISION_PRECISION_H
