@@ -51,7 +51,7 @@ Expected<Arguments> Arguments::parse(ArrayRef<const char *> words,
     return createStringError(Twine(words[missingIndex]) + " needs a value");
   if (const Arg *unknown = list.getLastArg(OPT_UNKNOWN))
     return unknownOption(unknown->getValue(), visibility);
-  return Arguments(std::move(list));
+  return Arguments(std::move(list), command);
 }
 
 void Arguments::printHelp(raw_ostream &os, const char *usage,

@@ -37,6 +37,7 @@ public:
   static void printHelp(llvm::raw_ostream &os, const char *usage,
                         const char *overview, OptionAudience command);
 
+  bool isFor(OptionAudience other) const { return command == other; }
   bool has(OptionId option) const { return list.hasArg(option); }
 
   /// The value that the option was given last.
@@ -84,9 +85,11 @@ public:
   static std::string quote(llvm::StringRef word);
 
 private:
-  explicit Arguments(llvm::opt::InputArgList list) : list(std::move(list)) {}
+  Arguments(llvm::opt::InputArgList list, OptionAudience command)
+      : list(std::move(list)), command(command) {}
 
   llvm::opt::InputArgList list;
+  OptionAudience command;
 };
 
 } // namespace lapidary

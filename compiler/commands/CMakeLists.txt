@@ -16,6 +16,7 @@ lapidary_library(LapidaryCommands
     LoadedModel.cpp
     ModelLibrary.cpp
     NpyFile.cpp
+    NpzFile.cpp
     OperatorTables.cpp
     OpsCommand.cpp
     ProgressLine.cpp
@@ -31,6 +32,17 @@ lapidary_library(LapidaryCommands
     bench/Tables.cpp
     bench/Timing.cpp
     bench/Trace.cpp
+    precision/Effects.cpp
+    precision/Errors.cpp
+    precision/Inspection.cpp
+    precision/Narrowing.cpp
+    precision/Plan.cpp
+    precision/Request.cpp
+    precision/Samples.cpp
+    precision/Search.cpp
+    precision/Survey.cpp
+    precision/Tap.cpp
+    precision/TrialBuild.cpp
     seed/SeededValues.cpp
     seed/Seeding.cpp
     seed/SizeRules.cpp
@@ -47,7 +59,7 @@ lapidary_library(LapidaryCommands
     verify/Repetition.cpp
     verify/Report.cpp
     verify/Search.cpp
-  LINKS LapidaryCompile LapidaryImport LapidaryPackage
+  LINKS LapidaryCompile LapidaryImport LapidaryPackage ZLIB::ZLIB
   DEPENDS LapidaryOptionsGen)
 
 add_executable(lapidary Main.cpp)

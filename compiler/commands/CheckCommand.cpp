@@ -2,6 +2,7 @@
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/Compilation.h"
 #include "compiler/commands/StateSuggestions.h"
+#include "compiler/commands/precision/Request.h"
 #include "compiler/package/Needs.h"
 #include "compiler/package/Ports.h"
 
@@ -199,6 +200,11 @@ static Error check(const Arguments &arguments) {
   Expected<CompileOptions> options = readCompileOptions(arguments);
   if (!options)
     return options.takeError();
+  // No sample is run, since that takes code.
+  Expected<precision::Request> request = precision::Request::read(arguments);
+  if (!request)
+    return request.takeError();
+  options->pipeline.precision.usual = request->usual;
   StringRef path = options->model.path;
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   DiagnosticReport report(context, path);

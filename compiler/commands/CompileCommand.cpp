@@ -1,11 +1,14 @@
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/Compilation.h"
+#include "compiler/commands/ExternLibrary.h"
+#include "compiler/commands/precision/Narrowing.h"
 #include "compiler/package/Depfile.h"
 #include "compiler/package/Package.h"
 #include "compiler/package/bindings/TakenNames.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace lapidary;
 using namespace llvm;
@@ -56,7 +59,8 @@ static Expected<LibraryKind> readKind(const Arguments &arguments,
 }
 
 /// With --events, the Python API learns of each stage, each file of external
-/// data and the library. A record ends in a zero byte, as no path has one.
+/// data or of a sample, the library and the report. A record ends in a zero
+/// byte, as no path has one.
 static void announce(const Arguments &arguments, StringRef kind,
                      const Twine &text) {
   if (!arguments.has(OPT_Events))
@@ -65,10 +69,27 @@ static void announce(const Arguments &arguments, StringRef kind,
   outs().flush();
 }
 
+static void report(const Arguments &arguments,
+                   const precision::Narrowing &narrowing) {
+  std::string text;
+  raw_string_ostream os(text);
+  if (arguments.has(OPT_Json))
+    os << formatv("{0:2}\n", narrowing.toJson());
+  else if (narrowing.request.isAuto)
+    narrowing.print(os);
+  if (!arguments.has(OPT_Events))
+    outs() << text;
+  else if (!text.empty())
+    announce(arguments, "report", text);
+}
+
 static Error compile(const Arguments &arguments) {
   Expected<CompileOptions> options = readCompileOptions(arguments);
   if (!options)
     return options.takeError();
+  Expected<precision::Request> request = precision::Request::read(arguments);
+  if (!request)
+    return request.takeError();
   Expected<std::vector<Binding>> bindings =
       readBindings(arguments, options->name);
   if (!bindings)
@@ -94,6 +115,17 @@ static Error compile(const Arguments &arguments) {
                total > 1 ? stage + " " + Twine(done) + "/" + Twine(total)
                          : Twine(stage));
     };
+  if (Error error = request->samples.empty()
+                        ? arguments.forbid({OPT_ExternLibrary}, "--calibrate")
+                        : loadExternLibrary(arguments, options->model))
+    return error;
+  auto narrowing = precision::Narrowing::prepare(*request, *options);
+  if (!narrowing)
+    return narrowing.takeError();
+  llvm::for_each((*narrowing)->files, options->model.noteDataFile);
+  // A folder changes when a sample is added to it.
+  llvm::append_range(sources, (*narrowing)->folders);
+
   bool hasDepfile = arguments.has(OPT_Depfile);
   // A library must never stand beside the list of an earlier one's sources.
   auto writeRule = [&](StringRef library) {
@@ -102,8 +134,8 @@ static Error compile(const Arguments &arguments) {
                ? writeDepfile(arguments.text(OPT_Depfile), library, sources)
                : Error::success();
   };
-  return compileAndPackage(
-      std::move(*options), errs(), [&](CompiledModel model) {
+  Error failure =
+      compileAndPackage(std::move(*options), errs(), [&](CompiledModel model) {
         if (hasDepfile)
           if (Error error = joinErrors(checkDepfilePaths(sources),
                                        checkDepfilePaths(directory.str())))
@@ -111,6 +143,9 @@ static Error compile(const Arguments &arguments) {
         return packageModel(std::move(model), *kind, *bindings, directory,
                             writeRule);
       });
+  if (!failure)
+    report(arguments, **narrowing);
+  return failure;
 }
 
 const Command lapidary::compileCommand = {
@@ -122,6 +157,7 @@ const Command lapidary::compileCommand = {
   cc app.c -Iout out/libresnet50.a -lm -lpthread -ldl
 
   lapidary compile model.onnx -o out --name minilm --emit shared --dim batch=1
+  lapidary compile model.onnx -o out --precision auto --calibrate samples
   lapidary compile model.onnx -o out --target cuda --gpu sm_80,sm_90
   lapidary compile yolo.onnx -o out --os windows --bindings csharp,pascal
 )",

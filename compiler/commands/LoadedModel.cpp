@@ -3,6 +3,7 @@
 #include "compiler/commands/Compilation.h"
 #include "compiler/commands/ExternLibrary.h"
 #include "compiler/commands/ValueFiles.h"
+#include "compiler/commands/precision/Narrowing.h"
 #include "compiler/commands/seed/SizeRules.h"
 #include "compiler/package/Ports.h"
 
@@ -43,6 +44,13 @@ Expected<LoadedModel> lapidary::loadModel(const Arguments &arguments,
   if (!files)
     return files.takeError();
   if (Error error = loadExternLibrary(arguments, model.options.model))
+    return error;
+
+  Expected<precision::Request> request = precision::Request::read(arguments);
+  if (!request)
+    return request.takeError();
+  if (Error error = precision::Narrowing::prepare(*request, model.options)
+                        .moveInto(model.narrowing))
     return error;
 
   if (*threads != 0)

@@ -6,6 +6,10 @@
 
 namespace lapidary {
 
+namespace precision {
+struct Narrowing;
+} // namespace precision
+
 namespace seed {
 class SizeRules;
 } // namespace seed
@@ -29,6 +33,7 @@ struct LoadedModel {
   CompileOptions options;
   std::unique_ptr<ModelLibrary> library;
   std::shared_ptr<const seed::SizeRules> sizeRules;
+  std::shared_ptr<const precision::Narrowing> narrowing;
   PortValues inputs;
   std::string sessionOptions;
 };

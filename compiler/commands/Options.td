@@ -44,7 +44,7 @@ let Group = CommandGroup in {
       "The prefix of the files and the symbols; by default\n"
       "the model file's stem, made a C identifier">;
 
-  let Visibility = [ForCheck, ForVerify, ForOps] in
+  let Visibility = [ForCompile, ForCheck, ForVerify, ForOps] in
     def Json : Switch<"json", "Print the result as JSON">;
 
   let Visibility = [ForOps] in
@@ -66,13 +66,16 @@ let Group = CommandGroup in {
 
   let Visibility = [ForRun, ForVerify, ForBench] in {
     defm Input : Valued<"input", "NAME=FILE", "Read one input from a .npy or .pb file">;
-    defm ExternLibrary : Valued<"extern-library", "FILE",
-      "The shared object that has the functions of --extern-op">;
     defm Threads : Valued<"threads", "N", "Run on N threads; by default, one a physical core">;
     defm Session : Valued<"session", "OPTIONS",
       "The session's options, as the C API takes them, such\n"
       "as \"device=1;graphs=0\"">;
   }
+
+  let Visibility = [ForCompile, ForRun, ForVerify, ForBench] in
+    defm ExternLibrary : Valued<"extern-library", "FILE",
+      "The shared object that has the functions of --extern-op,\n"
+      "for a model that is to run here">;
 
   let Visibility = [ForRun] in
     defm Outputs : Valued<"outputs", "DIR", "Write DIR/output_N.pb">;
@@ -109,6 +112,16 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
     defm Rounding : Valued<"rounding", "MODE",
       "strict (the default) rounds each op's result to its\n"
       "type; wide keeps 16-bit intermediates in float32">;
+    defm Precision : Valued<"precision", "TYPE",
+      "The arithmetic of float products: full (the default),\n"
+      "bf16, int8, int4, or auto for the fastest that keeps\n"
+      "within --tolerance">;
+    defm Calibrate : Valued<"calibrate", "DIR",
+      "Sample inputs: DIR/test_data_set_N/input_N.pb, or an\n"
+      ".npz file for each sample">;
+    defm Tolerance : Valued<"tolerance", "E",
+      "The largest relative L2 error of any output in any\n"
+      "sample; by default 0.01">;
     defm ExternOp : Valued<"extern-op", "OP=SYMBOL",
       "Have an operator's nodes call a C function of the\n"
       "application's, as in acme.FastNms=fast_nms">;

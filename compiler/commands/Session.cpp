@@ -199,6 +199,15 @@ PortValue Session::output(int32_t number) const {
   return value;
 }
 
+std::vector<PortValue> Session::copyOutputs() const {
+  std::vector<PortValue> outputs;
+  for (int32_t i = 0; i < std::ssize(library.signature.outputs); ++i)
+    for (HostTensor &tensor : outputs.emplace_back(output(i)).tensors)
+      tensor.bytes = mlir::HeapAsmResourceBlob::allocateAndCopyWithAlign(
+          tensor.bytes.getData(), alignof(double));
+  return outputs;
+}
+
 std::vector<StepProfile> Session::profile() const {
   std::vector<StepProfile> steps(API(lapidary_step_count)(library.handle));
   auto *getStepProfile = API(lapidary_get_step_profile);

@@ -40,6 +40,9 @@ public:
   /// Its numbers are views of the session's memory, valid until the next run.
   PortValue output(int32_t number) const;
 
+  /// Copies of all of them.
+  std::vector<PortValue> copyOutputs() const;
+
   /// The steps of the latest run, if the session was created to profile.
   std::vector<StepProfile> profile() const;
   std::vector<Launch> launches() const;

@@ -1,5 +1,6 @@
 #include "compiler/commands/ValueFiles.h"
 #include "compiler/commands/NpyFile.h"
+#include "compiler/commands/NpzFile.h"
 #include "compiler/commands/ProtoFile.h"
 #include "compiler/package/Ports.h"
 
@@ -18,11 +19,32 @@ Error ValueFiles::add(StringRef path, std::optional<size_t> position,
   if (!file)
     return createFileError(path, file.getError());
   files.push_back({std::move(*file), position, name.str()});
+  paths.push_back(path.str());
+  return Error::success();
+}
+
+Error ValueFiles::addArchive(StringRef path) {
+  auto file = MemoryBuffer::getFile(path, /*IsText=*/false,
+                                    /*RequiresNullTerminator=*/false);
+  if (!file)
+    return createFileError(path, file.getError());
+  Expected<std::vector<NpzMember>> members = parseNpz(**file);
+  if (!members)
+    return members.takeError();
+  for (auto &[name, bytes] : *members) {
+    StringRef number = name;
+    size_t position = 0;
+    bool hasPlace =
+        number.consume_front("arr_") && to_integer(number, position, 10);
+    files.push_back({std::move(bytes),
+                     hasPlace ? std::optional(position) : std::nullopt, name});
+  }
+  paths.push_back(path.str());
   return Error::success();
 }
 
 Error ValueFiles::addFolder(StringRef directory) {
-  std::map<size_t, std::string> paths;
+  std::map<size_t, std::string> found;
   std::error_code code;
   for (sys::fs::directory_iterator entry(directory, code), end;
        !code && entry != end; entry.increment(code)) {
@@ -30,11 +52,11 @@ Error ValueFiles::addFolder(StringRef directory) {
     size_t position = 0;
     if (name.consume_front(noun) && name.consume_front("_") &&
         name.consume_back(".pb") && to_integer(name, position, 10))
-      paths[position] = entry->path();
+      found[position] = entry->path();
   }
   if (code)
     return createFileError(directory, code);
-  for (const auto &[position, path] : paths)
+  for (const auto &[position, path] : found)
     if (Error error = add(path, position, ""))
       return error;
   return Error::success();
@@ -60,8 +82,8 @@ Expected<ValueFiles> lapidary::readInputFiles(const Arguments &arguments) {
 Expected<size_t> ValueFiles::findPort(const File &file,
                                       ArrayRef<Port> ports) const {
   auto isNamed = [&](const Port &port) {
-    return port.name == (file.position ? peekProtoName(*file.bytes, port)
-                                       : StringRef(file.name));
+    return port.name == (file.name.empty() ? peekProtoName(*file.bytes, port)
+                                           : StringRef(file.name));
   };
   // A model may list an output twice, so the position goes first.
   bool hasPlace = file.position && *file.position < ports.size();

@@ -21,6 +21,11 @@ public:
   llvm::Error addNamed(llvm::StringRef name, llvm::StringRef path) {
     return add(path, std::nullopt, name);
   }
+  /// Adds each array of an .npz file, for the port of its name. numpy calls
+  /// those that have none `arr_N`, and they go by position.
+  llvm::Error addArchive(llvm::StringRef path);
+  /// The files that were added, or their archives.
+  llvm::ArrayRef<std::string> getPaths() const { return paths; }
   bool empty() const { return files.empty(); }
 
   /// Gives each value to the port that it names, or else to the one at its
@@ -30,7 +35,7 @@ public:
 private:
   struct File {
     std::unique_ptr<llvm::MemoryBuffer> bytes;
-    /// The N of NOUN_N.pb; none if `name` is given.
+    /// The N of NOUN_N.pb or of arr_N.
     std::optional<size_t> position;
     std::string name;
   };
@@ -42,6 +47,7 @@ private:
 
   llvm::StringRef noun;
   std::vector<File> files;
+  std::vector<std::string> paths;
 };
 
 /// Those of --inputs, --data and --input.

@@ -1,5 +1,6 @@
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/ValueFiles.h"
+#include "compiler/commands/precision/Inspection.h"
 #include "compiler/commands/seed/Seeding.h"
 #include "compiler/commands/verify/Report.h"
 
@@ -22,6 +23,14 @@ struct Request {
 
 } // namespace
 
+/// Narrow arithmetic moves every element, so its error is taken over the whole
+/// of a tensor, unless the command line says how to compare elements.
+static bool comparesNorms(const Arguments &arguments) {
+  return arguments.text(OPT_Precision, "full") != "full" &&
+         !arguments.has(OPT_Against) && !arguments.has(OPT_Rtol) &&
+         !arguments.has(OPT_Atol);
+}
+
 static Expected<Request> readRequest(const Arguments &arguments) {
   Request request;
   if (Error error =
@@ -34,7 +43,7 @@ static Expected<Request> readRequest(const Arguments &arguments) {
       arguments.choice(OPT_Against, {"plain", "float64", "x86", "cuda"});
   if (!against)
     return against.takeError();
-  request.reference = StringSwitch<decltype(request.reference)>(*against)
+  request.reference = llvm::StringSwitch<decltype(request.reference)>(*against)
                           .Case("float64", &Builds::float64)
                           .Case("x86", &Builds::x86)
                           .Case("cuda", &Builds::cuda)
@@ -44,7 +53,7 @@ static Expected<Request> readRequest(const Arguments &arguments) {
   StringRef folder = arguments.text(OPT_Data);
   if (Error error = request.expected.addFolder(folder))
     return error;
-  if (request.expected.empty())
+  if (request.expected.empty() && !comparesNorms(arguments))
     return createStringError("'" + folder +
                              "' has no output_N.pb to expect; to take only "
                              "its inputs, add --against plain");
@@ -112,15 +121,21 @@ static Expected<bool> compareAndReport(const Arguments &arguments) {
   if (Error error = model->requireInputs())
     return error;
 
-  Expected<Report> report =
-      compareOutputs(*model, *request, arguments.text(OPT_Data));
-  if (!report)
-    return report.takeError();
-  if (arguments.has(OPT_Json))
-    outs() << formatv("{0:2}\n", report->toJson());
-  else
-    report->print(outs());
-  return report->agrees();
+  auto conclude = [&](auto report) -> Expected<bool> {
+    if (!report)
+      return report.takeError();
+    if (arguments.has(OPT_Json))
+      outs() << formatv("{0:2}\n", report->toJson());
+    else
+      report->print(outs());
+    return report->agrees();
+  };
+  if (!comparesNorms(arguments))
+    return conclude(compareOutputs(*model, *request, arguments.text(OPT_Data)));
+  Expected<PortValues> expected = request->expected.match(model->outputPorts());
+  if (!expected)
+    return expected.takeError();
+  return conclude(precision::Inspection::run(*model, *expected));
 }
 
 static Error verifyModel(const Arguments &arguments) {
@@ -146,6 +161,7 @@ const Command lapidary::verifyCommand = {
   lapidary verify model.onnx --dim batch=2
   lapidary verify half.onnx --input x=x.npy --against float64
   lapidary verify model.onnx --target cuda --against x86 --json
+  lapidary verify model.onnx --precision int8 --calibrate samples --data new
 
 Without expected outputs, an input that is not given gets seeded values.
 )",

@@ -46,12 +46,7 @@ runOnce(const ModelLibrary &library, const PortValues &inputs,
       return error;
   if (Error error = session->run())
     return error;
-  std::vector<PortValue> outputs;
-  for (int32_t i = 0; i < std::ssize(library.signature.outputs); ++i)
-    for (HostTensor &tensor : outputs.emplace_back(session->output(i)).tensors)
-      tensor.bytes = mlir::HeapAsmResourceBlob::allocateAndCopyWithAlign(
-          tensor.bytes.getData(), 1);
-  return outputs;
+  return session->copyOutputs();
 }
 
 /// Those of a session's options that suit any build.

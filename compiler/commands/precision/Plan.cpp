@@ -1,0 +1,30 @@
+#include "compiler/commands/precision/Plan.h"
+
+#include "dialects/onnx/Locations.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace lapidary::precision {
+
+LayerName::LayerName(const Layer &layer)
+    : nodes(llvm::join(getNodeNames(layer.dot.getLoc()), ", ")) {
+  if (auto node = layer.dot.getLoc()->findInstanceOf<NameLoc>())
+    if (auto detail = dyn_cast<NameLoc>(node.getChildLoc()))
+      op = NodeDetail(detail.getName()).op;
+  llvm::raw_string_ostream os(key);
+  os << nodes << '\0' << static_cast<int>(layer.kind);
+  if (layer.kind == Layer::Dense || layer.kind == Layer::Depthwise)
+    os << layer.weights.getSource().getType() << layer.countChannels();
+}
+
+void Plan::apply(Operation *function) const {
+  for (const Layer &layer : findLayers(function)) {
+    std::string key = LayerName(layer).key;
+    if (auto found = precisions.find(key); found != precisions.end())
+      setPrecision(layer.dot, found->second);
+    if (auto found = calibrations.find(key); found != calibrations.end())
+      setCalibration(layer.dot, found->second);
+  }
+}
+
+} // namespace lapidary::precision

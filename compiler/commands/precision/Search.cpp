@@ -1,0 +1,220 @@
+// The layers' measured harms only rank the options. A plan spends a budget of
+// harm on those that save the most time for theirs, and real builds then show
+// how large a budget keeps the tolerance.
+
+#include "compiler/commands/precision/Search.h"
+
+#include "compiler/commands/precision/Effects.h"
+#include "compiler/commands/precision/Errors.h"
+
+#include <cmath>
+
+namespace lapidary::precision {
+namespace {
+
+/// An option for each layer, or null for full precision.
+struct Selection {
+  std::vector<const Option *> options;
+  /// The root of the harm to the output that has the most.
+  double error = 0;
+  double time = 0;
+};
+
+class Search {
+public:
+  Search(const CompileOptions &options, const Survey &survey,
+         ArrayRef<Sample> samples, size_t fitted, std::vector<Option> all)
+      : options(options), survey(survey), samples(samples), fitted(fitted),
+        all(std::move(all)) {}
+
+  llvm::Expected<Choice> run(double tolerance);
+
+private:
+  /// The fastest that is expected to have at most this `error`.
+  Selection select(double error) const;
+  /// What `selection` is, before any error is known.
+  Choice describe(const Selection &selection) const;
+  /// Runs all samples on the best variant, or with `allLevels` those that were
+  /// held back on each. Returns the largest error.
+  llvm::Expected<double> check(Choice &choice, bool allLevels);
+
+  const CompileOptions &options;
+  const Survey &survey;
+  /// The first `fitted` of them are those that the survey has seen.
+  ArrayRef<Sample> samples;
+  size_t fitted;
+  std::vector<Option> all;
+  int builds = 0;
+};
+
+} // namespace
+
+Selection Search::select(double error) const {
+  Selection selection{std::vector<const Option *>(survey.layers.size())};
+  std::vector<double> harm(survey.outputNames.size());
+  auto getAdded = [&](const Option &option, size_t output) {
+    const Option *present = selection.options[option.layer];
+    return option.harm[output] - (present ? present->harm[output] : 0);
+  };
+  auto getPresentTime = [&](size_t layer) {
+    const Option *present = selection.options[layer];
+    return present ? present->time
+                   : getTime(survey.layers[layer], Precision::Full);
+  };
+  while (true) {
+    const Option *best = nullptr;
+    double leastPrice = INFINITY;
+    for (const Option &option : all) {
+      double saved = getPresentTime(option.layer) - option.time, added = 0;
+      bool fits = saved > 0;
+      for (size_t output = 0; fits && output < harm.size(); ++output) {
+        added += getAdded(option, output);
+        fits = harm[output] + getAdded(option, output) <= error * error;
+      }
+      if (fits && added / saved < leastPrice) {
+        best = &option;
+        leastPrice = added / saved;
+      }
+    }
+    if (!best)
+      break;
+    for (auto [output, total] : llvm::enumerate(harm))
+      total += getAdded(*best, output);
+    selection.options[best->layer] = best;
+  }
+  for (double total : harm)
+    selection.error = std::max(selection.error, std::sqrt(total));
+  for (size_t layer : llvm::seq(survey.layers.size()))
+    selection.time += getPresentTime(layer);
+  return selection;
+}
+
+Choice Search::describe(const Selection &selection) const {
+  Choice choice{.plan = survey.plan,
+                .hasOptions = !all.empty(),
+                .fitted = fitted,
+                .heldBack = samples.size() - fitted};
+  double before = 0, after = 0;
+  for (auto [layer, option] :
+       llvm::zip_equal(survey.layers, selection.options)) {
+    Precision precision = option ? option->precision : Precision::Full;
+    if (option)
+      choice.plan.precisions[layer.key] = precision;
+    before += layer.costs.at(Precision::Full).getBest(layer.work);
+    after += layer.costs.at(precision).getBest(layer.work);
+  }
+  choice.gain = after == 0 ? 1 : before / after;
+  for (const std::string &name : survey.outputNames)
+    choice.outputs.push_back({name});
+  return choice;
+}
+
+llvm::Expected<double> Search::check(Choice &choice, bool allLevels) {
+  std::string stage = allLevels ? "check each CPU level"
+                                : "try plan " + std::to_string(++builds);
+  options.progress(stage, 0, 0);
+  llvm::Expected<TrialBuild> build = TrialBuild::load(
+      options, {.prepare = std::bind_front(&Plan::apply, &choice.plan)},
+      allLevels);
+  if (!build)
+    return build.takeError();
+  choice.variants = build->listVariants();
+  ArrayRef<std::string> variants = choice.variants;
+  if (!allLevels)
+    variants = variants.take_back();
+  size_t first = allLevels ? fitted : 0;
+  int64_t done = 0;
+  double largest = 0;
+  for (const std::string &variant : variants)
+    for (size_t sample : llvm::seq(first, samples.size())) {
+      options.progress(
+          stage, ++done,
+          static_cast<int64_t>(variants.size() * (samples.size() - first)));
+      llvm::Expected<Outputs> outputs = build->run(samples[sample], variant);
+      if (!outputs)
+        return outputs.takeError();
+      for (auto [output, error] :
+           llvm::zip_equal(choice.outputs,
+                           compareOutputs(*outputs, survey.outputs[sample]))) {
+        double &worst = sample < fitted ? output.fitted : output.heldBack;
+        worst = std::max(worst, error);
+        largest = std::max(largest, error);
+      }
+    }
+  return largest;
+}
+
+llvm::Expected<Choice> Search::run(double tolerance) {
+  // The worst sample errs more than the usual one. And the next plan aims a
+  // little low, since each build takes a while.
+  constexpr double firstAim = 0.6, aim = 0.94, leastGain = 0.99;
+  constexpr int usualBuilds = 4, mostBuilds = 10;
+  // The plans that kept the tolerance, each faster than the one before it.
+  std::vector<std::pair<Selection, Choice>> kept;
+  Selection none = select(0);
+  none.options.assign(none.options.size(), nullptr);
+  double budget = firstAim * tolerance, tooMuch = INFINITY;
+  std::vector<std::vector<const Option *>> tried = {none.options};
+  while (true) {
+    Selection selection = select(budget);
+    bool isWorthBuilding =
+        !llvm::is_contained(tried, selection.options) &&
+        builds < (kept.empty() ? mostBuilds : usualBuilds) &&
+        (kept.empty() || selection.time < leastGain * kept.back().first.time);
+    if (!isWorthBuilding && kept.empty() && budget < tolerance &&
+        std::isinf(tooMuch)) {
+      // Nothing fits the first aim, but something may fit the tolerance.
+      budget = tolerance;
+      continue;
+    }
+    if (!isWorthBuilding && kept.empty())
+      return describe(none);
+
+    Choice choice;
+    if (isWorthBuilding) {
+      tried.push_back(selection.options);
+      choice = describe(selection);
+    } else {
+      std::tie(selection, choice) = std::move(kept.back());
+      kept.pop_back();
+    }
+    llvm::Expected<double> error = check(choice, !isWorthBuilding);
+    if (!error)
+      return error.takeError();
+    if (*error > tolerance)
+      tooMuch = std::min(tooMuch, selection.error);
+    else if (isWorthBuilding)
+      kept.emplace_back(selection, std::move(choice));
+    else
+      return choice;
+
+    // An error that no layer's harm explains says little of the next budget.
+    double ratio = std::clamp(aim * tolerance / *error, 0.25, 2.0);
+    if (*error > tolerance && builds >= usualBuilds)
+      ratio = std::min(ratio, 0.5);
+    budget = std::min(ratio * (*error > tolerance ? selection.error : budget),
+                      aim * tooMuch);
+  }
+}
+
+llvm::Expected<Choice> choose(const CompileOptions &options,
+                              ArrayRef<Sample> samples, double tolerance) {
+  // Every fourth sample is held back, so that sorted ones give both sets a mix.
+  std::vector<Sample> fitted, heldBack;
+  for (auto [place, sample] : llvm::enumerate(samples))
+    (place % fewestSamples == fewestSamples - 1 ? heldBack : fitted)
+        .push_back(sample);
+  llvm::Expected<Survey> survey = Survey::take(options, fitted, heldBack);
+  if (!survey)
+    return survey.takeError();
+  llvm::Expected<std::vector<Option>> all =
+      measureOptions(options, *survey, fitted);
+  if (!all)
+    return all.takeError();
+  std::vector<Sample> ordered = fitted;
+  llvm::append_range(ordered, heldBack);
+  return Search(options, *survey, ordered, fitted.size(), std::move(*all))
+      .run(tolerance);
+}
+
+} // namespace lapidary::precision

@@ -1,0 +1,233 @@
+#include "compiler/commands/precision/Survey.h"
+
+#include "compiler/Backends.h"
+#include "compiler/commands/precision/Tap.h"
+
+#include <cfloat>
+#include <cmath>
+#include <list>
+
+namespace lapidary::precision {
+namespace {
+
+/// Gathers what all the copies of a layer show, in all runs.
+class Witness {
+public:
+  Witness(const Layer &layer, std::string key, std::map<Precision, Cost> costs);
+
+  void watch(const Layer &layer);
+  /// Adds what it has seen in so many `runs`.
+  void report(Survey &survey, size_t runs) const;
+
+  const std::string key;
+  bool isListening = true;
+
+private:
+  void see(const lapidary_operand *operands);
+  void seeInput(ArrayRef<float> input);
+  void seeWeights(ArrayRef<float> squares, ArrayRef<int64_t> channelOf);
+
+  Tap tap{[this](const lapidary_operand *inputs, const lapidary_operand *) {
+    see(inputs);
+  }};
+  std::map<Precision, Cost> costs;
+  bool hasWeights, multipliesRows = false, followsProduct = false;
+  Workload work;
+  int64_t calls = 0;
+  /// The rows of channels in all calls.
+  int64_t rows = 0;
+  std::vector<float> low, high;
+  std::vector<double> sums, weightSquares, weightCounts;
+};
+
+} // namespace
+
+/// Whether the input of `layer` can be converted as a product's tiles are
+/// stored, which a scale for each row would rule out.
+static bool isEpilogue(Value input) {
+  Value source = nn::skipReshapes(input);
+  if (auto concat = source.getDefiningOp<nn::ConcatOp>())
+    return llvm::any_of(concat.getParts(), isEpilogue);
+  auto map = source.getDefiningOp<nn::MapOp>();
+  return map &&
+         (nn::findDot(map) || nn::findReduction(map, nn::Combiner::Attend));
+}
+
+Witness::Witness(const Layer &layer, std::string key,
+                 std::map<Precision, Cost> costs)
+    : key(std::move(key)), costs(std::move(costs)),
+      hasWeights(layer.kind == Layer::Dense || layer.kind == Layer::Depthwise) {
+  if (!hasWeights)
+    return;
+  multipliesRows = layer.multipliesRows();
+  followsProduct =
+      isEpilogue(layer.input.getSource()) || layer.dot.getExtents().size() > 1;
+  size_t channels = layer.countChannels();
+  low.assign(channels, FLT_MAX);
+  high.assign(channels, -FLT_MAX);
+  sums = weightSquares = weightCounts = std::vector<double>(channels);
+}
+
+static Expr countMultiplyAdds(const Layer &layer) {
+  Expr terms = product(layer.map.getShape()) * product(layer.dot.getExtents());
+  // The queries are about as deep as the values are wide.
+  return layer.kind == Layer::Attention ? 2 * terms : terms;
+}
+
+/// The mean square of the weights for each index of the loops that choose a
+/// channel, and that channel.
+static std::array<Value, 2> summarizeWeights(TensorBuilder &b,
+                                             const Layer &layer) {
+  Shape chosen = join({layer.getColumns(), layer.dot.getExtents()}),
+        others = chosen;
+  Expr channel = layer.getChannel(loopIndices(chosen.size()));
+  for (size_t loop : llvm::seq(chosen.size()))
+    (channel.usesLoop(loop) ? others : chosen)[loop] = 1;
+  Tensor squares = b.map(chosen, [&](const Index &i) {
+    auto square = [&](Index k) {
+      for (auto [place, offset] : llvm::zip_equal(k, i))
+        place += offset;
+      Scalar weight = layer.readWeight(b, k);
+      return weight * weight;
+    };
+    return b.sum(others, square) / product(others).getOffset();
+  });
+  Tensor channels =
+      b.map(chosen, [&](const Index &i) { return b.scalar(channel.at(i)); });
+  return {squares.getValue(), channels.getValue()};
+}
+
+void Witness::watch(const Layer &layer) {
+  TensorBuilder b(layer.map);
+  auto count = [&](const Expr &size) {
+    return b.map({}, [&](const Index &) { return b.scalar(size); }).getValue();
+  };
+  Expr weights = 0;
+  if (hasWeights)
+    weights = product(layer.getColumns()) * layer.getDepth();
+  SmallVector<Value> operands = {count(countMultiplyAdds(layer)),
+                                 count(product(layer.map.getShape())),
+                                 count(weights)};
+  if (hasWeights) {
+    Value input = layer.input.getSource();
+    operands.push_back(
+        nn::getElementType(input).isF32() ? input : copyAsFloats(b, input));
+    llvm::append_range(operands, summarizeWeights(b, layer));
+  }
+  tap.call(b, operands);
+}
+
+void Witness::seeInput(ArrayRef<float> input) {
+  work.inputs += static_cast<double>(input.size());
+  for (; !input.empty(); input = input.drop_front(sums.size()), ++rows)
+    for (size_t c = 0; c < sums.size(); ++c)
+      if (float x = input[c]; std::isfinite(x)) {
+        low[c] = std::min(low[c], x);
+        high[c] = std::max(high[c], x);
+        sums[c] += x;
+      }
+}
+
+void Witness::seeWeights(ArrayRef<float> squares, ArrayRef<int64_t> channelOf) {
+  for (auto [square, channel] : llvm::zip_equal(squares, channelOf))
+    if (std::isfinite(square)) {
+      weightSquares[channel] += square;
+      weightCounts[channel] += 1;
+    }
+}
+
+void Witness::see(const lapidary_operand *operands) {
+  if (!isListening)
+    return;
+  for (double *total : {&work.multiplyAdds, &work.results, &work.weights})
+    *total += static_cast<double>(getElements<int64_t>(*operands++).front());
+  ++calls;
+  if (!hasWeights)
+    return;
+  seeInput(getElements<float>(operands[0]));
+  seeWeights(getElements<float>(operands[1]),
+             getElements<int64_t>(operands[2]));
+}
+
+void Witness::report(Survey &survey, size_t runs) const {
+  if (work.multiplyAdds == 0)
+    return;
+  auto count = static_cast<double>(runs);
+  survey.layers.push_back({key,
+                           {work.multiplyAdds / count, work.weights / count,
+                            work.inputs / count, work.results / count},
+                           costs});
+  if (!hasWeights || rows == 0)
+    return;
+  auto total = [](ArrayRef<double> terms) {
+    return std::reduce(terms.begin(), terms.end());
+  };
+  // A layer that reads some of a tensor's channels says nothing of the others.
+  double usual = total(weightSquares) / std::max(total(weightCounts), 1.0);
+  Calibration &found = survey.plan.calibrations[key];
+  for (size_t c = 0; c < sums.size(); ++c) {
+    bool isSeen = low[c] <= high[c];
+    found.low.push_back(isSeen ? low[c] : 0);
+    found.high.push_back(isSeen ? high[c] : 0);
+    found.mean.push_back(
+        static_cast<float>(sums[c] / static_cast<double>(rows)));
+    found.weight.push_back(static_cast<float>(std::sqrt(
+        weightCounts[c] == 0 ? usual : weightSquares[c] / weightCounts[c])));
+  }
+  // So few rows leave the ranges in doubt, and are quick to scale.
+  constexpr int64_t fewRows = 16;
+  found.scalesRows =
+      multipliesRows && (!followsProduct || rows < fewRows * calls);
+}
+
+llvm::Expected<Survey> Survey::take(const CompileOptions &options,
+                                    ArrayRef<Sample> fitted,
+                                    ArrayRef<Sample> heldBack) {
+  std::list<Witness> witnesses;
+  std::string complaint;
+  auto watchAll = [&](Operation *function) {
+    auto machine = findBackend(options.target.name)
+                       ->describe(*function->getContext(), options.target);
+    if (!machine) {
+      complaint = toString(machine.takeError());
+      return;
+    }
+    llvm::StringMap<Witness *> byKey;
+    for (const Layer &layer : findLayers(function)) {
+      std::string key = LayerName(layer).key;
+      Witness *&witness = byKey[key];
+      if (!witness)
+        witness = &witnesses.emplace_back(
+            layer, key, Cost::list(layer, *machine, options.pipeline.winograd));
+      witness->watch(layer);
+    }
+  };
+  options.progress("calibrate", 0, 0);
+  llvm::Expected<TrialBuild> build =
+      TrialBuild::load(options, {.prepare = watchAll});
+  if (!build)
+    return build.takeError();
+  if (!complaint.empty())
+    return llvm::createStringError(complaint);
+
+  Survey survey;
+  int64_t done = 0;
+  for (const Sample &sample : llvm::concat<const Sample>(fitted, heldBack)) {
+    for (Witness &witness : witnesses)
+      witness.isListening = done < std::ssize(fitted);
+    options.progress("calibrate", ++done,
+                     std::ssize(fitted) + std::ssize(heldBack));
+    llvm::Expected<Outputs> outputs = build->run(sample);
+    if (!outputs)
+      return outputs.takeError();
+    if (!heldBack.empty())
+      survey.outputs.push_back(std::move(*outputs));
+  }
+  for (const Witness &witness : witnesses)
+    witness.report(survey, fitted.size());
+  for (const Port &port : build->getOutputs())
+    survey.outputNames.push_back(port.name);
+  return survey;
+}
+
+} // namespace lapidary::precision

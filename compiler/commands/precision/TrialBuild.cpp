@@ -1,0 +1,89 @@
+#include "compiler/commands/precision/TrialBuild.h"
+
+#include "compiler/Backends.h"
+#include "compiler/commands/Session.h"
+#include "compiler/package/Ports.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace lapidary::precision {
+
+Expected<TrialBuild> TrialBuild::load(const CompileOptions &given,
+                                      PrecisionOptions precision,
+                                      bool allLevels) {
+  StringRef host = getHostBackend().getName(), cpu = given.target.cpu;
+  if (given.target.name != host || (cpu == "portable" && !allLevels))
+    cpu = "native";
+  CompileOptions options{
+      .model = given.model,
+      .name = "trial",
+      .target = {.name = host.str(), .cpu = cpu.str(), .emulateCpu = true},
+      .pipeline = given.pipeline,
+      .progress = [](StringRef, int64_t, int64_t) {}};
+  options.pipeline.precision = std::move(precision);
+  // The real compile gives the warnings.
+  std::string diagnostics;
+  raw_string_ostream os(diagnostics);
+  TrialBuild build;
+  if (Error error = ModelLibrary::load(options, os).moveInto(build.library)) {
+    errs() << diagnostics;
+    return error;
+  }
+  build.library->exposeStates();
+  return build;
+}
+
+static std::string getOptions(StringRef variant) {
+  return variant.empty() ? "seed=0" : "seed=0;cpu=" + variant.str();
+}
+
+Expected<Outputs> TrialBuild::runUnnamed(const Sample &sample,
+                                         StringRef variant) const {
+  Expected<ValueFiles> files = sample.open();
+  if (!files)
+    return files.takeError();
+  Expected<PortValues> inputs = files->match(library->signature.inputs);
+  if (!inputs)
+    return inputs.takeError();
+  for (auto [index, port] : enumerate(library->signature.inputs))
+    if (isRequired(port) && !port.isOptional && !inputs->contains(index) &&
+        !is_contained(
+            map_range(library->exposed, std::mem_fn(&State::inputIndex)),
+            index))
+      return make_error<InputError>(
+          formatv("it lacks input '{0}' ({1})", port.name, formatType(port)));
+  Expected<Session> session =
+      Session::create(*library, *inputs, getOptions(variant));
+  if (!session)
+    return session.takeError();
+  if (Error error = session->run())
+    return error;
+  return session->copyOutputs();
+}
+
+Expected<Outputs> TrialBuild::run(const Sample &sample,
+                                  StringRef variant) const {
+  Expected<Outputs> outputs = runUnnamed(sample, variant);
+  if (outputs)
+    return outputs;
+  return handleErrors(outputs.takeError(), [&](const InputError &error) {
+    std::string message = error.getMessage();
+    return make_error<InputError>(StringRef(message).contains(sample.path)
+                                      ? message
+                                      : "sample '" + sample.path +
+                                            "': " + message);
+  });
+}
+
+std::vector<std::string> TrialBuild::listVariants() const {
+  std::vector<std::string> names;
+  for (const Variant &variant : library->variants)
+    if (!errorToBool(Session::create(*library, {}, getOptions(variant.name))
+                         .takeError()))
+      names.push_back(variant.name);
+  return names;
+}
+
+} // namespace lapidary::precision
