@@ -61,7 +61,7 @@ static void buildPlan(OpPassManager &passes, const PipelineOptions &options) {
     // A folded buffer needs no place in the arena.
     passes.addPass(createFoldConstants());
     // Only now are the weights numbers.
-    passes.addPass(createSkipPadding());
+    passes.addPass(createExamineWeights());
   }
   passes.addPass(createPlanArena({options.separateBuffers}));
 }

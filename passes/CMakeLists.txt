@@ -42,6 +42,7 @@ lapidary_library(LapidaryPasses
     optimize/WinogradCheck.cpp
     plan/CoalesceLoops.cpp
     plan/ConvertNNToExec.cpp
+    plan/ExamineWeights.cpp
     plan/FoldConstants.cpp
     plan/Footprint.cpp
     plan/Outliner.cpp
@@ -49,7 +50,6 @@ lapidary_library(LapidaryPasses
     plan/Placement.cpp
     plan/PlanArena.cpp
     plan/ShareConstants.cpp
-    plan/SkipPadding.cpp
     plan/Updates.cpp
     plan/Work.cpp
     precision/Activations.cpp

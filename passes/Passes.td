@@ -222,11 +222,16 @@ def FoldConstants : Pass<"exec-fold-constants", "::mlir::ModuleOp"> {
   }];
 }
 
-def SkipPadding : Pass<"exec-skip-padding", "::mlir::ModuleOp"> {
-  let summary = "Marks the convolutions that need not multiply their padding";
+def ExamineWeights : Pass<"exec-examine-weights", "::mlir::ModuleOp"> {
+  let summary = "Marks the products whose weights allow a shorter way";
   let description = [{
-    Zero times an infinity is NaN, so that takes weights which are constants,
-    and all finite, in every launch of the kernel.
+    The weights must be constants, in every launch of the kernel.
+
+    | mark | the weights are | so |
+    |---|---|---|
+    | `nn.skips_padding` | finite | zeros of padding need not be multiplied |
+    | `nn.no_tiny_weights` | bfloat16, and 0 or at least 2^-56 in magnitude | an instruction that flushes needs a check of the other factor only |
+    | `nn.small_pairs` | bytes, in pairs whose sums are at most 128 in magnitude | a pair's products with unsigned bytes cannot saturate 16 bits |
   }];
 }
 
