@@ -38,7 +38,9 @@ def compare(model: Model, args: argparse.Namespace, scratch: Path) -> Iterator[r
     expected = Reference(model.path)(model.inputs())
     work = roofline.measure_work(model)
     entries = {peer: Entry(peer, lambda: model.path) for peer in choose_peers(model, args.cpu)}
-    entries["lapidary"] = Entry("lapidary", partial(Libraries(scratch, args.cpu).compile, model))
+    # The level alone would take AVX-VNNI too, where the CPU has it.
+    cpu = f"{AVX2}-plain" if args.cpu == AVX2 else args.cpu
+    entries["lapidary"] = Entry("lapidary", partial(Libraries(scratch, cpu).compile, model))
     results = {threads: report.Result(model, threads, work, {}, {}) for threads in args.threads}
     with Contest() as contest:
         # All numbers of threads share the rounds, or drift would show as a gain from threads.
