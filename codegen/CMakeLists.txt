@@ -25,6 +25,7 @@ lapidary_library(LapidaryCpu
     cpu/Borders.cpp
     cpu/CpuBackend.cpp
     cpu/Emitter.cpp
+    cpu/Excess.cpp
     cpu/Instructions.cpp
     cpu/Jit.cpp
     cpu/Kernels.cpp
@@ -40,6 +41,7 @@ lapidary_library(LapidaryCpu
     cpu/RowLoops.cpp
     cpu/Schedules.cpp
     cpu/Tile.cpp
+    cpu/UnitProduct.cpp
     cpu/WindowLoops.cpp
   LINKS LapidaryCodegen
   PRECOMPILED_BY LapidaryCodegen)

@@ -12,6 +12,8 @@ constexpr char machineText[] = {
 #embed "Machine.mlir"
     , 0};
 
+constexpr StringLiteral amxName = "x86-64-v4-amx";
+
 using Features = llvm::StringMap<bool>;
 
 /// LLVM's list for a CPU leaves out some features that others imply.
@@ -50,7 +52,7 @@ static bool hasRows(VariantAttr variant, const Features &features) {
 }
 
 std::string Backend::getVariantName(int64_t level, int64_t extensions) const {
-  constexpr std::array names = {"-plain", "-vnni", "-bf16"};
+  constexpr std::array names = {"-plain", "-vnni", "-bf16", "-amx"};
   return getLevelName(level) + (level < 3 ? "" : names[extensions]);
 }
 
@@ -74,8 +76,6 @@ bool Backend::runsHere(const Variant &variant) const {
 
 /// Keeps the variants that `--cpu name` asks for.
 static llvm::Error selectCpu(MachineChoice &choice, StringRef name) {
-  if (name == "portable")
-    return llvm::Error::success();
   if (VariantAttr last = findNamed(choice.whole, name)) {
     choice.variants.erase(llvm::find(choice.variants, last) + 1,
                           choice.variants.end());
@@ -84,6 +84,10 @@ static llvm::Error selectCpu(MachineChoice &choice, StringRef name) {
     });
     return llvm::Error::success();
   }
+  // Its code has run only under emulation.
+  llvm::erase(choice.variants, choice.whole.findVariant(amxName));
+  if (name == "portable")
+    return llvm::Error::success();
   VariantAttr level;
   // What a CPU that is named lacks is not worth compiling for.
   Features named;
@@ -143,6 +147,9 @@ Backend::describe(MLIRContext &context, const TargetOptions &options) const {
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
   MachineChoice choice(readMachine(context, machineText));
+  if (options.system != System::Linux && options.cpu == amxName)
+    return llvm::createStringError("--cpu " + amxName +
+                                   " is only for --os linux");
   if (options.system == System::Windows)
     choice.triple = "x86_64-w64-windows-gnu";
   if (llvm::Error error = selectCpu(choice, options.cpu))

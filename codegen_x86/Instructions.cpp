@@ -33,17 +33,16 @@ static Scalar emitPmaddwd(Scalar sums, Scalar lhs, Scalar rhs) {
          multiplyPairs(a >> 8, w >> 8);
 }
 
-static Scalar emitPmaddubsw(Scalar sums, Scalar lhs, Scalar rhs) {
-  ImplicitLocOpBuilder &b = sums.getBuilder();
-  int64_t bits = countBits(sums);
+/// The sums of the products of neighbouring bytes, as int16s that saturate.
+static Scalar multiplyBytes(Scalar lhs, Scalar rhs) {
+  ImplicitLocOpBuilder &b = lhs.getBuilder();
+  int64_t bits = countBits(lhs);
   StringRef name = bits == 128   ? "llvm.x86.ssse3.pmadd.ub.sw.128"
                    : bits == 256 ? "llvm.x86.avx2.pmadd.ub.sw"
                                  : "llvm.x86.avx512.pmaddubs.w.512";
-  Scalar pairs = reinterpret(sums, b.getI16Type());
-  Scalar products = callIntrinsic(
-      name, pairs.getValue().getType(),
+  return callIntrinsic(
+      name, VectorType::get(bits / 16, b.getI16Type()),
       {reinterpret(lhs, b.getI8Type()), reinterpret(rhs, b.getI8Type())});
-  return reinterpret(pairs + products, b.getI32Type());
 }
 
 Scalar Backend::widenSums(Scalar pairs) const {
@@ -65,7 +64,11 @@ Scalar Backend::emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                          {sums, reinterpret(lhs, b.getBF16Type()),
                           reinterpret(rhs, b.getBF16Type())});
   if (dot.getName() == "pmaddubsw")
-    return emitPmaddubsw(sums, lhs, rhs);
+    return reinterpret(reinterpret(sums, b.getI16Type()) +
+                           multiplyBytes(lhs, rhs),
+                       b.getI32Type());
+  if (dot.getName() == "pmaddubsw7")
+    return sums + widenSums(multiplyBytes(lhs, rhs));
   return callIntrinsic("llvm.x86.avx512." + dot.getName() + "." +
                            Twine(countBits(sums)),
                        sums.getValue().getType(), {sums, lhs, rhs});

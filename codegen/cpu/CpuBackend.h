@@ -8,6 +8,8 @@
 
 namespace lapidary::cpu {
 
+class MatrixUnit;
+
 /// A back end for any processor with vector registers. A target adds its
 /// description, and the code of the rows in its table.
 class CpuBackend : public Backend {
@@ -42,6 +44,9 @@ public:
   virtual Scalar widenSums(Scalar pairs) const {
     return ((pairs << 16) >> 16) + (pairs >> 16);
   }
+
+  /// For the rows whose sums are more than a vector, if it has any.
+  virtual const MatrixUnit *getMatrixUnit() const { return nullptr; }
 
   /// What measures the best of `variants` that has `level` and runs here. It is
   /// null if this machine is of another architecture.

@@ -58,18 +58,42 @@ size_t countVectors(Emitter &e, ArrayRef<Point> points) {
          });
 }
 
-Value accumulateVector(Emitter &e, const DotUse &use, Point &point, Value sum) {
+Values forEachStep(Emitter &e, ArrayRef<Expr> loops, const Expr &begin,
+                   const Expr &count, ValueRange initial,
+                   function_ref<Values(const Index &, ValueRange)> body) {
+  if (loops.empty())
+    return body({}, initial);
+  ArrayRef<Expr> inside = loops.drop_front();
+  return e.loop(begin, begin + count, loops.front(), initial,
+                [&](const Expr &outer, ValueRange before) {
+                  return forEachStep(
+                      e, inside, 0, inside.empty() ? 1 : inside.front(), before,
+                      [&](const Index &inner, ValueRange carried) {
+                        return body(join({outer, inner}), carried);
+                      });
+                });
+}
+
+LLVM::LoadOp loadColumns(Emitter &e, const DotUse &use, Point &point) {
+  Type word = e.getI32Type();
+  return e
+      .loadBytes(use.rhs,
+                 point.lanes == 1 ? word : VectorType::get(point.lanes, word),
+                 point, getLastLoop(e, use))
+      .getDefiningOp<LLVM::LoadOp>();
+}
+
+Value accumulateVector(Emitter &e, const DotUse &use, Point &point,
+                       Value columns, Value sum) {
   // The instructions take only whole vectors.
   auto whole = [&](Value value) {
     return resize(e, value, use.row.getColumns());
   };
   Type word = e.getI32Type();
-  Type words = point.lanes == 1 ? word : VectorType::get(point.lanes, word);
-  Value rhs = e.loadBytes(use.rhs, words, point, getLastLoop(e, use));
   Value lhs = e.cpu.backend.broadcastFactor(
       {e, e.loadBytes(use.lhs, word, point, getLastLoop(e, use))},
       use.row.getColumns());
-  std::array operands = {whole(sum), whole(lhs), whole(rhs)};
+  std::array operands = {whole(sum), whole(lhs), whole(columns)};
   return resize(
       e, e.cpu.backend.emitDot(use.row, operands[0], operands[1], operands[2]),
       point.lanes);

@@ -20,8 +20,26 @@ unsigned getLastLoop(Emitter &e, const DotUse &use);
 /// How many vectors a row has, of a tile whose `points` lie row by row.
 size_t countVectors(Emitter &e, ArrayRef<Point> points);
 
-/// Adds the step at `point` to `sum`, by an instruction that takes one row.
-Value accumulateVector(Emitter &e, const DotUse &use, Point &point, Value sum);
+/// Calls `body` for each index of `loops`, the first of which runs only for
+/// `count` from `begin` on.
+CodeBuilder::Values
+forEachStep(Emitter &e, ArrayRef<Expr> loops, const Expr &begin,
+            const Expr &count, ValueRange initial,
+            function_ref<CodeBuilder::Values(const Index &, ValueRange)> body);
+
+/// A word for each column, in the step at `point`.
+LLVM::LoadOp loadColumns(Emitter &e, const DotUse &use, Point &point);
+
+/// Adds the step at `point`, which has the words `columns`, to `sum`, by an
+/// instruction that takes one row.
+Value accumulateVector(Emitter &e, const DotUse &use, Point &point,
+                       Value columns, Value sum);
+
+/// The steps in which a vector of columns has an excess, as int32.
+struct ExcessList {
+  Value steps;
+  Expr length;
+};
 
 /// A slice of a tile's columns in scratch memory. Each step has a vector for
 /// each instruction: the whole depth of one column, and then of the next.
@@ -35,6 +53,8 @@ struct PackedColumns {
   Value doubtful;
   /// For the plain row: the factor whose values these are.
   Value factor;
+  /// For small pairs: a list for each vector.
+  SmallVector<ExcessList, 4> excess;
 };
 
 /// Copies `count` of the outermost steps, from `begin` on, of the columns of

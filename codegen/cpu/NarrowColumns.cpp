@@ -53,12 +53,12 @@ static Scalar unpackCodes(Emitter &e, const DotUse &use, const Point &point) {
 }
 
 /// Calls `body` with `taps` and each index of `loops` after them.
-static void forEachStep(Emitter &e, const Index &taps, ArrayRef<Expr> loops,
+static void unrollSteps(Emitter &e, const Index &taps, ArrayRef<Expr> loops,
                         function_ref<void(const Index &)> body) {
   if (loops.empty())
     return body(taps);
   auto visit = [&](const Expr &tap) {
-    forEachStep(e, join({taps, tap}), loops.drop_front(), body);
+    unrollSteps(e, join({taps, tap}), loops.drop_front(), body);
   };
   if (product(loops).getConstant().value_or(INT64_MAX) > longestRun)
     return e.loop(loops.front(), visit);
@@ -90,7 +90,7 @@ PackedColumns widenColumns(Emitter &e, const ProductForm &form,
     }
   };
   e.loop(begin, begin + count, steps.front(),
-         [&](const Expr &outer) { forEachStep(e, {outer}, inside, widen); });
+         [&](const Expr &outer) { unrollSteps(e, {outer}, inside, widen); });
   return columns;
 }
 

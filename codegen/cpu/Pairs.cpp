@@ -1,12 +1,16 @@
 #include "codegen/cpu/Pairs.h"
 
 #include "codegen/cpu/Instructions.h"
+#include "dialects/nn/Demand.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace lapidary::cpu {
 
 using Values = CodeBuilder::Values;
+
+// Of bfloat16.
+constexpr int64_t bias = 127, fractionBits = 7;
 
 /// Calls `body` for vectors of `width` steps that cover `count` innermost steps
 /// from `begin` on, with the first step and each row's elements. A last vector
@@ -62,16 +66,6 @@ WidenedRows widenRows(Emitter &e, const DotUse &use, ArrayRef<Point> points,
   return widened;
 }
 
-/// A word for each column at `point`.
-static LLVM::LoadOp loadColumns(Emitter &e, const DotUse &use, Point &point) {
-  Type word = e.getI32Type();
-  return e
-      .loadBytes(use.rhs,
-                 point.lanes == 1 ? word : VectorType::get(point.lanes, word),
-                 point, getLastLoop(e, use))
-      .getDefiningOp<LLVM::LoadOp>();
-}
-
 Values accumulatePairs(Emitter &e, const DotUse &use, const WidenedRows *rows,
                        MutableArrayRef<Point> points, ValueRange sums) {
   size_t vectors = countVectors(e, points);
@@ -103,9 +97,13 @@ Values accumulatePairs(Emitter &e, const DotUse &use, const WidenedRows *rows,
   return next;
 }
 
-/// Gives `least` the magnitudes of `vectors` of int16, if they are less. They
-/// are shifted to the top, less 1, so that 0 is the largest.
-static Values keepLeast(Emitter &e, ValueRange vectors, ValueRange least) {
+// A magnitude is kept shifted to the top, less 1, so that 0 is the largest.
+
+Values startLeast(Emitter &e, int64_t lanes) {
+  return {resize(e, Scalar::integer(e, e.getI16Type(), -1), lanes)};
+}
+
+Values keepLeast(Emitter &e, ValueRange vectors, ValueRange least) {
   auto order = [&](Value vector) {
     return (Scalar(e, vector, /*isUnsigned=*/true) << 1) - 1;
   };
@@ -115,35 +113,12 @@ static Values keepLeast(Emitter &e, ValueRange vectors, ValueRange least) {
   return {min(own, own.with(least.front()))};
 }
 
-/// The exponent of the least of all that `scan` gives `keepLeast`, in vectors
-/// of `lanes`. That of a power of two is one too low.
-static Scalar scanExponents(Emitter &e, int64_t lanes,
-                            function_ref<Values(ValueRange)> scan) {
-  Values least =
-      scan(resize(e, Scalar::integer(e, e.getI16Type(), -1), lanes).getValue());
+/// That of a power of two is one too low.
+static Scalar getExponent(Emitter &e, ValueRange least) {
   Scalar joined(
       e, vector::ReductionOp::create(e, vector::CombiningKind::MINUI, least[0]),
       /*isUnsigned=*/true);
   return (joined >> 8).to(e.getI32Type());
-}
-
-/// Calls `body` for each index of `loops`, the first of which runs only for
-/// `count` from `begin` on.
-static Values
-forEachStep(Emitter &e, ArrayRef<Expr> loops, const Expr &begin,
-            const Expr &count, ValueRange initial,
-            function_ref<Values(const Index &, ValueRange)> body) {
-  if (loops.empty())
-    return body({}, initial);
-  ArrayRef<Expr> inside = loops.drop_front();
-  return e.loop(begin, begin + count, loops.front(), initial,
-                [&](const Expr &outer, ValueRange before) {
-                  return forEachStep(
-                      e, inside, 0, inside.empty() ? 1 : inside.front(), before,
-                      [&](const Index &inner, ValueRange carried) {
-                        return body(join({outer, inner}), carried);
-                      });
-                });
 }
 
 Value findLeastExponent(Emitter &e, const DotUse &use, ArrayRef<Point> row,
@@ -158,13 +133,16 @@ Value findLeastExponent(Emitter &e, const DotUse &use, ArrayRef<Point> row,
     }
     return keepLeast(e, vectors, least);
   };
-  return scanExponents(e, 2 * lanes, [&](ValueRange initial) {
-    return forEachStep(e, use.steps, begin, count, initial, scanStep);
-  });
+  return getExponent(e, forEachStep(e, use.steps, begin, count,
+                                    startLeast(e, 2 * lanes), scanStep));
 }
 
-Scalar mayFlush(Emitter &e, const DotUse &use, ArrayRef<Point> points,
-                const Expr &begin, const Expr &count, Value ofColumns) {
+Value getUsualExponent(Emitter &e) {
+  return Scalar::integer(e, e.getI32Type(), bias + nn::leastUsualExponent);
+}
+
+Values findLeastOfRows(Emitter &e, const DotUse &use, ArrayRef<Point> points,
+                       const Expr &begin, const Expr &count) {
   ArrayRef<Expr> outer = ArrayRef(use.steps).drop_back();
   int64_t width =
       std::min(e.cpu.getLanes(e.getI32Type()), use.steps.back().getOffset());
@@ -179,15 +157,16 @@ Scalar mayFlush(Emitter &e, const DotUse &use, ArrayRef<Point> points,
                            return keepLeast(e, rows, least);
                          });
   };
-  Scalar ofRows = scanExponents(e, 2 * width, [&](ValueRange initial) {
-    return forEachStep(e, outer, begin, count, initial, scanRun);
-  });
+  return forEachStep(e, outer, begin, count, startLeast(e, 2 * width), scanRun);
+}
+
+Expr mayFlush(Emitter &e, ValueRange leastOfRows, Value ofColumns) {
+  Scalar ofRows = getExponent(e, leastOfRows), other = ofRows.with(ofColumns);
   // Each product is a multiple of that of the least factors' last places, and
   // so is each sum, however it is rounded. That number must be normal.
-  constexpr int64_t bias = 127, fractionBits = 7;
-  Scalar other = ofRows.with(ofColumns);
-  return (min(ofRows, other) == 0) |
-         (ofRows + other < 2 * (bias + fractionBits) + 1 - bias);
+  Scalar isTiny = (min(ofRows, other) == 0) |
+                  (ofRows + other < 2 * (bias + fractionBits) + 1 - bias);
+  return e.bind(isTiny.to(e.getI64Type()), 2);
 }
 
 } // namespace lapidary::cpu

@@ -32,10 +32,23 @@ CodeBuilder::Values accumulatePairs(Emitter &e, const DotUse &use,
 Value findLeastExponent(Emitter &e, const DotUse &use, ArrayRef<Point> row,
                         const Expr &begin, const Expr &count);
 
-/// Whether a factor, a product or a sum of the tile at `points` may be
-/// subnormal in those steps, given the columns' least exponent.
-Scalar mayFlush(Emitter &e, const DotUse &use, ArrayRef<Point> points,
-                const Expr &begin, const Expr &count, Value ofColumns);
+/// What stands for that where the `dot` is known to have no tiny weights.
+Value getUsualExponent(Emitter &e);
+
+/// These keep the least magnitudes but 0 of `vectors`, which have the bits of
+/// so many `lanes` of bfloat16.
+CodeBuilder::Values startLeast(Emitter &e, int64_t lanes);
+CodeBuilder::Values keepLeast(Emitter &e, ValueRange vectors, ValueRange least);
+
+/// The same of the rows of the tile at `points`, in `count` of the outermost
+/// steps from `begin` on.
+CodeBuilder::Values findLeastOfRows(Emitter &e, const DotUse &use,
+                                    ArrayRef<Point> points, const Expr &begin,
+                                    const Expr &count);
+
+/// 1 if a factor, a product or a sum may be subnormal, given the columns' least
+/// exponent; else 0.
+Expr mayFlush(Emitter &e, ValueRange leastOfRows, Value ofColumns);
 
 } // namespace lapidary::cpu
 

@@ -1,6 +1,8 @@
 #include "codegen/cpu/ProductForm.h"
 
 #include "codegen/FormulaEmitter.h"
+#include "codegen/LongSum.h"
+#include "dialects/nn/Demand.h"
 #include "dialects/nn/Factor.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Precision.h"
@@ -79,7 +81,6 @@ static std::optional<DotUse> matchGroups(const ProductForm &form,
   }
   if (!readsRun(use.lhs, run, group, column) || nn::usesLoop(use.lhs, column))
     return std::nullopt;
-  use.isPacked = use.isMatrix();
   return use;
 }
 
@@ -94,20 +95,48 @@ static target::DotAttr getPairRow(target::VariantAttr variant) {
       llvm::divideCeilSigned(plain.getUnroll(), 2), /*flushes=*/false);
 }
 
+/// A matrix unit reads the lines of a panel as one run. It checks only the
+/// rows, and keeps each sum in one accumulator.
+static bool suitsUnit(const ProductForm &form, const DotUse &use) {
+  nn::LoadOp rhs = use.rhs;
+  ArrayRef<Expr> loops = form.dot.getExtents();
+  int64_t steps = product(use.steps).getConstant().value_or(0);
+  for (size_t loop : llvm::seq(use.steps.size()))
+    if (rhs.getIndices()[0].getStride(form.kernel.getExtents().size() + loop) !=
+        product(loops.drop_front(loop + 1)) * use.row.getColumns())
+      return false;
+  // An instruction sums each half of its pairs apart, and then adds the two.
+  return steps > 0 && form.columns != 0 &&
+         (!use.isGuarded || (form.dot->hasAttr(nn::noTinyWeightsAttrName) &&
+                             use.getStride() + 1 + steps <= mostRoundings));
+}
+
 /// The factors must have the row's types.
 static std::optional<DotUse> matchInstruction(const ProductForm &form,
                                               target::DotAttr row,
                                               target::VariantAttr variant) {
-  if (!hasTypes(form.dot, row.getLhs(), row.getRhs(), row.getSum()))
+  bool takesSmallPairs = DotUse{row}.takesSmallPairs();
+  Type rhs = takesSmallPairs ? Builder(form.dot).getI8Type() : row.getRhs();
+  if (!hasTypes(form.dot, row.getLhs(), rhs, row.getSum()))
     return std::nullopt;
-  std::optional<DotUse> use =
-      matchGroups(form, row, variant.getLanes(row.getSum()));
-  if (!use || !row.getFlushes() || form.dot->hasAttr(nn::approximateAttrName))
-    return use;
-  use->isGuarded = true;
-  if (use->isMatrix())
+  int64_t lanes = variant.getLanes(row.getSum());
+  std::optional<DotUse> use = matchGroups(form, row, lanes);
+  if (!use)
+    return std::nullopt;
+  use->isInUnit = row.getRows() > 1 && row.getRows() * row.getColumns() > lanes;
+  use->isGuarded =
+      row.getFlushes() && !form.dot->hasAttr(nn::approximateAttrName);
+  use->isPacked =
+      use->isMatrix() ||
+      (takesSmallPairs && !form.dot->hasAttr(nn::smallPairsAttrName));
+  if (use->isInUnit)
+    return suitsUnit(form, *use) ? use : std::nullopt;
+  if (use->splitsExcess() && use->steps.empty())
+    return std::nullopt;
+  if (!use->isGuarded || use->isMatrix())
     return use;
   use->fallback = getPairRow(variant);
+  use->checksColumns = !form.dot->hasAttr(nn::noTinyWeightsAttrName);
   return use->widensRows() ? use : std::nullopt;
 }
 
@@ -226,6 +255,14 @@ bool ProductForm::isBatch(unsigned loop) const {
   return nn::usesLoop(columnOperand, loop);
 }
 
+Index ProductForm::merge(ArrayRef<Expr> batch, ArrayRef<Expr> within) const {
+  Index index;
+  const Expr *nextRow = within.begin(), *nextBatch = batch.begin();
+  for (size_t loop = 0; loop + 1 < kernel.getExtents().size(); ++loop)
+    index.push_back(isBatch(loop) ? *nextBatch++ : *nextRow++);
+  return index;
+}
+
 int64_t ProductForm::getStepBytes(const DotUse &use) const {
   if (use.block)
     return getPackedBytes(use) * use.block->weights.bits / 8;
@@ -236,7 +273,7 @@ int64_t ProductForm::getStepBytes(const DotUse &use) const {
 int64_t ProductForm::getPackedBytes(const DotUse &use) const {
   if (use.block)
     return use.block->countSteps() * use.row.getDepth();
-  return use.isMatrix() ? getStepBytes(use) : getStorageSize(dot.getType());
+  return use.row.isPlain() ? getStorageSize(dot.getType()) : getStepBytes(use);
 }
 
 Value ProductForm::getColumnFactor() const {

@@ -22,14 +22,21 @@ struct BlockUse {
 
 /// How one row of the table computes a `dot`.
 struct DotUse {
-  /// Whether an instruction takes several rows.
-  bool isMatrix() const { return row.getRows() > 1; }
+  /// Whether an instruction takes several rows, in vector registers.
+  bool isMatrix() const { return row.getRows() > 1 && !isInUnit; }
   /// Whether the plain row takes columns that lie in pairs. `row` then has a
   /// depth and a group of 2.
   bool splitsPairs() const { return row.isPlain() && row.getGroup() > 1; }
-  /// Whether a task goes over its columns before the tiles do, which takes as
-  /// long as a few rows.
-  bool preparesColumns() const { return isPacked || fallback; }
+  /// Whether a copy of the columns is made small pairs, as the row needs them.
+  bool splitsExcess() const { return isPacked && !block && takesSmallPairs(); }
+  /// A row for weights of 7 bits takes any that are `nn::smallPairsAttrName`.
+  bool takesSmallPairs() const {
+    return !row.isPlain() && row.getRhs().isInteger(7);
+  }
+  /// Whether a task goes over its columns before the tiles do.
+  bool preparesColumns() const { return isPacked || checksColumns; }
+  /// Whether it does not pay for fewer than `fewestPackedRows`.
+  bool needsManyRows() const { return preparesColumns() || isInUnit; }
   /// Whether a tile's rows may go through scratch memory, as floats.
   bool widensRows() const {
     return (splitsPairs() || fallback) && !steps.empty() &&
@@ -51,14 +58,18 @@ struct DotUse {
   nn::LoadOp lhs;
   /// With this, a step is a whole block, and not one instruction.
   std::optional<BlockUse> block;
-  /// Whether tiles take their columns from scratch memory: as matrices, or
-  /// widened once for all rows.
+  /// Whether tiles take their columns from scratch memory: as matrices, as
+  /// small pairs, or widened once for all rows.
   bool isPacked = false;
   /// Whether the row flushes, and the `dot` does not allow that.
   bool isGuarded = false;
   /// For such a row that takes vectors: the one that splits pairs, for tiles
   /// whose factors are too small.
   target::DotAttr fallback;
+  /// Whether that may be so of the columns.
+  bool checksColumns = false;
+  /// Whether the row is a `MatrixUnit`'s.
+  bool isInUnit = false;
 };
 
 /// A kernel seen as a batch of matrix products: a `dot` of a broadcast element
@@ -74,6 +85,8 @@ struct ProductForm {
 
   /// Whether `loop` of the kernel, which is not its last, is a batch.
   bool isBatch(unsigned loop) const;
+  /// The kernel's indices but for the last, from those of each kind of loop.
+  Index merge(ArrayRef<Expr> batch, ArrayRef<Expr> within) const;
   /// The bytes of one column that a step of `use` reads.
   int64_t getStepBytes(const DotUse &use) const;
   /// The same in scratch memory.

@@ -1,7 +1,9 @@
 #include "codegen/cpu/Borders.h"
+#include "codegen/cpu/Excess.h"
 #include "codegen/cpu/Loops.h"
 #include "codegen/cpu/NarrowColumns.h"
 #include "codegen/cpu/Pairs.h"
+#include "codegen/cpu/UnitProduct.h"
 #include "dialects/nn/Formula.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -35,10 +37,8 @@ private:
   using RowEmitter = function_ref<void(
       int64_t, function_ref<Index(const Expr &)>, const Index &)>;
 
-  /// The kernel's indices but for the last, from those of each kind of loop.
-  Index merge(ArrayRef<Expr> batch, ArrayRef<Expr> within) const;
   Index locate(ArrayRef<Expr> batch, const Expr &row) {
-    return merge(batch, delinearize(row, form.rows, e.getExtents()));
+    return form.merge(batch, delinearize(row, form.rows, e.getExtents()));
   }
   /// A tile of a product whose rows only the run can count.
   void emitAnyTile(ArrayRef<Expr> batch, const Expr &tile, RowEmitter emitRows);
@@ -71,7 +71,7 @@ private:
   Expr slices = 1, sliceLength = 1;
   /// The sums of a block of rows, between slices.
   Value partialSums;
-  Value packedColumns, widenedRows;
+  Value packedColumns, excessLists, widenedRows;
   /// Whether the tile that is being emitted runs only among as many as are
   /// typical.
   bool hasUsualTiles = false;
@@ -138,6 +138,10 @@ bool Product::isConsistent() {
                                tilesPerBlock * tileRows * tileColumns)) &&
          (!use.widensRows() || holds("rows", e.getF32Type(),
                                      tileRows * countWidenedFloats(lanes))) &&
+         (!use.splitsExcess() ||
+          holds("excess", e.getI32Type(),
+                sliceLength * product(steps.drop_front()) *
+                    (tileColumns / lanes))) &&
          (!use.isPacked || holds("columns", e.getI8Type(),
                                  sliceLength * product(steps.drop_front()) *
                                      tileColumns * form.getPackedBytes(use)));
@@ -147,14 +151,6 @@ Slice Product::getSlice(const Expr &slice) {
   Expr first = slice * sliceLength;
   return {first, min(sliceLength, steps.front() - first, e.getExtents()),
           sliceLength};
-}
-
-Index Product::merge(ArrayRef<Expr> batch, ArrayRef<Expr> within) const {
-  Index index;
-  const Expr *nextRow = within.begin(), *nextBatch = batch.begin();
-  for (size_t loop = 0; loop + 1 < e.kernel.getExtents().size(); ++loop)
-    index.push_back(form.isBatch(loop) ? *nextBatch++ : *nextRow++);
-  return index;
 }
 
 /// Fetches `bytes` of each panel of the tile whose first column is `column`,
@@ -249,7 +245,7 @@ void Product::emitAnyTile(ArrayRef<Expr> batch, const Expr &tile,
 
   // Rows of one line need no division and no pointer each.
   Index within = e.split(tile * tileRows, form.rows),
-        first = merge(batch, within);
+        first = form.merge(batch, within);
   unsigned loop = first.size() - 1;
   while (form.isBatch(loop))
     --loop;
@@ -278,15 +274,18 @@ void Product::emitRowTiles(ArrayRef<Expr> batch, const Expr &first,
                            const Expr &begin, const Expr &end,
                            const Columns &columns, const Expr &slice) {
   std::optional<PackedColumns> packed;
-  Value leastExponent;
+  Value leastExponent = use.fallback ? getUsualExponent(e) : Value();
   if (use.preparesColumns()) {
     Point start{locate(batch, 0)};
     start.index.emplace_back();
     Points row =
         coverColumns(e, start, columns, e.cpu.getLanes(form.dot.getType()));
     Slice part = getSlice(slice);
-    if (use.fallback)
+    if (use.checksColumns)
       leastExponent = findLeastExponent(e, use, row, part.begin, part.count);
+    else if (use.splitsExcess())
+      packed = splitExcess(e, use, row, part.begin, part.count, part.longest,
+                           packedColumns, excessLists);
     else if (use.isMatrix())
       packed = packColumns(e, use, row, part.begin, part.count, packedColumns);
     else
@@ -348,6 +347,8 @@ void Product::emit() {
     partialSums = e.allocate(stage.findScratch("sums"));
   if (use.isPacked)
     packedColumns = e.allocate(stage.findScratch("columns"));
+  if (use.splitsExcess())
+    excessLists = e.allocate(stage.findScratch("excess"));
   if (use.widensRows())
     widenedRows = e.allocate(stage.findScratch("rows"));
   Shape tasks = form.batches;
@@ -384,6 +385,8 @@ bool emitProduct(Emitter &e, exec::StageOp stage, exec::StageOp packColumns) {
   });
   if (use == form->uses.end())
     return false;
+  if (use->isInUnit)
+    return emitUnitProduct(e, stage, *form, *use);
   // A guard may have fixed the rows.
   Expr rows = product(form->rows);
   auto guards = cast<exec::ScheduleOp>(stage->getParentOp()).getGuards();

@@ -4,6 +4,7 @@
 // for that, the rows go by once for each slice of the depth.
 
 #include "codegen/cpu/Schedules.h"
+#include "codegen/cpu/UnitProduct.h"
 #include "dialects/nn/Storage.h"
 
 namespace lapidary::cpu {
@@ -166,8 +167,13 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
   if (use.widensRows())
     allocate("rows", tileRows * countWidenedFloats(lanes), b.getF32Type());
   if (use.isPacked) {
+    size_t others = scratch.size();
     allocate("columns", countSliceBytes(), b.getI8Type());
-    addStage(exec::StageKind::PackColumns, scratch.back());
+    if (use.splitsExcess())
+      allocate("excess", floorDiv(countSliceBytes(), lanes * stepBytes),
+               b.getI32Type());
+    addStage(exec::StageKind::PackColumns,
+             ArrayRef(scratch).drop_front(others));
   }
   exec::StageOp stage = addStage(exec::StageKind::Product, scratch);
   constexpr int64_t smallestPrefetched = 64 << 10;
@@ -181,11 +187,17 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
 
 void scheduleProduct(ImplicitLocOpBuilder &b, const ProductForm &form,
                      const Expr &rows, int64_t streams, const Cpu &cpu) {
-  // A narrower tile needs less of the stack.
-  for (const DotUse &use : form.uses)
+  for (const DotUse &use : form.uses) {
+    if (use.isInUnit) {
+      if (!isAtMost(rows, fewestPackedRows - 1))
+        return scheduleUnitProduct(b, form, use);
+      continue;
+    }
+    // A narrower tile needs less of the stack.
     for (auto tiles = use.row.getTiles(); !tiles.empty(); tiles.consume_front())
       if (Plan plan(form, use, rows, streams, tiles, cpu); !plan.isUnfit())
         return plan.build(b);
+  }
   llvm_unreachable("what suits a row for matrices suits one for vectors");
 }
 

@@ -1,6 +1,7 @@
 #include "codegen/cpu/Reductions.h"
 
 #include "codegen/LongSum.h"
+#include "codegen/cpu/Excess.h"
 #include "codegen/cpu/NarrowColumns.h"
 #include "codegen/cpu/Pairs.h"
 #include "dialects/nn/Demand.h"
@@ -110,7 +111,8 @@ Value ReductionNest::accumulateOne(Point &inner, Value sum) {
       }))
     return sum;
   if (usesInstruction(options))
-    return accumulateVector(e, *options.use, inner, sum);
+    return accumulateVector(e, *options.use, inner,
+                            loadColumns(e, *options.use, inner), sum);
   for (Value factor : options.use ? reduce.getYielded() : ValueRange())
     if (Scalar value = e.get(factor, inner);
         !isa<VectorType>(value.getValue().getType()))
@@ -158,6 +160,9 @@ Values ReductionNest::run(const Index &taps, const Index &assumed,
     if (options.use && options.use->splitsPairs())
       return accumulatePairs(e, *options.use, widened ? &*widened : nullptr,
                              inner, sums);
+    if (options.use && options.use->splitsExcess())
+      return accumulateSmallPairs(e, *options.use, *options.packed, taps, inner,
+                                  sums);
     if (options.use && options.use->block)
       sumBlock(e, *options.use, options.packed, taps, inner);
     else if (options.packed)
@@ -305,10 +310,9 @@ static Values multiplyUnlessTiny(Emitter &e, nn::ReduceOp reduce,
     copy.assumed = options.assumed;
     sums.push_back(e.splat(e.getIdentity(reduce), point));
   }
-  Expr isTiny = e.bind(mayFlush(e, *options.use, known, slice.begin,
-                                slice.count, options.leastExponent)
-                           .to(e.getI64Type()),
-                       2);
+  Expr isTiny = mayFlush(
+      e, findLeastOfRows(e, *options.use, known, slice.begin, slice.count),
+      options.leastExponent);
   sums = e.when(-isTiny, sums,
                 [&] { return runNest(e, reduce, points, options); });
   DotUse use = *options.use;
@@ -330,6 +334,9 @@ void emitReductions(Emitter &e, nn::ReduceOp reduce,
                 : options.leastExponent
                     ? multiplyUnlessTiny(e, reduce, points, options)
                     : runNest(e, reduce, points, options);
+  if (options.use && options.use->splitsExcess())
+    sums = addExcess(e, *options.use, *options.packed, points, options.assumed,
+                     sums);
   if (options.slice)
     sums = addToSlices(e, reduce, *options.slice, sums);
   for (auto [point, sum] : llvm::zip_equal(points, sums))

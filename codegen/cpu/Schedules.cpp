@@ -251,13 +251,13 @@ SmallVector<exec::ScheduleOp, 1> chooseSchedules(ImplicitLocOpBuilder &b,
     // One row, as in decoding, is bound by memory, and wants a tile of its own.
     Expr rows = product(form->rows);
     bool isFixed = rows.getConstant().has_value();
-    bool hasFew = !isFixed && form->uses.front().preparesColumns() &&
+    bool hasFew = !isFixed && form->uses.front().needsManyRows() &&
                   !form->uses.front().isMatrix();
     addProduct(isFixed ? Index()
                        : Index{rows - (hasFew ? fewestPackedRows : 2)},
                rows);
     if (hasFew) {
-      llvm::erase_if(form->uses, std::mem_fn(&DotUse::preparesColumns));
+      llvm::erase_if(form->uses, std::mem_fn(&DotUse::needsManyRows));
       addProduct({rows - 2, fewestPackedRows - 1 - rows}, rows);
     }
     if (!isFixed && mayBeOne(kernel, rows))

@@ -149,9 +149,12 @@ LogicalResult VariantAttr::verify(ErrorSink emitError, StringRef name, int64_t,
     return emitError() << "'" << name
                        << "' must have one row with no types, but has "
                        << plain;
+  // A row whose sums are more than a vector has registers of its own.
   for (DotAttr dot : dots)
     for (Tile tile : dot.getTiles())
-      if (tile.rows * tile.vectors > registers)
+      if ((dot.getRows() == 1 ||
+           dot.getRows() * dot.getColumns() * 32 <= vector_bits) &&
+          tile.rows * tile.vectors > registers)
         return emitError() << "a tile of " << tile.rows << " x " << tile.vectors
                            << " does not fit the " << registers
                            << " registers of '" << name << "'";

@@ -30,6 +30,10 @@ const char *nameCpuExtensions(int32_t level, int32_t extensions);
 /// level's extensions.
 bool cpuHasExtensions(int32_t level, int32_t count);
 
+/// Whether code with so many extensions uses registers that the system must
+/// first be asked for.
+bool needsTileRegisters(int32_t extensions);
+
 /// Whether a core reads memory faster in one stream than in several.
 bool cpuPrefersOneStream(void);
 

@@ -28,7 +28,8 @@ pickVariant(const lapidary_model *model, const Options *options, Error *error) {
     bool isAllowed = level == options->highestLevel
                          ? extensions <= options->mostExtensions
                          : level < options->highestLevel;
-    if (isAllowed && level <= machine && cpuHasExtensions(level, extensions))
+    if (isAllowed && level <= machine && cpuHasExtensions(level, extensions) &&
+        (!needsTileRegisters(extensions) || osEnableTileRegisters()))
       return &model->variants[i];
   }
   int32_t needed = (int32_t)model->variants[0].level;

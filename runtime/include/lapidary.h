@@ -150,7 +150,7 @@ int32_t lapidary_find_output(const lapidary_model *model, const char *name,
 ///   cpu=LEVEL       use no code above this level: x86-64-v2, x86-64-v3 or
 ///                   x86-64-v4; on AArch64, neon, dotprod, i8mm or bf16. To
 ///                   bound a level's extensions too, add -plain or -vnni to
-///                   x86-64-v3 or x86-64-v4, or -bf16 to x86-64-v4
+///                   x86-64-v3 or x86-64-v4, or -bf16 or -amx to x86-64-v4
 ///   seed=N          for random ops that have none of their own; by default 0
 ///   profile=1       time each step, for lapidary_get_step_profile()
 ///   weights=PATH    the file of --weights external; by default NAME.weights

@@ -66,6 +66,9 @@ void osWakeAll(atomic_uint *word);
 void *osLoadLibrary(const char *name, Error *error);
 void *osFindFunction(void *library, const char *name);
 
+/// Asks the system to let all threads use AMX's registers, for good.
+bool osEnableTileRegisters(void);
+
 // Files. Paths are UTF-8 on Windows.
 
 #ifdef _WIN32

@@ -45,14 +45,16 @@ def build_guard(folder):
     return folder / "guard.so"
 
 
-def run(guard, library, series, sessions):
+def run(guard, library, series, sessions, environment=None):
     """Returns, for each dict of options in `sessions`, the outputs of each run in `series`."""
     child = subprocess.run(
         [sys.executable, "-m", "support.guarded"],
         input=pickle.dumps((library, series, sessions)),
         capture_output=True,
         timeout=600,
-        env=os.environ | {"LD_PRELOAD": str(guard), "PYTHONPATH": str(Path(__file__).parents[1])},
+        env=os.environ
+        | (environment or {})
+        | {"LD_PRELOAD": str(guard), "PYTHONPATH": str(Path(__file__).parents[1])},
     )
     if child.returncode != 0:
         raise LapidaryError(child.returncode, child.stderr.decode(errors="replace")[-2000:])

@@ -35,4 +35,9 @@ bool cpuHasExtensions(int32_t level, int32_t count) {
   return count == 0;
 }
 
+bool needsTileRegisters(int32_t extensions) {
+  (void)extensions;
+  return false;
+}
+
 bool cpuPrefersOneStream(void) { return false; }

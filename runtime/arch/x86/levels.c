@@ -1,5 +1,5 @@
 // The levels of the x86-64 psABI. Level 3 has the extension AVX-VNNI, and level
-// 4 has AVX512-VNNI and then AVX512-BF16.
+// 4 has AVX512-VNNI, AVX512-BF16 and AMX.
 
 #include "runtime/arch/levels.h"
 
@@ -9,7 +9,7 @@
 const int32_t lowestCpuLevel = 2;
 const char cpuLevelChoices[] =
     "x86-64-v2, x86-64-v3 or x86-64-v4; the last two may end in -plain or "
-    "-vnni, and the last in -bf16";
+    "-vnni, and the last in -bf16 or -amx";
 
 const char *nameCpuLevel(int32_t level) {
   static const char names[HighestCpuLevel][10] = {"x86-64-v1", "x86-64-v2",
@@ -63,22 +63,27 @@ int32_t cpuLevel(void) {
   return level;
 }
 
-enum { Vnni = 1, Bf16 };
+enum { Vnni = 1, Bf16, Amx };
 
 const char *nameCpuExtensions(int32_t level, int32_t extensions) {
-  static const char names[][7] = {"-plain", "-vnni", "-bf16"};
-  return level >= 3 && extensions <= (level == 3 ? Vnni : Bf16)
+  static const char names[][7] = {"-plain", "-vnni", "-bf16", "-amx"};
+  return level >= 3 && extensions <= (level == 3 ? Vnni : Amx)
              ? names[extensions]
              : NULL;
 }
 
 bool cpuHasExtensions(int32_t level, int32_t count) {
-  uint32_t first = 0, second = 0, unused;
-  __get_cpuid_count(7, 0, &unused, &unused, &first, &unused);
+  uint32_t first = 0, second = 0, tiles = 0, unused;
+  __get_cpuid_count(7, 0, &unused, &unused, &first, &tiles);
   __get_cpuid_count(7, 1, &second, &unused, &unused, &unused);
+  uint32_t amx = bit_AMXTILE | bit_AMXINT8 | bit_AMXBF16;
   bool hasVnni = level == 4 ? first & bit_AVX512VNNI : second & bit_AVXVNNI;
-  return (count < Vnni || hasVnni) && (count < Bf16 || second & bit_AVX512BF16);
+  return (count < Vnni || hasVnni) &&
+         (count < Bf16 || second & bit_AVX512BF16) &&
+         (count < Amx || (tiles & amx) == amx);
 }
+
+bool needsTileRegisters(int32_t extensions) { return extensions >= Amx; }
 
 bool cpuPrefersOneStream(void) {
   uint32_t vendor = 0, unused;

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import harness
+from support import harness, variants
 from support.cases import Const, Input, check, graph, node
 from support.numerics import Tolerance
 from support.targets import Cpu
@@ -76,6 +76,27 @@ def test_each_level(check_everywhere):
 @pytest.mark.parametrize("cpu", WITHOUT_VNNI, ids=str)
 def test_without_vnni(cpu):
     check(products(), cpu)
+
+
+def large_pairs(rows):
+    """Pairs of weights up to the largest that cannot saturate; a few beyond; and most beyond."""
+    a, small = codes(U8, rows, 840), codes(I8, 840, 21) // 2
+    small[:4] = np.array([127, 1, -128, 0], I8)[:, None]
+    one, few = small.copy(), small.copy()
+    one[-2:, -1] = 127, 2
+    few[::97, ::5], few[1::97, ::5] = -128, -1
+    a[:, -2:] = a[:, ::97] = a[:, 1::97] = 255
+    for b in small, one, few:
+        # A kernel that two products share would rely on neither's weights.
+        b = b[:, 1:] if b is small else b
+        yield node("MatMulInteger", [Input(a, (0,)), Const(b)], centred(a, 0) @ centred(b, 0))
+    x, w = codes(U8, 1, 72, rows, 3), codes(I8, 19, 72, 3, 3)
+    expected = convolve(centred(x, 0), centred(w, 0), stride=1, pad=1, groups=1)
+    yield node("ConvInteger", [Input(x, (2,)), Const(w)], expected, pads=[1] * 4)
+
+
+def test_no_pair_saturates(guard):
+    variants.check([list(large_pairs(rows)) for rows in (31, 1, 4)], guard)
 
 
 def test_dequantized_operands_are_summed_exactly(back_end):
