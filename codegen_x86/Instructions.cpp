@@ -23,6 +23,15 @@ static Scalar multiplyPairs(Scalar lhs, Scalar rhs) {
       {lhs, rhs});
 }
 
+/// Over unrolled steps, LLVM would add a sum's terms to each other first, and
+/// spill the tile to make room for them. A fence keeps their order.
+static Scalar addInOrder(Scalar sums, Scalar terms) {
+  Scalar next = reinterpret(sums + terms, sums.getBuilder().getF32Type());
+  return reinterpret(
+      callIntrinsic("llvm.arithmetic.fence", next.getValue().getType(), next),
+      sums.getType());
+}
+
 /// The bytes are widened to 16 bits. `pmaddubsw` would need no widening, but it
 /// saturates on whole bytes.
 static Scalar emitPmaddwd(Scalar sums, Scalar lhs, Scalar rhs) {
@@ -56,8 +65,7 @@ Scalar Backend::emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
     return emitPmaddwd(sums, lhs, rhs);
   ImplicitLocOpBuilder &b = sums.getBuilder();
   if (dot.getName() == "pmaddwd16")
-    return sums + multiplyPairs(reinterpret(lhs, b.getI16Type()),
-                                reinterpret(rhs, b.getI16Type()));
+    return addInOrder(sums, multiplyPairs(reinterpret(lhs, b.getI16Type()), reinterpret(rhs, b.getI16Type())));
   if (dot.getName() == "vdpbf16ps")
     return callIntrinsic("llvm.x86.avx512bf16.dpbf16ps.512",
                          sums.getValue().getType(),
@@ -68,7 +76,7 @@ Scalar Backend::emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                            multiplyBytes(lhs, rhs),
                        b.getI32Type());
   if (dot.getName() == "pmaddubsw7")
-    return sums + widenSums(multiplyBytes(lhs, rhs));
+    return addInOrder(sums, widenSums(multiplyBytes(lhs, rhs)));
   return callIntrinsic("llvm.x86.avx512." + dot.getName() + "." +
                            Twine(countBits(sums)),
                        sums.getValue().getType(), {sums, lhs, rhs});

@@ -29,7 +29,7 @@
 #pmaddubsw7x128 = #target.dot<name = "pmaddubsw7", lhs = ui8, rhs = i7, sum = i32, columns = 4,
                               depth = 4, group = 4, rate = 16, tiles = [2 x 4, 10 x 1], unroll = 4>
 #pmaddubsw7x256 = #target.dot<name = "pmaddubsw7", lhs = ui8, rhs = i7, sum = i32, columns = 8,
-                              depth = 4, group = 4, rate = 32, tiles = [5 x 2, 10 x 1], unroll = 4>
+                              depth = 4, group = 4, rate = 32, tiles = [6 x 2, 10 x 1], unroll = 4>
 #pmaddubsw7x512 = #target.dot<name = "pmaddubsw7", lhs = ui8, rhs = i7, sum = i32, columns = 16,
                               depth = 4, group = 4, rate = 64, tiles = [12 x 2, 10 x 1], unroll = 2>
 
