@@ -1,5 +1,7 @@
 #include "dialects/nn/Exp.h"
 
+#include "mlir/IR/Matchers.h"
+
 namespace lapidary {
 
 Scalar polynomial(Scalar x, ArrayRef<double> coefficients) {
@@ -31,6 +33,33 @@ Scalar expOfSmall(Scalar x, Scalar factor) {
   auto [fraction, n] = splitExp(max(x, lowestExponent));
   return fraction * powerOfTwo(n, 64) *
          select(x < lowestExponent, x.like(0), factor * 0x1p-64);
+}
+
+Scalar roughExp(Scalar x) {
+  // The power of two has a bias that makes it 0 at the lower bound, and the
+  // polynomial makes up for that.
+  constexpr int bias = 100;
+  constexpr double shifter = 0x1.8p23 + bias, unit = 1 << (127 - bias);
+  Scalar bounded = max(x, -bias * std::numbers::ln2);
+  Scalar log2e = x.like(std::numbers::log2e);
+  Scalar shifted = mulAdd(bounded, log2e, x.like(shifter));
+  Scalar rest = mulAdd(bounded, log2e, shifter - shifted);
+  Builder &types = x.getBuilder();
+  // A minimax fit of 2^rest for |rest| <= 1 / 2.
+  return polynomial(rest, {0.0550091019 * unit, 0.24221098 * unit,
+                           0.693282888 * unit, unit}) *
+         (shifted.bitsAs(types.getI32Type()) << 23).bitsAs(x.getType());
+}
+
+std::optional<double> getModerateFactor(Operation *op) {
+  APFloat constant(0.0F);
+  if (!isa_and_present<arith::MulFOp, arith::DivFOp>(op) ||
+      !matchPattern(op->getOperand(1), m_ConstantFloat(&constant)))
+    return std::nullopt;
+  double factor = constant.convertToDouble();
+  if (factor >= 1.0 / 32 && factor <= 32)
+    return isa<arith::DivFOp>(op) ? 1 / factor : factor;
+  return std::nullopt;
 }
 
 } // namespace lapidary

@@ -29,6 +29,15 @@ Scalar powerOfTwo(Scalar n, int offset);
 /// to 1.
 Scalar expOfSmall(Scalar x, Scalar factor);
 
+/// `exp(x)` for `x` up to 40, with a relative error of 1.1e-4. It is exact at
+/// 0, and gives 0 from -69 down, so that its products are seldom subnormal.
+Scalar roughExp(Scalar x);
+
+/// The constant by which `op` multiplies its first operand, if it is such a
+/// product or quotient, and far from the ends of float32's range. Approximate
+/// code moves it to where it costs nothing.
+std::optional<double> getModerateFactor(Operation *op);
+
 } // namespace lapidary
 
 #endif // LAPIDARY_DIALECTS_NN_EXP_H

@@ -2,10 +2,13 @@
 // with or without FMA.
 
 #include "dialects/nn/Exp.h"
+#include "dialects/nn/Formula.h"
+#include "dialects/nn/Precision.h"
 #include "passes/Passes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -29,9 +32,14 @@ static Scalar scaleNormal(Scalar x, Scalar n) {
   return fromBits(toBits(x) + (n << 23));
 }
 
+/// Whether `x` is `-abs(y)`, as the exponents of Sigmoid and Softmax are.
+static bool isNeverPositive(Value x) {
+  auto negation = x.getDefiningOp<arith::NegFOp>();
+  return negation && negation.getOperand().getDefiningOp<math::AbsFOp>();
+}
+
 static Scalar expandExp(Scalar x) {
-  auto negation = x.getValue().getDefiningOp<arith::NegFOp>();
-  if (negation && negation.getOperand().getDefiningOp<math::AbsFOp>())
+  if (isNeverPositive(x))
     return expOfSmall(x, x.like(1));
   auto [fraction, bits] = splitExp(min(max(x, lowestExponent), 89));
   Scalar n = (bits << 10) >> 10, half = n >> 1;
@@ -129,11 +137,62 @@ template <typename OpT> static Scalar computeInDouble(Scalar x) {
   return x.to(x.getBuilder().getF64Type()).apply<OpT>().to(x.getType());
 }
 
+static Scalar clampMagnitude(Scalar x, double bound) {
+  return min(max(x, -bound), bound);
+}
+
+/// Within 1.4e-4.
+static Scalar expandRoughErf(Scalar argument) {
+  // |argument| <= 2.7. Beyond that it passes 1, and keeps rising.
+  std::array coefficients = {6.47814157e-06, -0.000202303373, 0.00271874464,
+                             -0.0209720716,  0.105208853,     -0.371614548,
+                             1.12759531};
+  // They take in the factor that Gelu has there, or its divisor.
+  Operation *op = argument.getValue().getDefiningOp();
+  std::optional<double> found = getModerateFactor(op);
+  Scalar x = found ? argument.with(op->getOperand(0)) : argument;
+  double factor = found.value_or(1);
+  double power = factor;
+  for (double &coefficient : llvm::reverse(coefficients)) {
+    coefficient *= power;
+    power *= factor * factor;
+  }
+  return clampMagnitude(x * polynomial(x * x, coefficients), 1);
+}
+
+/// Within 1.3e-4.
+static Scalar expandRoughTanh(Scalar x) {
+  // The quotient has passed 1 by then.
+  Scalar t = clampMagnitude(x, 8), square = t * t;
+  return clampMagnitude(
+      t * polynomial(square, {0.000721657339, 0.104092303, 1}) /
+          polynomial(square, {0.0133305316, 0.437292941, 1}),
+      1);
+}
+
+using Expansion = Scalar (*)(Scalar);
+
+/// A shorter formula for `op` if it goes with an approximate product, whose own
+/// error is larger. Else null.
+static Expansion findRoughExpansion(Operation *op) {
+  Expansion expand =
+      isa<math::ErfOp>(op)    ? expandRoughErf
+      : isa<math::TanhOp>(op) ? expandRoughTanh
+      : isa<math::ExpOp>(op) && isNeverPositive(op->getOperand(0)) ? roughExp
+                                                                   : nullptr;
+  auto map = expand ? op->getParentOfType<nn::MapOp>() : nullptr;
+  auto isApproximate = [](nn::ReduceOp reduce) {
+    return reduce->hasAttr(nn::approximateAttrName);
+  };
+  return map && llvm::any_of(nn::collect<nn::ReduceOp>(map), isApproximate)
+             ? expand
+             : nullptr;
+}
+
 namespace {
 
 struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
   void runOnOperation() override {
-    using Expansion = Scalar (*)(Scalar);
     getOperation().walk([](Operation *op) {
       Expansion expand =
           TypeSwitch<Operation *, Expansion>(op)
@@ -150,6 +209,8 @@ struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
               .Default(Expansion());
       if (!expand || !op->getResult(0).getType().isF32())
         return;
+      if (Expansion rough = findRoughExpansion(op))
+        expand = rough;
       ImplicitLocOpBuilder b(op->getLoc(), op);
       op->getResult(0).replaceAllUsesWith(expand({b, op->getOperand(0)}));
       op->erase();
