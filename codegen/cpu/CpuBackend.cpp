@@ -89,7 +89,8 @@ LogicalResult CpuBackend::schedule(ModuleOp module) const {
     for (target::VariantAttr variant : machine.getVariants()) {
       target::VariantAttr base = std::exchange(previous, variant);
       bool extends = base && variant.getExtends();
-      if (extends && !nn::findDot(kernel))
+      if (extends && !nn::findDot(kernel) &&
+          !nn::findReduction(kernel, nn::Combiner::Attend))
         continue;
       Cpu cpu{*this, machine, variant};
       auto schedules = chooseSchedules(b, kernel, cpu);
