@@ -6,6 +6,7 @@
 #include "dialects/nn/Precision.h"
 #include "passes/Passes.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <array>
@@ -160,39 +161,101 @@ static Scalar expandRoughErf(Scalar argument) {
   return clampMagnitude(x * polynomial(x * x, coefficients), 1);
 }
 
-/// Within 1.3e-4.
+/// `scale * tanh(scale * x) / x`. Its product with `x` is within `1.3e-4 *
+/// scale` until it passes `scale`, and then keeps rising.
+static Scalar getRoughSlope(Scalar x, double scale) {
+  double s2 = scale * scale, s4 = s2 * s2;
+  Scalar square = min(x * x, 64 / s2);
+  return polynomial(square, {0.000721657339 * s4 * s2, 0.104092303 * s4, s2}) /
+         polynomial(square, {0.0133305316 * s4, 0.437292941 * s2, 1});
+}
+
 static Scalar expandRoughTanh(Scalar x) {
-  // The quotient has passed 1 by then.
-  Scalar t = clampMagnitude(x, 8), square = t * t;
-  return clampMagnitude(
-      t * polynomial(square, {0.000721657339, 0.104092303, 1}) /
-          polynomial(square, {0.0133305316, 0.437292941, 1}),
-      1);
+  return clampMagnitude(x * getRoughSlope(x, 1), 1);
+}
+
+/// The argument of the Sigmoid that ends in `quotient`, if it is one, or null.
+static Value matchSigmoid(arith::DivFOp quotient) {
+  using namespace matchers;
+  Value x;
+  auto small =
+      m_Op<math::ExpOp>(m_Op<arith::NegFOp>(m_Op<math::AbsFOp>(m_Any(&x))));
+  auto choice = quotient.getLhs().getDefiningOp<arith::SelectOp>();
+  auto test =
+      choice ? choice.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
+  auto sum = quotient.getRhs().getDefiningOp<arith::AddFOp>();
+  if (!test || !sum || !matchPattern(choice.getTrueValue(), small))
+    return {};
+  auto adds = [&](Value one, Value other) {
+    return matchPattern(one, m_OneFloat()) && other == choice.getTrueValue();
+  };
+  return test.getPredicate() == arith::CmpFPredicate::OLT &&
+                 test.getLhs() == x &&
+                 matchPattern(test.getRhs(), m_AnyZeroFloat()) &&
+                 matchPattern(choice.getFalseValue(), m_OneFloat()) &&
+                 (adds(sum.getLhs(), sum.getRhs()) ||
+                  adds(sum.getRhs(), sum.getLhs()))
+             ? x
+             : nullptr;
+}
+
+/// Whether `op` goes with an approximate product, whose own error is larger
+/// than that of the rough formulas.
+static bool mayBeRough(Operation *op) {
+  auto map = op->getParentOfType<nn::MapOp>();
+  return map &&
+         llvm::any_of(nn::collect<nn::ReduceOp>(map), [](nn::ReduceOp reduce) {
+           return reduce->hasAttr(nn::approximateAttrName);
+         });
+}
+
+/// Erases `op`, and the arithmetic that nothing else needed.
+static void eraseWithOperands(Operation *op) {
+  llvm::SmallSetVector<Operation *, 8> unused;
+  unused.insert(op);
+  while (!unused.empty()) {
+    Operation *next = unused.pop_back_val();
+    SmallVector<Value> operands(next->getOperands());
+    next->erase();
+    for (Value operand : operands)
+      if (Operation *maker = operand.getDefiningOp();
+          maker && maker->use_empty())
+        unused.insert(maker);
+  }
+}
+
+/// A Sigmoid that is only a factor, as in SiLU, needs no exponential. Any other
+/// may be a probability, whose small values count.
+static void shortenGate(arith::DivFOp quotient) {
+  Value argument = matchSigmoid(quotient);
+  if (!argument || !quotient.getType().isF32() ||
+      !llvm::all_of(quotient->getUsers(), llvm::IsaPred<arith::MulFOp>) ||
+      !mayBeRough(quotient))
+    return;
+  ImplicitLocOpBuilder b(quotient.getLoc(), quotient);
+  Scalar x(b, argument);
+  Scalar gate = mulAdd(x, getRoughSlope(x, 0.5), x.like(0.5));
+  quotient.replaceAllUsesWith(min(max(gate, 0), 1).getValue());
+  eraseWithOperands(quotient);
 }
 
 using Expansion = Scalar (*)(Scalar);
 
-/// A shorter formula for `op` if it goes with an approximate product, whose own
-/// error is larger. Else null.
+/// A shorter formula that `op` may have, or null.
 static Expansion findRoughExpansion(Operation *op) {
   Expansion expand =
       isa<math::ErfOp>(op)    ? expandRoughErf
       : isa<math::TanhOp>(op) ? expandRoughTanh
       : isa<math::ExpOp>(op) && isNeverPositive(op->getOperand(0)) ? roughExp
                                                                    : nullptr;
-  auto map = expand ? op->getParentOfType<nn::MapOp>() : nullptr;
-  auto isApproximate = [](nn::ReduceOp reduce) {
-    return reduce->hasAttr(nn::approximateAttrName);
-  };
-  return map && llvm::any_of(nn::collect<nn::ReduceOp>(map), isApproximate)
-             ? expand
-             : nullptr;
+  return expand && mayBeRough(op) ? expand : nullptr;
 }
 
 namespace {
 
 struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
   void runOnOperation() override {
+    getOperation().walk(shortenGate);
     getOperation().walk([](Operation *op) {
       Expansion expand =
           TypeSwitch<Operation *, Expansion>(op)

@@ -10,13 +10,20 @@ from e2e.tuned.graphs import Graph
 from support import harness, variants
 
 erf = np.vectorize(math.erf)
+
+
+def sigmoid(x):
+    return (1 + np.tanh(x / 2)) / 2
+
+
 # Each with its limits, and its largest error.
 FUNCTIONS = {
     "erf": (lambda g, x: g.Erf(x), erf, (-1, 1), 1.4e-4),
     "erf_of_quotient": (lambda g, x: g.Erf(g.Div(x, 1.5)), lambda x: erf(x / 1.5), (-1, 1), 1.4e-4),
     "erf_of_product": (lambda g, x: g.Erf(g.Mul(x, 30.0)), lambda x: erf(x * 30), (-1, 1), 1.4e-4),
     "tanh": (lambda g, x: g.Tanh(x), np.tanh, (-1, 1), 1.3e-4),
-    "sigmoid": (lambda g, x: g.Sigmoid(x), lambda x: (1 + np.tanh(x / 2)) / 2, (0, 1), 3e-5),
+    "sigmoid": (lambda g, x: g.Sigmoid(x), sigmoid, (0, 1), 3e-5),
+    "gate": (lambda g, x: g.Mul(g.Sigmoid(x), 2.0), lambda x: 2 * sigmoid(x), (0, 2), 1.3e-4),
 }
 
 
