@@ -46,6 +46,12 @@ static bool readsRun(nn::LoadOp load, ArrayRef<unsigned> loops, int64_t group,
          });
 }
 
+bool DotUse::widensRows() const {
+  return (splitsPairs() || fallback) && !steps.empty() &&
+         steps.back().getConstant().value_or(0) > 0 &&
+         nn::getElementType(nn::LoadOp(lhs).getSource()).isBF16();
+}
+
 static bool hasTypes(nn::ReduceOp dot, Type lhs, Type rhs, Type sum) {
   auto factors = nn::getStoredFactors(dot);
   return factors && dot.getType() == sum && factors->first.type == lhs &&
@@ -180,9 +186,10 @@ static std::optional<DotUse> matchPlain(const ProductForm &form,
                                         target::VariantAttr variant) {
   int64_t lanes = variant.getLanes(form.dot.getType());
   Builder b(form.dot);
-  if (hasTypes(form.dot, b.getBF16Type(), b.getBF16Type(), b.getF32Type()))
-    if (auto use = matchGroups(form, getPairRow(variant), lanes))
-      return use;
+  for (Type lhs : {b.getBF16Type(), b.getF32Type()})
+    if (hasTypes(form.dot, lhs, b.getBF16Type(), b.getF32Type()))
+      if (auto use = matchGroups(form, getPairRow(variant), lanes))
+        return use;
   unsigned column = form.kernel.getExtents().size() - 1;
   for (nn::LoadOp load : form.columnLoads)
     if (std::optional<Expr> stride = getVectorStride(load, column, lanes);

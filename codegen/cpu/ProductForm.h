@@ -38,10 +38,7 @@ struct DotUse {
   /// Whether it does not pay for fewer than `fewestPackedRows`.
   bool needsManyRows() const { return preparesColumns() || isInUnit; }
   /// Whether a tile's rows may go through scratch memory, as floats.
-  bool widensRows() const {
-    return (splitsPairs() || fallback) && !steps.empty() &&
-           steps.back().getConstant().value_or(0) > 0;
-  }
+  bool widensRows() const;
   /// How many iterations of the `dot` are one step, in the innermost of
   /// `steps`.
   int64_t getStride() const { return row.getDepth() / row.getGroup(); }

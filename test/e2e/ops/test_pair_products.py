@@ -34,6 +34,7 @@ def shapes(rows):
     for depth, columns in [(2, 17), (10, 3), (7, 20), (150, 83), (4202, 32)]:
         yield product(integers(rows, depth), integers(depth, columns))
     yield convolution(integers(1, 22, rows, 5), integers(19, 22, 3, 3), stride=1)
+    yield convolution(integers(1, 4, rows, 6), integers(17, 4, 3, 3), stride=2)
 
 
 @pytest.mark.parametrize("counts", [[29], [29, 1, 5]], ids=["static", "dynamic"])
