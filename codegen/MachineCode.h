@@ -19,7 +19,14 @@ namespace lapidary {
 using Object = std::unique_ptr<llvm::MemoryBuffer>;
 
 /// What a kernel multiplies, which decides how fast a machine can be at it.
-enum class Arithmetic : uint8_t { Float32, Float64, Int8, Int32 };
+enum class Arithmetic : uint8_t {
+  Float32,
+  Float64,
+  BFloat16,
+  Int8,
+  Int16,
+  Int32
+};
 
 /// The kernels for one variant of a CPU.
 struct Variant {

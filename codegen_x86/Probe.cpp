@@ -16,16 +16,17 @@ constexpr int64_t chains = 12, steps = 1 << 20;
 
 /// A function that runs `code` for each chain `\r` in each step. All registers
 /// start as 0, since a subnormal number would be slow.
-#define CHAINS(start, code, end)                                               \
+#define CHAINS_IN(registers, start, code, end)                                 \
   [] {                                                                         \
     int64_t left = steps;                                                      \
-    asm volatile(start "\n.p2align 6\n1:\n"                                    \
-                       ".irp r,0,1,2,3,4,5,6,7,8,9,10,11\n" code               \
+    asm volatile(start "\n.p2align 6\n1:\n.irp r," registers "\n" code         \
                        "\n.endr\ndec %0\njnz 1b\n" end                         \
                  : "+r"(left)                                                  \
                  :                                                             \
                  : VECTORS, "cc");                                             \
   }
+#define FIRST "0,1,2,3,4,5,6,7,8,9,10,11"
+#define CHAINS(start, code, end) CHAINS_IN(FIRST, start, code, end)
 #define SSE(multiply, add)                                                     \
   CHAINS(".irp r,0,1,2,3,4,5,6,7,8,9,10,11,14\n"                               \
          "pxor %%xmm\\r, %%xmm\\r\n.endr",                                     \
@@ -40,8 +41,17 @@ constexpr int64_t chains = 12, steps = 1 << 20;
          multiply " %%" v "14, %%" v "14, %%" v "15\n"                         \
                   "vpaddd %%" v "15, %%" v "\\r, %%" v "\\r",                  \
          "vzeroupper")
+#define BYTES(v)                                                               \
+  CHAINS("vzeroall",                                                           \
+         "vpmaddubsw %%" v "14, %%" v "14, %%" v "15\n"                        \
+         "vpmaddwd %%" v "14, %%" v "15, %%" v "15\n"                          \
+         "vpaddd %%" v "15, %%" v "\\r, %%" v "\\r",                           \
+         "vzeroupper")
 
 namespace {
+
+/// The extensions that have loops here, in their order.
+enum Extension : uint8_t { Vnni = 1, Bf16 };
 
 struct Instructions {
   /// How many products a vector of 128 bits takes.
@@ -52,23 +62,31 @@ struct Instructions {
 
 class Probe final : public cpu::Probe {
 public:
-  Probe(int level, bool hasVnni) : level(level), hasVnni(hasVnni) {}
+  Probe(int level, int64_t extensions) : level(level), extensions(extensions) {}
 
   std::string describe() const override {
-    return Backend().getLevelName(level) + (hasVnni ? " and VNNI" : "");
+    constexpr std::array names = {"", " and VNNI", ", VNNI and BF16"};
+    return Backend().getLevelName(level) + names[extensions];
   }
   double multiplyAndAdd(Arithmetic arithmetic) const override;
   void readStreams(const char *data, int64_t length) const override;
 
 private:
   int level;
-  bool hasVnni;
+  int64_t extensions;
 };
 
 } // namespace
 
-static Instructions getInstructions(Arithmetic arithmetic, bool hasVnni) {
-  if (arithmetic == Arithmetic::Float32)
+static Instructions getInstructions(Arithmetic arithmetic, int64_t extensions) {
+  bool hasVnni = extensions >= Vnni;
+  // Its latency takes twice the chains, which count as twice the products.
+  if (arithmetic == Arithmetic::BFloat16 && extensions >= Bf16)
+    return {16,
+            {nullptr, nullptr,
+             CHAINS_IN(FIRST ",16,17,18,19,20,21,22,23,24,25,26,27", "vzeroall",
+                       "vdpbf16ps %%zmm14, %%zmm15, %%zmm\\r", "vzeroupper")}};
+  if (arithmetic == Arithmetic::Float32 || arithmetic == Arithmetic::BFloat16)
     return {4,
             {SSE("mulps", "addps"), FUSED("vfmadd231ps", "ymm"),
              FUSED("vfmadd231ps", "zmm")}};
@@ -80,17 +98,25 @@ static Instructions getInstructions(Arithmetic arithmetic, bool hasVnni) {
     return {4,
             {SSE("pmulld", "paddd"), UNFUSED("vpmulld", "ymm"),
              UNFUSED("vpmulld", "zmm")}};
+  if (arithmetic == Arithmetic::Int16 && hasVnni)
+    return {
+        8,
+        {nullptr, FUSED("%{vex%} vpdpwssd", "ymm"), FUSED("vpdpwssd", "zmm")}};
+  if (arithmetic == Arithmetic::Int16)
+    return {8,
+            {SSE("pmaddwd", "paddd"), UNFUSED("vpmaddwd", "ymm"),
+             UNFUSED("vpmaddwd", "zmm")}};
   if (hasVnni)
     return {
         16,
         {nullptr, FUSED("%{vex%} vpdpbusd", "ymm"), FUSED("vpdpbusd", "zmm")}};
-  return {8,
-          {SSE("pmaddwd", "paddd"), UNFUSED("vpmaddwd", "ymm"),
-           UNFUSED("vpmaddwd", "zmm")}};
+  return {16,
+          {SSE("pmaddubsw %%xmm14, %%xmm15\npmaddwd", "paddd"), BYTES("ymm"),
+           BYTES("zmm")}};
 }
 
 double Probe::multiplyAndAdd(Arithmetic arithmetic) const {
-  Instructions instructions = getInstructions(arithmetic, hasVnni);
+  Instructions instructions = getInstructions(arithmetic, extensions);
   instructions.loops[level - 2]();
   int64_t products = instructions.products << (level - 2);
   return static_cast<double>(2 * products * chains * steps);
@@ -119,11 +145,11 @@ void Probe::readStreams(const char *data, int64_t length) const {
 
 std::unique_ptr<cpu::Probe>
 Backend::makeProbe(int level, ArrayRef<Variant> variants) const {
-  bool hasVnni = llvm::any_of(variants, [&](const Variant &variant) {
-    return variant.level == level && variant.extensions > 0 &&
-           runsHere(variant);
-  });
-  return std::make_unique<Probe>(level, hasVnni);
+  int64_t extensions = 0;
+  for (const Variant &variant : variants)
+    if (variant.level == level && runsHere(variant))
+      extensions = std::min<int64_t>(variant.extensions, Bf16);
+  return std::make_unique<Probe>(level, extensions);
 }
 
 } // namespace lapidary::x86

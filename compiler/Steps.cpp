@@ -70,10 +70,15 @@ static Arithmetic getArithmetic(exec::KernelOp kernel) {
   nn::ReduceOp dot = nn::findDot(kernel);
   if (dot && nn::findDot(dot))
     return Arithmetic::Int8;
-  if (auto factors = nn::getStoredFactors(dot);
-      factors && factors->first.type.isInteger(8) &&
-      factors->second.type.isInteger(8) && dot.getType().isInteger(32))
-    return Arithmetic::Int8;
+  if (auto factors = nn::getStoredFactors(dot)) {
+    Type lhs = factors->first.type, rhs = factors->second.type;
+    if (lhs.isBF16() && rhs.isBF16())
+      return Arithmetic::BFloat16;
+    if (lhs.isInteger(8) && rhs.isInteger(8) && dot.getType().isInteger(32))
+      return Arithmetic::Int8;
+    if (lhs.isInteger(16) && rhs.isInteger(16) && dot.getType().isInteger(32))
+      return Arithmetic::Int16;
+  }
   if (!dot)
     return !kernel.isRoutine() && kernel.getStore().getValue().getType().isF64()
                ? Arithmetic::Float64

@@ -112,8 +112,9 @@ static Error reportLimits(const Arguments &arguments) {
     return description.takeError();
   std::vector<Variant> variants = getHostBackend().listVariants(*description);
   Machine machine(variants.back().level, variants, *threads);
-  for (Arithmetic arithmetic : {Arithmetic::Float32, Arithmetic::Float64,
-                                Arithmetic::Int8, Arithmetic::Int32})
+  for (Arithmetic arithmetic :
+       {Arithmetic::Float32, Arithmetic::Float64, Arithmetic::BFloat16,
+        Arithmetic::Int8, Arithmetic::Int16, Arithmetic::Int32})
     machine.getPeak(arithmetic);
   for (int64_t bytes = Machine::mostBytes; bytes >= 16 << 10; bytes /= 4)
     machine.getBandwidth(bytes);

@@ -16,7 +16,8 @@ namespace lapidary::bench {
 using Clock = std::chrono::steady_clock;
 
 StringRef getName(Arithmetic arithmetic) {
-  constexpr std::array names = {"float32", "float64", "int8", "int32"};
+  constexpr std::array names = {"float32", "float64", "bfloat16",
+                                "int8",    "int16",   "int32"};
   return names[to_underlying(arithmetic)];
 }
 
