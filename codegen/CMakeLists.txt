@@ -23,6 +23,7 @@ lapidary_library(LapidaryCpu
     cpu/AttentionMasks.cpp
     cpu/AttentionProducts.cpp
     cpu/Borders.cpp
+    cpu/ByteWindow.cpp
     cpu/CpuBackend.cpp
     cpu/Emitter.cpp
     cpu/Excess.cpp

@@ -2,6 +2,7 @@
 
 #include "codegen/FormulaEmitter.h"
 #include "codegen/cpu/AttentionForm.h"
+#include "codegen/cpu/ByteWindow.h"
 #include "codegen/cpu/RepeatedTerm.h"
 #include "dialects/nn/Demand.h"
 
@@ -105,8 +106,10 @@ static void scheduleWindow(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
   tiling.add(extents.back(), extents.back(), lanes);
   tiling.addInner(reduce.getExtents());
   tiling.tile.back() = longestLine;
-  scheduleEpilogue(StageOp::create(b, StageKind::Window, tiling, lanes),
-                   kernel);
+  auto stage = StageOp::create(b, StageKind::Window, tiling, lanes);
+  if (target::DotAttr row = findWindowRow(reduce, cpu.variant))
+    stage.setDot(row.getName());
+  scheduleEpilogue(stage, kernel);
 }
 
 /// About how many elements make one task.
@@ -194,8 +197,11 @@ void scheduleEpilogue(StageOp stage, exec::KernelOp kernel) {
   stage.setPrefetchResult(!isAtMost(product(kernel.getExtents()), mostCached));
   // A short epilogue works straight from the registers. A long one would spill
   // them anyway, so it is a loop, which keeps the code small.
-  constexpr size_t longestUnrolled = 16;
-  stage.setLoopEpilogue(kernel.getBody()->getOperations().size() >
+  constexpr int64_t longestUnrolled = 16;
+  auto takesCode = [](Operation &op) {
+    return !isa<arith::ConstantOp, arith::CmpFOp, arith::BitcastOp>(op);
+  };
+  stage.setLoopEpilogue(llvm::count_if(*kernel.getBody(), takesCode) >
                         longestUnrolled);
 }
 

@@ -1,5 +1,6 @@
 // Register tiles and their epilogues, which the schedules share.
 
+#include "codegen/cpu/ByteWindow.h"
 #include "codegen/cpu/Loops.h"
 
 namespace lapidary::cpu {
@@ -84,7 +85,11 @@ void emitTile(Emitter &e, exec::StageOp stage, nn::ReduceOp reduce,
     isLast.push_back(slice->begin + slice->count - options.use->steps.front());
   if (stage.getPrefetchResult())
     e.when(isLast, [&] { e.prefetchEpilogue(points); });
-  emitReductions(e, reduce, points, options);
+  if (stage.getKind() == exec::StageKind::Window && stage.getDot())
+    sumByteWindows(e, reduce, e.cpu.variant.findDot(*stage.getDot()), points,
+                   options.assumed);
+  else
+    emitReductions(e, reduce, points, options);
   e.when(isLast, [&] {
     if (stage.getLoopEpilogue())
       loopEpilogue(e, reduce, points, rows, cover);

@@ -1,4 +1,5 @@
 #include "codegen/cpu/Borders.h"
+#include "codegen/cpu/ByteWindow.h"
 #include "codegen/cpu/Loops.h"
 #include "dialects/nn/Formula.h"
 
@@ -87,6 +88,9 @@ bool emitWindow(Emitter &e, exec::StageOp stage) {
   if (reductions.size() != 1 || extents.size() < 2 ||
       stage.getLoops() !=
           ArrayRef(join({extents, reductions.front().getExtents()})))
+    return false;
+  if (target::DotAttr row = findWindowRow(reductions.front(), e.cpu.variant);
+      stage.getDot() && (!row || row.getName() != stage.getDot()))
     return false;
   Window window{e, stage, reductions.front()};
   size_t loop = extents.size() - 2;
