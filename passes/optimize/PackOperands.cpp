@@ -223,6 +223,8 @@ bool PackOperands::prepareGroups(MapOp map, ReduceOp dot, unsigned column) {
       !constants.contains(weights.getSource()) &&
       (columns.slides || !columns.isReused || mayWasteCopy(columns)))
     return false;
+  if (dot.getType().isInteger() && constants.contains(weights.getSource()))
+    groupAlongLines(map, dot, group);
   Expr run = dot.getExtents().back();
   bool isWhole = mod(run, group) == 0;
   if (!isWhole && !run.getConstant())

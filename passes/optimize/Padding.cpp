@@ -126,4 +126,59 @@ bool fillDepth(MapOp map, ReduceOp dot, int64_t length) {
   return true;
 }
 
+void groupAlongLines(MapOp map, ReduceOp dot, int64_t group) {
+  auto [pixels, weights] = *getStoredFactors(dot);
+  LoadOp image = pixels.load, filter = weights.load;
+  Shape extents(dot.getExtents());
+  size_t rank = extents.size();
+  if (rank < 2 || !product(extents).getConstant() || image.getIndices().empty())
+    return;
+  unsigned channel = map.getShape().size() + rank - 1, tap = channel - 1;
+  int64_t taps = extents[rank - 2].getOffset(),
+          channels = extents.back().getOffset();
+  auto fill = [&](int64_t count) {
+    return llvm::divideCeilSigned(count, group) * group;
+  };
+  Expr tapIndex = Expr::loop(tap), along = image.getIndices().back();
+  auto usesTap = [&](const Expr &i) { return i.usesLoop(tap); };
+  if (along.getStride(tap) != 1 || along.usesLoop(channel) ||
+      llvm::count_if(image.getIndices(), usesTap) != 1 ||
+      fill(taps) * channels > taps * fill(channels) || channels >= group ||
+      !llvm::is_contained(filter.getIndices(), tapIndex) ||
+      llvm::count_if(filter.getIndices(), usesTap) != 1)
+    return;
+
+  TensorBuilder b(map);
+  b.setLoc(dot.getLoc());
+  Tensor given = b.tensor(filter.getSource());
+  size_t dim =
+      llvm::find(filter.getIndices(), tapIndex) - filter.getIndices().begin();
+  Shape shape(given.shape());
+  shape[dim] = fill(taps);
+  Type byte = given.getElementType();
+  filter.getSourceMutable().assign(
+      b.map(shape, byte, [&](const Index &i) {
+         return b.load(given.getValue(), i, taps - 1 - i[dim],
+                       Scalar::integer(b, byte, 0));
+       }).getValue());
+  // The further taps may lie past the end of a line.
+  b.setInsertionPoint(image);
+  if (!image.getPadding())
+    image.getPaddingMutable().assign(
+        Scalar::integer(b, getElementType(image.getSource()), 0).getValue());
+  Expr inside = getShape(image.getSource()).back() - 1 - along;
+  if (!llvm::is_contained(image.getGuards(), inside))
+    image.setGuards(join({image.getGuards(), inside}));
+
+  extents[rank - 2] = channels;
+  extents.back() = fill(taps);
+  dot.setExtents(extents);
+  Index index = loopIndices(channel + 1);
+  std::swap(index[tap], index[channel]);
+  for (Operation &op : *dot.getBody())
+    reindex(&op, index);
+  if (image.getPadding())
+    padInMemory(map, image);
+}
+
 } // namespace lapidary

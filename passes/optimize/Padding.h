@@ -16,6 +16,11 @@ void padInMemory(nn::MapOp map, nn::LoadOp load);
 /// that has that loop as a dimension.
 bool fillDepth(nn::MapOp map, nn::ReduceOp dot, int64_t length);
 
+/// Where an image has few channels and lies in planes, makes the taps of a line
+/// the innermost loop of `dot`, in whole `group`s, unless that takes more
+/// terms. The further taps have weights of 0, so the factors must be integers.
+void groupAlongLines(nn::MapOp map, nn::ReduceOp dot, int64_t group);
+
 } // namespace lapidary
 
 #endif // LAPIDARY_PASSES_OPTIMIZE_PADDING_H

@@ -111,6 +111,30 @@ Tensor dequantize(Node &n, Tensor x, const Quantization &from) {
   });
 }
 
+/// `steps`, a float32, rounded and moved by `zeroPoint`, as the byte `element`.
+/// This is the end of most layers of a quantized model, so it is kept short.
+static Scalar roundToByte(Scalar steps, Scalar zeroPoint, Type element) {
+  // Adding this rounds to even, and leaves the integer in the last bits.
+  constexpr float rounder = 0x1.8p23;
+  bool isUnsigned = element.isUnsignedInteger();
+  Scalar offset = zeroPoint.to(steps.getType());
+  if (!isUnsigned)
+    steps = select(isNan(steps), -offset, steps);
+  Scalar sum = steps + rounder,
+         low = (rounder + (isUnsigned ? 0 : INT8_MIN)) - offset,
+         high = low + UINT8_MAX;
+  sum = select(sum > low, sum, low);
+  sum = select(sum < high, sum, high);
+  Scalar byte = (sum.bitsAs(zeroPoint.getType()) +
+                 (zeroPoint - std::bit_cast<int32_t>(rounder)))
+                    .to(element);
+  // A DequantizeLinear that is fused with it then need not widen it again.
+  byte.getValue().getDefiningOp<arith::TruncIOp>().setOverflowFlags(
+      isUnsigned ? arith::IntegerOverflowFlags::nuw
+                 : arith::IntegerOverflowFlags::nsw);
+  return byte;
+}
+
 /// Rounds `steps`, which are multiples of a scale, and adds the zero point.
 static Tensor storeSteps(Node &n, ArrayRef<Expr> shape,
                          TensorBuilder::Formula steps,
@@ -118,7 +142,15 @@ static Tensor storeSteps(Node &n, ArrayRef<Expr> shape,
                          bool saturates) {
   bool isInteger = isa<IntegerType>(element);
   return n.map(shape, element, [&](const Index &i) {
-    Scalar q = isInteger ? steps(i).apply<math::RoundEvenOp>() : steps(i);
+    Scalar q = steps(i);
+    if (element.isInteger(8) && q.getType().isF32())
+      return roundToByte(q,
+                         zeroPoint
+                             ? n.broadcastLoad(*zeroPoint, i).to(n.getI32Type())
+                             : Scalar::integer(n, n.getI32Type(), 0),
+                         element);
+    if (isInteger)
+      q = q.apply<math::RoundEvenOp>();
     if (zeroPoint)
       q = q + n.broadcastLoad(*zeroPoint, i).to(q.getType());
     return saturates || isInteger ? saturate(q, element) : q.to(element);
