@@ -56,6 +56,7 @@ lapidary_library(LapidaryPasses
     precision/ApplyPrecision.cpp
     precision/BlockProducts.cpp
     precision/Costs.cpp
+    precision/Epilogue.cpp
     precision/Grid.cpp
     precision/IntegerProducts.cpp
     precision/Layer.cpp

@@ -6,6 +6,8 @@
 
 #include "mlir/IR/Matchers.h"
 
+#include <cmath>
+
 namespace lapidary {
 
 using namespace nn;
@@ -34,22 +36,13 @@ Scalar ChannelValues::operator()(TensorBuilder &b, const Expr &channel) const {
              : Scalar::constant(b, element, first);
 }
 
-/// Adding this rounds to even, and leaves the integer in the last bits.
-constexpr double rounder = 0x1.8p23;
-
-/// `toCode` of steps to which `rounder` has been added.
-static Scalar takeCode(Scalar sum, int64_t least, int64_t most, Type element) {
-  // Unlike `max` and `min`, each of these is one instruction.
-  Scalar low = sum.like(rounder + static_cast<double>(least)),
-         high = sum.like(rounder + static_cast<double>(most));
-  sum = select(sum > low, sum, low);
-  return select(sum < high, sum, high)
-      .bitsAs(sum.getBuilder().getI32Type())
-      .to(element);
-}
-
 Scalar toCode(Scalar steps, int64_t least, int64_t most, Type element) {
-  return takeCode(steps + rounder, least, most, element);
+  // Unlike `max` and `min`, each of these is one instruction.
+  steps = select(steps > least, steps, steps.like(least));
+  steps = select(steps < most, steps, steps.like(most));
+  // Adding this rounds to even, and leaves the integer in the last bits.
+  constexpr double rounder = 0x1.8p23;
+  return (steps + rounder).bitsAs(steps.getBuilder().getI32Type()).to(element);
 }
 
 static TensorBuilder buildAfter(Value tensor) {
@@ -83,16 +76,14 @@ static Value convert(Value tensor, Type element, const Grid &grid) {
         .map(x.shape(), element,
              [&](const Index &i) { return x(i).to(b.getF32Type()); })
         .getValue();
-  auto apply = [](ArrayRef<float> values, auto function) {
-    return llvm::to_vector_of<float>(llvm::map_range(values, function));
-  };
-  ChannelValues inverse(b, apply(grid.step, [](float s) { return 1 / s; })),
-      zero(b, apply(grid.zero, [](float z) { return z + rounder; }));
+  ChannelValues inverse(
+      b, llvm::map_to_vector(grid.step, [](float step) { return 1 / step; })),
+      zero(b, grid.zero);
   auto code = [&](const Index &i) {
     Expr channel = getChannel(grid, x.shape(), i);
     Scalar real = x(i).to(b.getF32Type()), factor = inverse(b, channel);
-    return takeCode(mulAdd(real, factor, zero(b, channel)), grid.least,
-                    grid.most, element);
+    return toCode(mulAdd(real, factor, zero(b, channel)), grid.least, grid.most,
+                  element);
   };
   return b.map(x.shape(), element, code).getValue();
 }
@@ -269,24 +260,30 @@ static void widenInReaders(Value tensor, MapOp conversion, const Grid &grid) {
   }
 }
 
-/// A code has no NaN to keep. So the Relu or Clip before it needs only one
-/// instruction for each bound, and none for a bound that the code has too.
-static void simplifyBounds(OpOperand &real, const Grid &grid) {
-  Operation *bound = real.get().getDefiningOp();
+/// `real` without those of its last bounds, a Relu's or a Clip's, that the
+/// codes of `grid` have anyway.
+static Scalar dropBounds(Scalar real, const Grid &grid) {
+  auto choice = real.getValue().getDefiningOp<arith::SelectOp>();
+  auto test =
+      choice ? choice.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
   FloatAttr limit;
-  if (!isa<arith::MaximumFOp, arith::MinimumFOp>(bound) ||
-      !bound->hasOneUse() ||
-      !matchPattern(bound->getOperand(1), m_Constant(&limit)))
-    return;
-  simplifyBounds(bound->getOpOperand(0), grid);
-  TensorBuilder b(bound);
-  Scalar x(b, bound->getOperand(0)), other(b, bound->getOperand(1));
-  bool isLower = isa<arith::MaximumFOp>(bound);
-  bool isImplied = isLower && limit.getValue().isZero() &&
-                   llvm::all_of(grid.zero, [&](float zero) {
-                     return zero == static_cast<float>(grid.least);
-                   });
-  real.set(isImplied ? x : select(isLower ? x > other : x < other, x, other));
+  if (!test || test.getLhs() != choice.getFalseValue() ||
+      test.getRhs() != choice.getTrueValue() ||
+      !matchPattern(test.getRhs(), m_Constant(&limit)))
+    return real;
+  bool isLower = test.getPredicate() == arith::CmpFPredicate::OLT;
+  if (!isLower && test.getPredicate() != arith::CmpFPredicate::OGT)
+    return real;
+  auto isImplied = [&](float step, float zero) {
+    double code = std::nearbyint(limit.getValueAsDouble() / step + zero);
+    return isLower ? code <= static_cast<double>(grid.least)
+                   : code >= static_cast<double>(grid.most);
+  };
+  Scalar x = dropBounds(real.with(test.getLhs()), grid),
+         bound = real.with(test.getRhs());
+  if (llvm::all_of_zip(grid.step, grid.zero, isImplied))
+    return x;
+  return isLower ? max(x, bound) : min(x, bound);
 }
 
 void Activations::storeNarrow(Operation *function) {
@@ -309,8 +306,9 @@ void Activations::storeNarrow(Operation *function) {
         tensor.getUsers(), [&](Operation *op) { return isa<LoadOp>(op); }));
     OpOperand &real = *site->use_begin();
     inlineLoad(producer, site, site);
-    if (!narrowed.grid.step.empty())
-      simplifyBounds(real, narrowed.grid);
+    if (TensorBuilder b(real.getOwner()); !narrowed.grid.step.empty())
+      real.set(dropBounds({b, real.get()}, narrowed.grid));
+    tidyFormula(conversion);
     // Its loads must not count as readers either.
     for (Operation *op : llvm::reverse(findReshapes(producer)))
       op->erase();

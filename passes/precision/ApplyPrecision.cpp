@@ -3,6 +3,7 @@
 #include "dialects/nn/Precision.h"
 #include "passes/Passes.h"
 #include "passes/optimize/ByteRow.h"
+#include "passes/precision/Epilogue.h"
 #include "passes/precision/Products.h"
 
 namespace lapidary {
@@ -74,7 +75,7 @@ bool ApplyPrecision::narrow(const Layer &layer, Activations &activations) {
                                 : findByteRow(getOperation()).lhs;
   Narrowed input;
   if (given == Int16 || (given == Int8 && !scalesInRun)) {
-    Grid grid = Grid::fit(*samples, given, layer.getDepth());
+    Grid grid = Grid::fit(*samples, given, layer.getDepth(), /*fineness=*/0);
     if (element.isSignlessInteger(8))
       grid.shift(INT8_MIN);
     input = activations.narrow(layer.input.getSource(), element, grid);
@@ -116,6 +117,10 @@ void ApplyPrecision::runOnOperation() {
     if (!hasChanged)
       continue;
     activations.storeNarrow(function);
+    DenseSet<Value> constants = findConstants(function);
+    for (MapOp map : collect<MapOp>(function))
+      if (ReduceOp dot = findDot(map); dot && dot->hasAttr(approximateAttrName))
+        foldEpilogue(map, constants);
     tidyFunction(function);
   }
 }

@@ -22,15 +22,19 @@ struct Arithmetic {
 
 } // namespace
 
-/// The fastest row of `variant` for such weights, or null.
+/// The fastest row of `variant` for two factors of the type `weight`, or the
+/// plain one for no type; else null. Bytes suit a row for 7 bits, as
+/// IntegerProducts.cpp rounds them.
 static target::DotAttr findRow(target::VariantAttr variant, Type weight) {
+  auto suits = [&](target::DotAttr row) {
+    if (!weight || row.isPlain())
+      return !weight && row.isPlain();
+    return weight.isInteger(8) ? row.getLhs().isInteger(8)
+                               : row.getRhs() == weight;
+  };
   target::DotAttr best;
-  for (target::DotAttr row : variant.getDots())
-    if ((weight
-             ? row.getRhs() == weight && row.getLhs().getIntOrFloatBitWidth() ==
-                                             weight.getIntOrFloatBitWidth()
-             : row.isPlain()) &&
-        (!best || row.getRate() > best.getRate()))
+  for (target::DotAttr row : llvm::make_filter_range(variant.getDots(), suits))
+    if (!best || row.getRate() > best.getRate())
       best = row;
   return best;
 }

@@ -8,17 +8,19 @@ namespace lapidary {
 /// How wide a range each channel's codes should span, given the `ranges` that
 /// they must.
 static std::vector<double> balance(llvm::ArrayRef<double> ranges,
-                                   llvm::ArrayRef<float> weights) {
-  // A channel that the samples left dead may come alive.
-  constexpr double leastShare = 1.0 / 256;
+                                   llvm::ArrayRef<float> weights,
+                                   double fineness) {
   double widest = *llvm::max_element(ranges), weightiest = 0;
   for (auto [range, weight] : llvm::zip_equal(ranges, weights))
     weightiest = std::max(weightiest, range * weight);
   std::vector<double> spans;
   for (auto [range, weight] : llvm::zip_equal(ranges, weights)) {
+    // A channel that the samples left dead may come alive.
+    constexpr double leastShare = 1.0 / 256;
     double share = std::max(range * weight / weightiest, leastShare);
     // Other layers may read the same codes, and make more of this channel.
-    double span = std::fmin(weightiest * std::sqrt(share) / weight, widest);
+    double span =
+        std::fmin(weightiest / weight * std::pow(share, fineness), widest);
     spans.push_back(widest == 0 ? 1 : std::max(span, range));
   }
   return spans;
@@ -33,7 +35,8 @@ static int64_t getLargestWord(int64_t depth) {
                            INT16_MAX);
 }
 
-Grid Grid::fit(const Calibration &samples, Precision precision, int64_t depth) {
+Grid Grid::fit(const Calibration &samples, Precision precision, int64_t depth,
+               double fineness) {
   bool isWord = precision == Precision::Int16;
   Grid grid;
   grid.most = isWord ? getLargestWord(depth) : UINT8_MAX;
@@ -47,8 +50,8 @@ Grid Grid::fit(const Calibration &samples, Precision precision, int64_t depth) {
 
   bool hasNegatives = *llvm::min_element(samples.low) < 0;
   auto codes = static_cast<double>(grid.most - grid.least);
-  for (auto [span, range, low] :
-       llvm::zip_equal(balance(ranges, samples.weight), ranges, samples.low)) {
+  for (auto [span, range, low] : llvm::zip_equal(
+           balance(ranges, samples.weight, fineness), ranges, samples.low)) {
     grid.step.push_back(std::max(static_cast<float>(span / codes), FLT_MIN));
     // Half of the spare room is shared evenly, and half as the range is.
     double below = std::max(-low, 0.F), spare = span - range;

@@ -8,15 +8,17 @@ namespace lapidary {
 /// The values that the codes of an activation stand for: in channel `c`, the
 /// code `q` is `(q - zero[c]) * step[c]`. The codes run from `least` to `most`.
 ///
-/// The steps move into the weights, whose own grid is one for all channels. So
-/// fine steps for a narrow channel make its weights coarse, and each channel
-/// gets the geometric mean of its own step and the widest channel's, which
-/// balances the two errors. That also leaves room for values beyond the
-/// samples.
+/// The steps move into the weights. A channel that meets large weights gets
+/// fine steps, so that each channel's rounding costs the sums alike.
 struct Grid {
   /// For int8 or int16 sums of `depth` terms. Bytes are unsigned.
+  ///
+  /// With a `fineness` of 0, a channel saturates only once it adds more to the
+  /// sums than any did in the samples. With 1 it would span just its own range,
+  /// which other inputs leave by far: trained networks have channels that are
+  /// dead in most images.
   static Grid fit(const Calibration &samples, Precision precision,
-                  int64_t depth);
+                  int64_t depth, double fineness);
 
   bool hasZeroPoints() const {
     return llvm::any_of(zero, [](float code) { return code != 0; });

@@ -238,7 +238,11 @@ void multiplyScaledInRun(const Layer &layer, Type byte,
     for (auto [low, high, mean] :
          llvm::zip_equal(centred.low, centred.high, centred.mean))
       std::tie(low, high) = std::pair(low - mean, high - mean);
-    steps = Grid::fit(centred, Precision::Int8, layer.getDepth()).step;
+    // Nothing can saturate here. Finer steps would make the weights coarser by
+    // more than they gain.
+    constexpr double fineness = 0.5;
+    steps =
+        Grid::fit(centred, Precision::Int8, layer.getDepth(), fineness).step;
     centres = getCentres(*samples, steps);
   }
   for (float step : steps)

@@ -31,11 +31,14 @@ private:
     see(inputs);
   }};
   std::map<Precision, Cost> costs;
-  bool hasWeights, multipliesRows = false, followsProduct = false;
+  bool hasWeights, multipliesRows = false, followsProduct = false,
+                   isMatrix = false;
   Workload work;
   int64_t calls = 0;
   /// The rows of channels in all calls.
   int64_t rows = 0;
+  /// The sum of their ranges.
+  double rowRanges = 0;
   std::vector<float> low, high;
   std::vector<double> sums, weightSquares, weightCounts;
 };
@@ -60,8 +63,8 @@ Witness::Witness(const Layer &layer, std::string key,
   if (!hasWeights)
     return;
   multipliesRows = layer.multipliesRows();
-  followsProduct =
-      isEpilogue(layer.input.getSource()) || layer.dot.getExtents().size() > 1;
+  followsProduct = isEpilogue(layer.input.getSource());
+  isMatrix = layer.dot.getExtents().size() == 1;
   size_t channels = layer.countChannels();
   low.assign(channels, FLT_MAX);
   high.assign(channels, -FLT_MAX);
@@ -119,13 +122,18 @@ void Witness::watch(const Layer &layer) {
 
 void Witness::seeInput(ArrayRef<float> input) {
   work.inputs += static_cast<double>(input.size());
-  for (; !input.empty(); input = input.drop_front(sums.size()), ++rows)
+  for (; !input.empty(); input = input.drop_front(sums.size()), ++rows) {
+    float least = 0, largest = 0;
     for (size_t c = 0; c < sums.size(); ++c)
       if (float x = input[c]; std::isfinite(x)) {
         low[c] = std::min(low[c], x);
         high[c] = std::max(high[c], x);
         sums[c] += x;
+        least = std::min(least, x);
+        largest = std::max(largest, x);
       }
+    rowRanges += static_cast<double>(largest) - least;
+  }
 }
 
 void Witness::seeWeights(ArrayRef<float> squares, ArrayRef<int64_t> channelOf) {
@@ -176,8 +184,14 @@ void Witness::report(Survey &survey, size_t runs) const {
   }
   // So few rows leave the ranges in doubt, and are quick to scale.
   constexpr int64_t fewRows = 16;
+  // Some tokens of a transformer are far larger than the rest.
+  constexpr double mostWaste = 3;
+  double range = static_cast<double>(*llvm::max_element(found.high)) -
+                 *llvm::min_element(found.low);
+  bool isUneven = range * static_cast<double>(rows) > mostWaste * rowRanges;
   found.scalesRows =
-      multipliesRows && (!followsProduct || rows < fewRows * calls);
+      multipliesRows &&
+      (rows < fewRows * calls || (isMatrix && (!followsProduct || isUneven)));
 }
 
 llvm::Expected<Survey> Survey::take(const CompileOptions &options,
