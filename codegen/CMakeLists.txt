@@ -19,14 +19,16 @@ lapidary_library(LapidaryCodegen
 lapidary_library(LapidaryCpu
   SOURCES
     cpu/AttentionForm.cpp
+    cpu/AttentionLoads.cpp
     cpu/AttentionLoops.cpp
     cpu/AttentionMasks.cpp
-    cpu/AttentionProducts.cpp
     cpu/Borders.cpp
     cpu/ByteWindow.cpp
     cpu/CpuBackend.cpp
     cpu/Emitter.cpp
     cpu/Excess.cpp
+    cpu/FloatAttention.cpp
+    cpu/FloatAttentionProducts.cpp
     cpu/Instructions.cpp
     cpu/Jit.cpp
     cpu/Kernels.cpp

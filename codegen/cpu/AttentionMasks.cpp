@@ -62,37 +62,55 @@ static Value joinMagnitudes(Value bits, Scalar x) {
   return bits ? max(magnitude, magnitude.with(bits)) : magnitude;
 }
 
+Scalar AttentionTask::findLargest(
+    const Expr &count, int64_t width,
+    function_ref<Scalar(const Expr &, int64_t)> getPart) {
+  Values bits = e.loop(count, joinMagnitudes({}, fill(0, lanes)),
+                       [&](const Expr &i, ValueRange before) {
+                         Value own;
+                         for (int64_t done = 0; done < width; done += lanes)
+                           own = joinMagnitudes(own, getPart(i, done));
+                         return Values{max(Scalar(e, own), Scalar(e, before[0]))};
+                       });
+  return e.joinLanes(nn::Combiner::Max, bits.front()).bitsAs(real);
+}
+
 Scalar AttentionTask::findLargest(Value factor, const KeyBlock &block) {
   Point row = locate(0);
-  Values bits;
-  if (factor == form.key && hasTransposedKeys()) {
-    Value none = joinMagnitudes({}, fill(0, blockKeys));
-    bits = e.loop(form.depth, none, [&](const Expr &k, ValueRange before) {
-      Point point = spreadKeys(row, block, /*masked=*/true);
-      point.index.push_back(k);
-      return Values{joinMagnitudes(before[0], e.get(factor, point))};
-    });
-  } else {
-    bool isQuery = factor == form.query;
-    int64_t width = factor == form.value ? form.columns : form.depth;
-    bits = e.loop(
-        isQuery ? rowCount : block.count, joinMagnitudes({}, fill(0, lanes)),
-        [&](const Expr &i, ValueRange before) {
-          Value own;
-          for (int64_t done = 0; done < width; done += lanes)
-            own = joinMagnitudes(
-                own, isQuery ? read(queries, i * queryStride + done, lanes)
-                             : getVector(factor, row, block.first + i, done));
-          return Values{max(Scalar(e, own), Scalar(e, before[0]))};
-        });
-  }
+  if (factor != form.key || !hasTransposedKeys())
+    return findLargest(block.count,
+                       factor == form.value ? form.columns : form.depth,
+                       [&](const Expr &i, int64_t first) {
+                         return getVector(factor, row, block.first + i, first);
+                       });
+  Value none = joinMagnitudes({}, fill(0, block.width));
+  Values bits = e.loop(form.depth, none, [&](const Expr &k, ValueRange before) {
+    Point point = spreadKeys(row, block, /*masked=*/true);
+    point.index.push_back(k);
+    return Values{joinMagnitudes(before[0], e.get(factor, point))};
+  });
   return e.joinLanes(nn::Combiner::Max, bits.front()).bitsAs(real);
 }
 
 Scalar AttentionTask::isHidden(const KeyBlock &block) {
+  if (maskKeys == block.width)
+    return isPieceHidden(block);
+  Value yes = Scalar::integer(e, e.getI1Type(), 1);
+  Values hidden = e.loop(
+      ceilDiv(block.count, maskKeys), yes,
+      [&](const Expr &number, ValueRange before) {
+        return e.when(isSet({e, before[0]}), before, [&] {
+          return Values{isPieceHidden(
+              getPiece(block.first, block.count, number, maskKeys))};
+        });
+      });
+  return {e, hidden.front()};
+}
+
+Scalar AttentionTask::isPieceHidden(const KeyBlock &block) {
   Dependence dependence(form);
   auto hides = [&](const Expr &row, ValueRange products) {
-    Scalar reference = read(references, 2 * row, 1);
+    Scalar reference = getReference(row);
     Scalar shows = Scalar::integer(e, e.getI1Type(), 0);
     for (Value value : score(row, block, products, dependence.irregular)) {
       Scalar x(e, value);
@@ -106,15 +124,15 @@ Scalar AttentionTask::isHidden(const KeyBlock &block) {
   Scalar mayBe(e, e.loop(2, yes, [&](const Expr &end, ValueRange before) {
                      return Values{Scalar(e, before[0]) &
                                    hides(end * (rowCount - 1),
-                                         fill(0, blockKeys).getValue())};
+                                         fill(0, block.width).getValue())};
                    }).front());
   Values hidden = e.when(isSet(mayBe), no, [&] {
     // Twice the exact bound covers the roundings.
-    Scalar bound = findLargest(form.query, block) *
+    Scalar bound = boundQueries() *
                    findLargest(form.key, block) * (2 * form.depth);
     Value areFinite =
         (bound < INFINITY) & (findLargest(form.value, block) < INFINITY);
-    Point wide{.lanes = blockKeys};
+    Point wide{.lanes = block.width};
     Values ends = {e.splat(-bound, wide), e.splat(bound, wide)};
     return e.loop(rowCount, areFinite, [&](const Expr &row, ValueRange before) {
       return Values{Scalar(e, before[0]) & hides(row, ends)};

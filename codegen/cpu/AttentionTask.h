@@ -6,66 +6,67 @@
 
 namespace lapidary::cpu {
 
-/// Some neighbouring keys: a whole block, or the last of them.
+/// Some neighbouring keys: `width` of them, or the last few.
 struct KeyBlock {
   Expr first, count;
+  int64_t width;
 };
 
 /// A block of an attention's rows, which goes through the keys a block at a
 /// time. No score leaves its scratch memory.
 ///
 /// Each row weighs its keys against a *reference* score, which is near its
-/// highest so far, and scales its sums down when that rises. AttentionLoops.cpp
-/// has that softmax, AttentionProducts.cpp the products on either side of it,
-/// and AttentionMasks.cpp the proof that a block of keys changes nothing.
+/// highest so far, and scales its sums down when that rises. A subclass has
+/// that softmax and the products on either side of it. AttentionLoops.cpp has
+/// the tasks, AttentionLoads.cpp their loads, and AttentionMasks.cpp the
+/// proof that a block of keys changes nothing.
 class AttentionTask {
 public:
-  AttentionTask(Emitter &e, exec::StageOp stage, const AttentionForm &form);
-  /// Whether the blocks are whole tiles, and the scratch memory holds them.
-  bool isConsistent();
-  /// Emits all tasks.
-  void emit();
+  virtual ~AttentionTask() = default;
 
-private:
+protected:
   using Values = CodeBuilder::Values;
 
-  void start();
-  void attendToAll();
-  void attendTo(const KeyBlock &block);
-  /// Turns the products of `row` at `place` into its weights.
-  void weigh(const Expr &row, const KeyBlock &block, Value place);
-  /// Adds the sums of a run of blocks to those of the runs before it.
-  void endRun();
-  void finish();
+  /// A weight stays below this power of two, until it is damped.
+  static constexpr int weightBits = 6;
 
-  /// The formula's scores of `row`, for `products`. Keys past the end have
+  AttentionTask(Emitter &e, exec::StageOp stage, const AttentionForm &form);
+
+  virtual void attendTo(const KeyBlock &block) = 0;
+  virtual Scalar getReference(const Expr &row) = 0;
+  /// At least the largest magnitude in the task's queries, or NaN.
+  virtual Scalar boundQueries() = 0;
+
+  bool isTiled() { return stage.getKind() == exec::StageKind::AttendTiles; }
+  /// Whether the stage has the variant's vectors, and blocks of whole tiles.
+  bool hasWholeTiles();
+  /// Whether the scratch memory for `role` has `count` floats.
+  bool holds(StringRef role, int64_t count);
+
+  /// The rows of equal tasks: a multiple of `step`, and no more than `most`.
+  Expr shareRows(const Expr &most, int64_t step);
+  void forEachTask(const Expr &height, function_ref<void()> body);
+  /// Attends to a range of the task's blocks of keys, but for hidden ones.
+  void attendToBlocks(const Expr &begin, const Expr &end);
+  /// Stores the results of `row`, whose weights add up to `total`.
+  void finishRow(const Expr &row, Value sums, Scalar total);
+  /// The `number`th run of `width` of the `count` keys from `first` on.
+  KeyBlock getPiece(const Expr &first, const Expr &count, const Expr &number,
+                    int64_t width);
+
+  /// The formula's scores at `keys`, for `products`. Keys past the end have
   /// -infinity. The `unknown` values of the formula are taken as NaN.
+  Scalar score(Point keys, Value products, ArrayRef<Value> unknown = {});
+  /// The same for a block of either length, and for each of `products`.
   Values score(const Expr &row, const KeyBlock &block, ValueRange products,
                ArrayRef<Value> unknown = {});
-  /// Whether a mask may hide a whole block of keys.
-  bool mayHide();
-  /// Whether `block` would give each row weights of exactly 0, and no NaN.
-  Scalar isHidden(const KeyBlock &block);
-  /// The largest magnitude of `factor` in `block`, or NaN if it has one.
-  Scalar findLargest(Value factor, const KeyBlock &block);
-
-  void copyQueries();
-  void transposeKeys(const KeyBlock &block);
-  /// Puts the products of a tile of rows, from `row` on, in `weights`.
-  void multiplyKeys(const Expr &row, const KeyBlock &block);
-  /// The same from the keys where they lie, in either order.
-  void multiplyKeysInPlace(const Expr &row, const KeyBlock &block);
-  void multiplyTransposedKeys(const Expr &row, const KeyBlock &block);
-  void addValues(const Expr &row, const KeyBlock &block);
-  /// Starts to fetch what `factor` reads for `key`, which need not exist.
-  void prefetch(Value factor, const Expr &key);
-  /// Many rows fetch the block after `block`: each a key and its value.
-  void prefetchShare(const Expr &row, const KeyBlock &block);
-  /// A few rows fetch the task's first keys, and then keep as far ahead.
-  void prefetchStart();
-  void prefetchAhead(Value factor, const Expr &key);
-  /// Whether neighbouring keys, and not a key's elements, lie together.
-  bool hasTransposedKeys() const;
+  /// By what to multiply sums of weights against `before`, to have them against
+  /// `after`. Either may be infinite.
+  static Scalar getScale(Scalar before, Scalar after);
+  /// The largest magnitude in `count` runs of `width`, or NaN if they have one.
+  /// `getPart` gives a vector of a run, from an element on.
+  Scalar findLargest(const Expr &count, int64_t width,
+                     function_ref<Scalar(const Expr &, int64_t)> getPart);
 
   /// The kernel's point at column 0 of `row`, which counts within the task.
   Point locate(const Expr &row);
@@ -74,13 +75,27 @@ private:
   /// Runs `body` with whether `block` is short.
   Values forEitherLength(const KeyBlock &block, ValueRange like,
                          function_ref<Values(bool)> body);
+
   /// A vector of the query of `row` or of `key`, from `first` on along the
   /// depth, or of its value along the columns. It has zeros past the end.
   Scalar getVector(Value factor, Point row, const Expr &key, int64_t first);
+  /// Whether neighbouring keys, and not a key's elements, lie together.
+  bool hasTransposedKeys() const;
+  /// Copies a query or a key for each lane to `memory`, with a vector for each
+  /// element, `stride` apart. `getPart` gives a lane's, from an element on.
+  void copyTransposed(function_ref<Scalar(int64_t, int64_t)> getPart,
+                      Value memory, int64_t stride);
+  /// Copies at least so many `vectors` of the keys of `block` to `memory`, with
+  /// the block's width for each element.
+  void copyKeys(const KeyBlock &block, const Expr &vectors, Value memory);
+  /// Starts to fetch what `factor` reads for `key`, which need not exist.
+  void prefetch(Value factor, const Expr &key);
 
   Scalar read(Value memory, const Expr &offset, int64_t count);
   void write(Value memory, const Expr &offset, Value value);
   Scalar fill(double number, int64_t count);
+  /// A vector whose lane `i` joins the lanes of `vectors[i]`.
+  Scalar joinEach(Values vectors, function_ref<Scalar(Scalar, Scalar)> join);
   /// Whether any lane of `flags` is set.
   Scalar any(Scalar flags);
   /// A guard that holds if `flag`, a scalar, is set.
@@ -90,22 +105,25 @@ private:
   exec::StageOp stage;
   AttentionForm form;
   Type real;
-  int64_t lanes, queryStride, sumStride;
+  int64_t lanes;
   int64_t blockRows, tileRows, tileColumns, blockKeys, tileKeys, unroll;
-
-  /// For each row: its query, its sums and those of the earlier runs, and its
-  /// reference now and at the end of the last run.
-  Value queries, sums, earlierSums, references;
-  /// A block of keys, transposed, and a tile of rows' weights for them.
-  Value keys, weights;
+  /// How many keys of a block are proved to be hidden at once.
+  int64_t maskKeys;
 
   // Of the task that is being emitted.
   Index batch;
   Expr firstRow, rowCount, firstKey, keyCount;
-  /// Negative unless the keys are more than one run.
-  Expr isLong;
   /// By which all weights are multiplied.
   Value damping;
+
+private:
+  /// Whether a mask may hide a whole block of keys.
+  bool mayHide();
+  /// Whether `block` would give each row weights of exactly 0, and no NaN.
+  Scalar isHidden(const KeyBlock &block);
+  Scalar isPieceHidden(const KeyBlock &block);
+  /// The largest magnitude in the keys or the values of `block`, or NaN.
+  Scalar findLargest(Value factor, const KeyBlock &block);
 };
 
 } // namespace lapidary::cpu

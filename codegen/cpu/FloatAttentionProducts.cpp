@@ -1,7 +1,7 @@
-// The two products of an attention. In both, a row's element is broadcast, and
+// The two products of an attention in float32. In both, a row's element is broadcast, and
 // the lanes go along the keys, or along the values' columns.
 
-#include "codegen/cpu/AttentionTask.h"
+#include "codegen/cpu/FloatAttention.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -12,38 +12,6 @@ using Values = CodeBuilder::Values;
 /// How far a few rows fetch ahead. The keys of one head may lie a large power
 /// of two apart, and then no cache holds many more.
 constexpr int64_t keysAhead = 16;
-
-/// Trades the odd runs of `run` lanes in `a` for the even ones in `b`. Done for
-/// each power of two, between vectors that far apart, it transposes them.
-static std::pair<Scalar, Scalar> trade(Emitter &e, Value a, Value b,
-                                       int64_t run) {
-  int64_t lanes = cast<VectorType>(a.getType()).getNumElements();
-  auto pick = [&](int64_t shift) {
-    auto picked = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
-      return shift + ((lane & run) != 0 ? lanes + lane - run : lane);
-    });
-    return Scalar(e, vector::ShuffleOp::create(e, a, b, picked));
-  };
-  return {pick(0), pick(run)};
-}
-
-static void transpose(Emitter &e, Values &vectors) {
-  for (int64_t run = std::ssize(vectors) / 2; run > 0; run /= 2)
-    for (int64_t i = 0; i < std::ssize(vectors); ++i)
-      if ((i & run) == 0)
-        std::tie(vectors[i], vectors[i + run]) =
-            trade(e, vectors[i], vectors[i + run], run);
-}
-
-/// A vector whose lane `i` is the sum of the lanes of `vectors[i]`.
-static Value sumEach(Emitter &e, Values vectors) {
-  for (int64_t run = std::ssize(vectors) / 2; run > 0; run /= 2)
-    for (int64_t i = 0; i < run; ++i) {
-      auto [even, odd] = trade(e, vectors[i], vectors[i + run], run);
-      vectors[i] = even + odd;
-    }
-  return vectors.front();
-}
 
 /// Runs `step` for each index below `count`, `unroll` in an iteration.
 static Values unrolled(Emitter &e, const Expr &count, int64_t unroll,
@@ -58,77 +26,24 @@ static Values unrolled(Emitter &e, const Expr &count, int64_t unroll,
   return e.loop(whole * unroll, count, count, sums, step);
 }
 
-Scalar AttentionTask::getVector(Value factor, Point row, const Expr &key,
-                                int64_t first) {
-  bool isValue = factor == form.value;
-  row.index.append({key, 0});
-  size_t along = isValue ? form.position - 1 : form.position + 1;
-  row.index[along] = first;
-  int64_t count =
-      std::min(lanes, (isValue ? form.columns : form.depth) - first);
-  // A vector of one lane would be a scalar.
-  Point point = e.spread(row, count, along);
-  Point wide{.lanes = std::max<int64_t>(count, 2)};
-  Scalar x = e.splat(e.get(factor, point), wide);
-  if (count == lanes)
-    return x;
-  auto picked = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
-    return lane < count ? lane : wide.lanes;
-  });
-  return {e, vector::ShuffleOp::create(e, x, fill(0, wide.lanes), picked)};
-}
-
-/// The load that has the elements of `factor`, or null.
-static nn::LoadOp findStream(Value factor, unsigned position) {
-  Operation *op = factor.getDefiningOp();
-  if (auto load = dyn_cast_if_present<nn::LoadOp>(op))
-    return load.getVariables().empty() && nn::usesLoop(load, position)
-               ? load
-               : nullptr;
-  for (Value operand : op ? op->getOperands() : ValueRange())
-    if (nn::LoadOp load = findStream(operand, position))
-      return load;
-  return {};
-}
-
-bool AttentionTask::hasTransposedKeys() const {
-  nn::LoadOp load = findStream(form.key, form.position);
-  return load && load.getIndices()[0].getStride(form.position) == 1;
-}
-
-void AttentionTask::prefetch(Value factor, const Expr &key) {
-  bool isValue = factor == form.value;
-  nn::LoadOp load = findStream(factor, form.position);
-  if (!load || load.getIndices()[0].getStride(isValue ? form.position - 1
-                                                      : form.position + 1) != 1)
-    return;
-  Index index = join({locate(0).index, {key, 0}});
-  Value start = e.getAddress(load.getSource(),
-                             load.getIndices()[0].at(index, e.getExtents()));
-  int64_t bytes = getStorageSize(nn::getElementType(load.getSource())) *
-                  (isValue ? form.columns : form.depth);
-  for (int64_t done = 0; done < bytes; done += e.cpu.machine.getCacheLine())
-    e.prefetch(e.advance(start, e.getI8Type(), done), /*isNeededSoon=*/false);
-}
-
-void AttentionTask::prefetchShare(const Expr &row, const KeyBlock &block) {
+void FloatAttention::prefetchShare(const Expr &row, const KeyBlock &block) {
   e.when(blockKeys - 1 - row, [&] {
     for (Value factor : {form.key, form.value})
       prefetch(factor, block.first + blockKeys + row);
   });
 }
 
-void AttentionTask::prefetchAhead(Value factor, const Expr &key) {
+void FloatAttention::prefetchAhead(Value factor, const Expr &key) {
   prefetch(factor, min(key + keysAhead, firstKey + keyCount - 1));
 }
 
-void AttentionTask::prefetchStart() {
+void FloatAttention::prefetchStart() {
   for (Value factor : {form.key, form.value})
     e.loop(min(keyCount, keysAhead),
            [&](const Expr &key) { prefetch(factor, firstKey + key); });
 }
 
-void AttentionTask::copyQueries() {
+void FloatAttention::copyQueries() {
   // The last tile repeats the last row.
   e.loop(ceilDiv(rowCount, tileRows) * tileRows, [&](const Expr &row) {
     Point point = locate(min(row, rowCount - 1));
@@ -138,36 +53,9 @@ void AttentionTask::copyQueries() {
   });
 }
 
-void AttentionTask::transposeKeys(const KeyBlock &block) {
-  Point row = locate(0);
-  if (hasTransposedKeys()) {
-    forEitherLength(block, {}, [&](bool masked) {
-      e.loop(form.depth, [&](const Expr &k) {
-        Point point = spreadKeys(row, block, masked);
-        point.index.push_back(k);
-        write(keys, k * blockKeys, e.splat(e.get(form.key, point), point));
-      });
-      return Values();
-    });
-    return;
-  }
+void FloatAttention::transposeKeys(const KeyBlock &block) {
   // The last tile repeats the last key.
-  Expr groups = ceilDiv(block.count, tileKeys) * (tileKeys / lanes);
-  e.loop(groups, [&](const Expr &group) {
-    Index positions;
-    for (int64_t i : llvm::seq(lanes))
-      positions.push_back(e.bind(
-          e.evaluate(block.first + min(group * lanes + i, block.count - 1)),
-          form.keys));
-    for (int64_t done = 0; done < form.depth; done += lanes) {
-      Values vectors;
-      for (const Expr &key : positions)
-        vectors.push_back(getVector(form.key, row, key, done));
-      transpose(e, vectors);
-      for (int64_t k : llvm::seq(lanes))
-        write(keys, (done + k) * blockKeys + group * lanes, vectors[k]);
-    }
-  });
+  copyKeys(block, ceilDiv(block.count, tileKeys) * (tileKeys / lanes), keys);
 }
 
 /// Adds to a tile of `sums` the products of one element for each row and one
@@ -184,7 +72,7 @@ static Values addProducts(Emitter &e, Values sums, ArrayRef<Scalar> vectors,
   return sums;
 }
 
-void AttentionTask::multiplyKeys(const Expr &row, const KeyBlock &block) {
+void FloatAttention::multiplyKeys(const Expr &row, const KeyBlock &block) {
   int64_t across = tileKeys / lanes;
   e.loop(ceilDiv(block.count, tileKeys), [&](const Expr &tile) {
     Values products = unrolled(
@@ -205,7 +93,7 @@ void AttentionTask::multiplyKeys(const Expr &row, const KeyBlock &block) {
   });
 }
 
-void AttentionTask::multiplyTransposedKeys(const Expr &row,
+void FloatAttention::multiplyTransposedKeys(const Expr &row,
                                            const KeyBlock &block) {
   Point start = locate(0);
   Value zeros = fill(0, blockKeys);
@@ -222,7 +110,7 @@ void AttentionTask::multiplyTransposedKeys(const Expr &row,
   });
 }
 
-void AttentionTask::multiplyKeysInPlace(const Expr &row,
+void FloatAttention::multiplyKeysInPlace(const Expr &row,
                                         const KeyBlock &block) {
   // The lanes go along the depth, and are summed for all the rows and keys of a
   // tile at once. The last tile repeats the last key.
@@ -243,7 +131,7 @@ void AttentionTask::multiplyKeysInPlace(const Expr &row,
         }
       }
     }
-    Value all = sumEach(e, products);
+    Value all = joinEach(products, std::plus());
     for (int64_t i : llvm::seq(tileRows))
       write(weights, i * blockKeys + step * tileKeys,
             vector::ShuffleOp::create(
@@ -252,7 +140,7 @@ void AttentionTask::multiplyKeysInPlace(const Expr &row,
   });
 }
 
-void AttentionTask::addValues(const Expr &row, const KeyBlock &block) {
+void FloatAttention::addValues(const Expr &row, const KeyBlock &block) {
   Point start = locate(0);
   for (int64_t first = 0; first < form.columns; first += tileColumns) {
     int64_t across = llvm::divideCeilSigned(
