@@ -30,6 +30,8 @@ lapidary_library(LapidaryCpu
     cpu/FloatAttention.cpp
     cpu/FloatAttentionProducts.cpp
     cpu/Instructions.cpp
+    cpu/IntegerAttention.cpp
+    cpu/IntegerAttentionCodes.cpp
     cpu/Jit.cpp
     cpu/Kernels.cpp
     cpu/Loads.cpp

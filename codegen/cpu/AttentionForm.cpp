@@ -48,8 +48,81 @@ int64_t AttentionForm::getSumStride(int64_t lanes) const {
   return (llvm::divideCeilSigned(columns, lanes) + 1) * lanes;
 }
 
+SmallVector<std::pair<StringRef, int64_t>>
+AttentionForm::listIntegerScratch(int64_t blockRows, int64_t blockKeys,
+                                  int64_t lanes) const {
+  int64_t pairs = llvm::divideCeilSigned(depth, 2);
+  int64_t width = llvm::divideCeilSigned(columns, lanes) * lanes;
+  // Queries and keys pass through the weights' memory on their way to codes.
+  return {{"rows", blockRows * (pairs + width + 3)},
+          {"keys", blockKeys * (pairs + 1)},
+          {"values", blockKeys * (width / 2 + 2) + width},
+          {"weights", lanes * std::max(blockKeys, getQueryStride(lanes))},
+          {"band", lanes * (3 * lanes + 4)}};
+}
+
+bool multipliesPairs(target::DotAttr row) {
+  return !row.isPlain() && row.getLhs().isSignlessInteger(16) &&
+         row.getRhs().isSignlessInteger(16) && row.getSum().isInteger(32) &&
+         row.getRows() == 1 && row.getDepth() == 2;
+}
+
+/// The stage of an `IntegerAttention`, which multiplies by `row`.
+static void scheduleIntegers(ImplicitLocOpBuilder &b, const AttentionForm &form,
+                             target::DotAttr row, const Cpu &cpu) {
+  // In floats. It lies on the stack, and leaves room in one of 128 KiB.
+  constexpr int64_t mostScratch = 24 << 10;
+  constexpr int64_t mostRows = 128, usualKeys = 128, mostKeys = 256;
+  int64_t lanes = cpu.getLanes(b.getF32Type()), width = 2 * lanes;
+  int64_t tileRows =
+      std::min<int64_t>(cpu.variant.getRegisters() >= 32 ? 8 : 4, lanes);
+  auto fits = [&](int64_t rows, int64_t keys) {
+    int64_t total = 0;
+    for (auto [role, count] : form.listIntegerScratch(rows, keys, lanes))
+      total += count;
+    return total <= mostScratch;
+  };
+  // Keys that are one block are rounded once for all rows. Else each task
+  // rounds them anew, and so wants as many rows as a block has keys.
+  int64_t rows = mostRows;
+  int64_t keys = llvm::alignTo(
+      std::clamp<int64_t>(form.kernel.getRange(form.keys).max, 1, mostKeys + 1),
+      width);
+  if (keys > mostKeys || !fits(lanes, keys))
+    for (keys = usualKeys; keys > width && !fits(keys, keys);)
+      keys /= 2;
+  while (rows > lanes && !fits(rows, keys))
+    rows -= lanes;
+
+  exec::Tiling tiling;
+  tiling.addOuter(form.batches);
+  tiling.add(product(form.rows), rows, tileRows);
+  tiling.add(form.columns, form.columns, width);
+  tiling.add(form.partLength.value_or(form.keys), keys, width);
+  tiling.add(form.depth, form.depth, row.getUnroll());
+  SmallVector<Value> scratch;
+  for (auto [role, count] : form.listIntegerScratch(rows, keys, lanes))
+    scratch.push_back(exec::ScratchOp::create(
+        b, MemRefType::get(count, b.getF32Type()), role));
+  exec::StageOp::create(b, exec::StageKind::AttendTiles, tiling, lanes, scratch)
+      .setDot(row.getName());
+}
+
+/// The fastest row for int16 if it beats the plain one, and else null.
+static target::DotAttr findIntegerRow(target::VariantAttr variant) {
+  target::DotAttr best;
+  for (target::DotAttr row : variant.getDots())
+    if ((row.isPlain() || multipliesPairs(row)) &&
+        (!best || row.getRate() > best.getRate()))
+      best = row;
+  return best.isPlain() ? nullptr : best;
+}
+
 void scheduleAttention(ImplicitLocOpBuilder &b, const AttentionForm &form,
                        bool hasFewRows, const Cpu &cpu) {
+  if (target::DotAttr row = findIntegerRow(cpu.variant);
+      row && !hasFewRows && form.isApproximate())
+    return scheduleIntegers(b, form, row, cpu);
   // In floats. All of it lies on the stack, and the keys in the first cache.
   constexpr int64_t mostScratch = 14 << 10, usualKeys = 4 << 10;
   constexpr int64_t mostRows = 64, fewestKeys = 32, unroll = 4;

@@ -4,6 +4,7 @@
 #include "codegen/cpu/CpuBackend.h"
 #include "dialects/exec/ScheduleOps.h"
 #include "dialects/nn/Attention.h"
+#include "dialects/nn/Precision.h"
 
 namespace lapidary::cpu {
 
@@ -14,6 +15,9 @@ namespace lapidary::cpu {
 struct AttentionForm : nn::Attention {
   static std::optional<AttentionForm> match(exec::KernelOp kernel);
 
+  bool isApproximate() const {
+    return attend->hasAttr(nn::approximateAttrName);
+  }
   /// Whether `loop` of the kernel, which is not its last, is a row's.
   bool isRow(unsigned loop) const;
   /// The loops of a stage: batches, rows, columns, keys and depth.
@@ -24,6 +28,10 @@ struct AttentionForm : nn::Attention {
   /// for each column, and then a vector for the weights.
   int64_t getQueryStride(int64_t lanes) const;
   int64_t getSumStride(int64_t lanes) const;
+  /// The floats of each kind of scratch memory that an `IntegerAttention` takes
+  /// for blocks of so many rows and keys.
+  SmallVector<std::pair<StringRef, int64_t>>
+  listIntegerScratch(int64_t blockRows, int64_t blockKeys, int64_t lanes) const;
 
   mutable exec::KernelOp kernel;
   Shape batches, rows;
@@ -36,6 +44,9 @@ struct AttentionForm : nn::Attention {
 
 /// The most rows for which it does not pay to transpose the keys.
 constexpr int64_t fewRows = 8;
+
+/// Whether `row` adds two products of int16s to each int32 of a vector.
+bool multipliesPairs(target::DotAttr row);
 
 /// Builds the stage of an attention that has `fewRows` at most, or more.
 void scheduleAttention(ImplicitLocOpBuilder &b, const AttentionForm &form,

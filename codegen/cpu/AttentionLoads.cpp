@@ -22,7 +22,7 @@ static std::pair<Scalar, Scalar> trade(Emitter &e, Value a, Value b,
   return {pick(0), pick(run)};
 }
 
-static void transpose(Emitter &e, Values &vectors) {
+void AttentionTask::transpose(Values &vectors) {
   for (int64_t run = std::ssize(vectors) / 2; run > 0; run /= 2)
     for (int64_t i = 0; i < std::ssize(vectors); ++i)
       if ((i & run) == 0)
@@ -93,45 +93,20 @@ void AttentionTask::prefetch(Value factor, const Expr &key) {
     e.prefetch(e.advance(start, e.getI8Type(), done), /*isNeededSoon=*/false);
 }
 
-void AttentionTask::copyTransposed(
-    function_ref<Scalar(int64_t, int64_t)> getPart, Value memory,
-    int64_t stride) {
-  for (int64_t done = 0; done < form.depth; done += lanes) {
-    Values vectors;
-    for (int64_t i : llvm::seq(lanes))
-      vectors.push_back(getPart(i, done));
-    transpose(e, vectors);
-    for (int64_t k : llvm::seq(lanes))
-      write(memory, (done + k) * stride, vectors[k]);
-  }
+void AttentionTask::copyTransposedKeys(const KeyBlock &block, Value memory) {
+  Point row = locate(0);
+  forEitherLength(block, {}, [&](bool masked) {
+    e.loop(form.depth, [&](const Expr &k) {
+      Point point = spreadKeys(row, block, masked);
+      point.index.push_back(k);
+      write(memory, k * block.width, e.splat(e.get(form.key, point), point));
+    });
+    return Values();
+  });
 }
 
-void AttentionTask::copyKeys(const KeyBlock &block, const Expr &vectors,
-                             Value memory) {
-  Point row = locate(0);
-  if (hasTransposedKeys()) {
-    forEitherLength(block, {}, [&](bool masked) {
-      e.loop(form.depth, [&](const Expr &k) {
-        Point point = spreadKeys(row, block, masked);
-        point.index.push_back(k);
-        write(memory, k * block.width, e.splat(e.get(form.key, point), point));
-      });
-      return Values();
-    });
-    return;
-  }
-  e.loop(vectors, [&](const Expr &vector) {
-    Index positions;
-    for (int64_t i : llvm::seq(lanes))
-      positions.push_back(e.bind(
-          e.evaluate(block.first + min(vector * lanes + i, block.count - 1)),
-          form.keys));
-    copyTransposed(
-        [&](int64_t i, int64_t first) {
-          return getVector(form.key, row, positions[i], first);
-        },
-        e.advance(memory, real, vector * lanes), block.width);
-  });
+Expr AttentionTask::clampKey(const KeyBlock &block, const Expr &i) {
+  return e.bind(e.evaluate(block.first + min(i, block.count - 1)), form.keys);
 }
 
 } // namespace lapidary::cpu

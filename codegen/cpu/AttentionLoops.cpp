@@ -1,6 +1,7 @@
 // The tasks of an attention, their blocks of keys, and their scores.
 
 #include "codegen/cpu/FloatAttention.h"
+#include "codegen/cpu/IntegerAttention.h"
 #include "codegen/cpu/Loops.h"
 #include "dialects/nn/Exp.h"
 
@@ -35,8 +36,11 @@ bool AttentionTask::hasWholeTiles() {
          blockRows % tileRows == 0 && tileColumns % lanes == 0;
 }
 
-Scalar AttentionTask::read(Value memory, const Expr &offset, int64_t count) {
-  Type type = count == 1 ? real : VectorType::get(count, real);
+Scalar AttentionTask::read(Value memory, const Expr &offset, int64_t count,
+                           Type lane) {
+  Type type = lane ? lane : real;
+  if (count > 1)
+    type = VectorType::get(count, type);
   return {e, LLVM::LoadOp::create(e, type, e.advance(memory, real, offset),
                                   /*alignment=*/4)};
 }
@@ -48,6 +52,18 @@ void AttentionTask::write(Value memory, const Expr &offset, Value value) {
 
 Scalar AttentionTask::fill(double number, int64_t count) {
   return e.splat(Scalar::constant(e, real, number), {.lanes = count});
+}
+
+Values
+AttentionTask::unrolled(const Expr &count, int64_t unroll, Values sums,
+                        function_ref<Values(const Expr &, ValueRange)> step) {
+  Expr whole = floorDiv(count, unroll, e.getExtents());
+  sums = e.loop(whole, sums, [&](const Expr &i, Values carried) {
+    for (int64_t done : llvm::seq(unroll))
+      carried = step(i * unroll + done, carried);
+    return carried;
+  });
+  return e.loop(whole * unroll, count, count, sums, step);
 }
 
 Scalar AttentionTask::any(Scalar flags) {
@@ -81,14 +97,11 @@ Values AttentionTask::forEitherLength(const KeyBlock &block, ValueRange like,
       e.when(block.count - block.width, like, [&] { return body(false); });
   if (mod(form.keys, block.width) == 0 && !form.partLength)
     return whole;
-  return e.when(block.width - 1 - block.count, whole, [&] { return body(true); });
+  return e.when(block.width - 1 - block.count, whole,
+                [&] { return body(true); });
 }
 
-Scalar AttentionTask::score(Point keys, Value products,
-                            ArrayRef<Value> unknown) {
-  keys.values[form.dot] = products;
-  for (Value value : unknown)
-    keys.values[value] = Scalar::constant(e, value.getType(), NAN);
+Scalar AttentionTask::score(Point &keys) {
   Scalar x = e.splat(e.get(form.attend.getYielded()[0], keys), keys);
   return keys.mask ? select({e, keys.mask}, x, x.like(-INFINITY)) : x;
 }
@@ -98,9 +111,13 @@ Values AttentionTask::score(const Expr &row, const KeyBlock &block,
   Point start = locate(row);
   return forEitherLength(block, products, [&](bool masked) {
     Values scores;
-    for (Value product : products)
-      scores.push_back(
-          score(spreadKeys(start, block, masked), product, unknown));
+    for (Value product : products) {
+      Point point = spreadKeys(start, block, masked);
+      point.values[form.dot] = product;
+      for (Value value : unknown)
+        point.values[value] = Scalar::constant(e, value.getType(), NAN);
+      scores.push_back(score(point));
+    }
     return scores;
   });
 }
@@ -168,7 +185,8 @@ void AttentionTask::finishRow(const Expr &row, Value sums, Scalar total) {
 
 Expr AttentionTask::shareRows(const Expr &most, int64_t step) {
   Expr rows = product(form.rows);
-  Expr height = ceilDiv(ceilDiv(rows, max(ceilDiv(rows, most), 1)), step) * step;
+  Expr height =
+      ceilDiv(ceilDiv(rows, max(ceilDiv(rows, most), 1)), step) * step;
   return height.getConstant()
              ? height
              : e.bind(e.evaluate(max(height, 1)), blockRows + 1);
@@ -199,7 +217,8 @@ bool emitAttention(Emitter &e, exec::StageOp stage) {
   std::optional<AttentionForm> form = AttentionForm::match(e.kernel);
   if (!form || !stage.hasLoops(form->getLoops()))
     return false;
-  return FloatAttention(e, stage, *form).emit();
+  return stage.getDot() ? IntegerAttention(e, stage, *form).emit()
+                        : FloatAttention(e, stage, *form).emit();
 }
 
 } // namespace lapidary::cpu

@@ -65,13 +65,14 @@ static Value joinMagnitudes(Value bits, Scalar x) {
 Scalar AttentionTask::findLargest(
     const Expr &count, int64_t width,
     function_ref<Scalar(const Expr &, int64_t)> getPart) {
-  Values bits = e.loop(count, joinMagnitudes({}, fill(0, lanes)),
-                       [&](const Expr &i, ValueRange before) {
-                         Value own;
-                         for (int64_t done = 0; done < width; done += lanes)
-                           own = joinMagnitudes(own, getPart(i, done));
-                         return Values{max(Scalar(e, own), Scalar(e, before[0]))};
-                       });
+  Values bits =
+      e.loop(count, joinMagnitudes({}, fill(0, lanes)),
+             [&](const Expr &i, ValueRange before) {
+               Value own;
+               for (int64_t done = 0; done < width; done += lanes)
+                 own = joinMagnitudes(own, getPart(i, done));
+               return Values{max(Scalar(e, own), Scalar(e, before[0]))};
+             });
   return e.joinLanes(nn::Combiner::Max, bits.front()).bitsAs(real);
 }
 
@@ -96,26 +97,25 @@ Scalar AttentionTask::isHidden(const KeyBlock &block) {
   if (maskKeys == block.width)
     return isPieceHidden(block);
   Value yes = Scalar::integer(e, e.getI1Type(), 1);
-  Values hidden = e.loop(
-      ceilDiv(block.count, maskKeys), yes,
-      [&](const Expr &number, ValueRange before) {
-        return e.when(isSet({e, before[0]}), before, [&] {
-          return Values{isPieceHidden(
-              getPiece(block.first, block.count, number, maskKeys))};
-        });
-      });
+  Values hidden = e.loop(ceilDiv(block.count, maskKeys), yes,
+                         [&](const Expr &number, ValueRange before) {
+                           return e.when(isSet({e, before[0]}), before, [&] {
+                             return Values{isPieceHidden(getPiece(
+                                 block.first, block.count, number, maskKeys))};
+                           });
+                         });
   return {e, hidden.front()};
 }
 
 Scalar AttentionTask::isPieceHidden(const KeyBlock &block) {
   Dependence dependence(form);
   auto hides = [&](const Expr &row, ValueRange products) {
+    // The margin covers the rounding of the sum, at any magnitude.
     Scalar reference = getReference(row);
+    Scalar limit = reference + (lowestExponent - 1 - abs(reference) * 0x1p-22);
     Scalar shows = Scalar::integer(e, e.getI1Type(), 0);
-    for (Value value : score(row, block, products, dependence.irregular)) {
-      Scalar x(e, value);
-      shows = !((x == -INFINITY) | (x - reference < lowestExponent)) | shows;
-    }
+    for (Value value : score(row, block, products, dependence.irregular))
+      shows = !(Scalar(e, value) <= limit) | shows;
     return !any(shows);
   };
   // Most blocks that are not hidden show it in their first or their last row.
@@ -128,8 +128,8 @@ Scalar AttentionTask::isPieceHidden(const KeyBlock &block) {
                    }).front());
   Values hidden = e.when(isSet(mayBe), no, [&] {
     // Twice the exact bound covers the roundings.
-    Scalar bound = boundQueries() *
-                   findLargest(form.key, block) * (2 * form.depth);
+    Scalar bound =
+        boundQueries() * findLargest(form.key, block) * (2 * form.depth);
     Value areFinite =
         (bound < INFINITY) & (findLargest(form.value, block) < INFINITY);
     Point wide{.lanes = block.width};

@@ -54,10 +54,11 @@ protected:
   KeyBlock getPiece(const Expr &first, const Expr &count, const Expr &number,
                     int64_t width);
 
-  /// The formula's scores at `keys`, for `products`. Keys past the end have
-  /// -infinity. The `unknown` values of the formula are taken as NaN.
-  Scalar score(Point keys, Value products, ArrayRef<Value> unknown = {});
-  /// The same for a block of either length, and for each of `products`.
+  /// The formula's scores at `keys`, which has its products. Keys past the end
+  /// have -infinity.
+  Scalar score(Point &keys);
+  /// The same for a block of either length, and for each of `products`. The
+  /// `unknown` values of the formula are taken as NaN.
   Values score(const Expr &row, const KeyBlock &block, ValueRange products,
                ArrayRef<Value> unknown = {});
   /// By what to multiply sums of weights against `before`, to have them against
@@ -81,19 +82,21 @@ protected:
   Scalar getVector(Value factor, Point row, const Expr &key, int64_t first);
   /// Whether neighbouring keys, and not a key's elements, lie together.
   bool hasTransposedKeys() const;
-  /// Copies a query or a key for each lane to `memory`, with a vector for each
-  /// element, `stride` apart. `getPart` gives a lane's, from an element on.
-  void copyTransposed(function_ref<Scalar(int64_t, int64_t)> getPart,
-                      Value memory, int64_t stride);
-  /// Copies at least so many `vectors` of the keys of `block` to `memory`, with
-  /// the block's width for each element.
-  void copyKeys(const KeyBlock &block, const Expr &vectors, Value memory);
+  /// Copies such keys to `memory`, with the block's width for each element.
+  void copyTransposedKeys(const KeyBlock &block, Value memory);
+  /// The key `i` of `block`, or its last.
+  Expr clampKey(const KeyBlock &block, const Expr &i);
   /// Starts to fetch what `factor` reads for `key`, which need not exist.
   void prefetch(Value factor, const Expr &key);
 
-  Scalar read(Value memory, const Expr &offset, int64_t count);
+  /// Runs `step` for each index below `count`, `unroll` in an iteration.
+  Values unrolled(const Expr &count, int64_t unroll, Values sums,
+                  function_ref<Values(const Expr &, ValueRange)> step);
+  /// Offsets count floats, which are also what is read unless `lane` is given.
+  Scalar read(Value memory, const Expr &offset, int64_t count, Type lane = {});
   void write(Value memory, const Expr &offset, Value value);
   Scalar fill(double number, int64_t count);
+  void transpose(Values &vectors);
   /// A vector whose lane `i` joins the lanes of `vectors[i]`.
   Scalar joinEach(Values vectors, function_ref<Scalar(Scalar, Scalar)> join);
   /// Whether any lane of `flags` is set.

@@ -22,8 +22,8 @@ FloatAttention::FloatAttention(Emitter &e, exec::StageOp stage,
       sumStride(form.getSumStride(lanes)) {}
 
 bool FloatAttention::isConsistent() {
-  return hasWholeTiles() &&
-         llvm::isPowerOf2_64(blockKeys) && blockKeys % tileKeys == 0 &&
+  return hasWholeTiles() && llvm::isPowerOf2_64(blockKeys) &&
+         blockKeys % tileKeys == 0 &&
          holds("rows", blockRows * (queryStride + sumStride)) &&
          holds("rows", tileRows * (queryStride + 2 * sumStride)) &&
          holds("references", 2 * blockRows) &&
@@ -43,7 +43,8 @@ Scalar FloatAttention::boundQueries() {
   });
 }
 
-void FloatAttention::weigh(const Expr &row, const KeyBlock &block, Value place) {
+void FloatAttention::weigh(const Expr &row, const KeyBlock &block,
+                           Value place) {
   Scalar scores(e, score(row, block, read(place, 0, blockKeys).getValue())[0]);
   Scalar before = getReference(row);
   // A NaN score is passed over here. Its weight makes the total NaN.
@@ -63,7 +64,9 @@ void FloatAttention::weigh(const Expr &row, const KeyBlock &block, Value place) 
 
   Scalar reference = getReference(row);
   Scalar shift = select(reference == -INFINITY, reference.like(0), reference);
-  Scalar weight = expOfSmall(scores - shift, {e, damping});
+  Scalar weight = isTiled() && form.isApproximate()
+                      ? roughExp(scores - shift) * Scalar(e, damping)
+                      : expOfSmall(scores - shift, {e, damping});
   write(place, 0,
         form.attend.getNanAsZero()
             ? select(isNan(weight), weight.like(0), weight)
@@ -146,8 +149,9 @@ void FloatAttention::finish() {
   Value whole = arith::SelectOp::create(e, e.holds(isLong), earlierSums, sums);
   e.loop(rowCount, [&](const Expr &row) {
     Value own = e.advance(whole, real, row * sumStride);
-    finishRow(row, own,
-              e.joinLanes(nn::Combiner::Add, read(own, sumStride - lanes, lanes)));
+    finishRow(
+        row, own,
+        e.joinLanes(nn::Combiner::Add, read(own, sumStride - lanes, lanes)));
   });
 }
 

@@ -13,19 +13,6 @@ using Values = CodeBuilder::Values;
 /// of two apart, and then no cache holds many more.
 constexpr int64_t keysAhead = 16;
 
-/// Runs `step` for each index below `count`, `unroll` in an iteration.
-static Values unrolled(Emitter &e, const Expr &count, int64_t unroll,
-                       Values sums,
-                       function_ref<Values(const Expr &, ValueRange)> step) {
-  Expr whole = floorDiv(count, unroll, e.getExtents());
-  sums = e.loop(whole, sums, [&](const Expr &i, Values carried) {
-    for (int64_t done : llvm::seq(unroll))
-      carried = step(i * unroll + done, carried);
-    return carried;
-  });
-  return e.loop(whole * unroll, count, count, sums, step);
-}
-
 void FloatAttention::prefetchShare(const Expr &row, const KeyBlock &block) {
   e.when(blockKeys - 1 - row, [&] {
     for (Value factor : {form.key, form.value})
@@ -54,8 +41,24 @@ void FloatAttention::copyQueries() {
 }
 
 void FloatAttention::transposeKeys(const KeyBlock &block) {
+  if (hasTransposedKeys())
+    return copyTransposedKeys(block, keys);
   // The last tile repeats the last key.
-  copyKeys(block, ceilDiv(block.count, tileKeys) * (tileKeys / lanes), keys);
+  Point row = locate(0);
+  Expr groups = ceilDiv(block.count, tileKeys) * (tileKeys / lanes);
+  e.loop(groups, [&](const Expr &group) {
+    Index positions;
+    for (int64_t i : llvm::seq(lanes))
+      positions.push_back(clampKey(block, group * lanes + i));
+    for (int64_t done = 0; done < form.depth; done += lanes) {
+      Values vectors;
+      for (const Expr &key : positions)
+        vectors.push_back(getVector(form.key, row, key, done));
+      transpose(vectors);
+      for (int64_t k : llvm::seq(lanes))
+        write(keys, (done + k) * blockKeys + group * lanes, vectors[k]);
+    }
+  });
 }
 
 /// Adds to a tile of `sums` the products of one element for each row and one
@@ -76,7 +79,7 @@ void FloatAttention::multiplyKeys(const Expr &row, const KeyBlock &block) {
   int64_t across = tileKeys / lanes;
   e.loop(ceilDiv(block.count, tileKeys), [&](const Expr &tile) {
     Values products = unrolled(
-        e, form.depth, unroll, Values(tileRows * across, fill(0, lanes)),
+        form.depth, unroll, Values(tileRows * across, fill(0, lanes)),
         [&](const Expr &k, ValueRange before) {
           auto vectors = llvm::map_to_vector(llvm::seq(across), [&](int64_t j) {
             return read(keys, k * blockKeys + tile * tileKeys + j * lanes,
@@ -118,9 +121,7 @@ void FloatAttention::multiplyKeysInPlace(const Expr &row,
   e.loop(ceilDiv(block.count, tileKeys), [&](const Expr &step) {
     Values products(lanes, fill(0, lanes));
     for (int64_t j : llvm::seq(tileKeys)) {
-      Expr key = e.bind(
-          e.evaluate(block.first + min(step * tileKeys + j, block.count - 1)),
-          form.keys);
+      Expr key = clampKey(block, step * tileKeys + j);
       prefetchAhead(form.key, key);
       for (int64_t done = 0; done < form.depth; done += lanes) {
         Scalar vector = getVector(form.key, start, key, done);
@@ -156,7 +157,7 @@ void FloatAttention::addValues(const Expr &row, const KeyBlock &block) {
         return read(weights, i * blockKeys + key, 1);
       });
     };
-    Values products = unrolled(e, block.count, keys ? unroll : 1,
+    Values products = unrolled(block.count, keys ? unroll : 1,
                                Values(tileRows * across, fill(0, lanes)), step);
     for (int64_t i : llvm::seq(tileRows * across)) {
       Expr place = (row + i / across) * sumStride + first + i % across * lanes;

@@ -165,27 +165,29 @@ MASKS = {
 }
 
 
+def make_masked_attention(node, nan_as_zero):
+    return harness.parse(f"""
+    g (float[m, 16] q, float[n, 16] k, float[n, 16] v, bool[m, n] visible) => (float[m, 16] y)
+      <float zero = {{0}}, float one = {{-1}}, float lowest = {{{LOWEST}}}> {{
+      minus = Div(one, zero)
+      bias = Where(visible, zero, minus)
+      lows = Where(visible, zero, lowest)
+      turned = Transpose(k)
+      products = MatMul(q, turned)
+      scores = {node}
+      weights = Softmax(scores)
+      spoilt = IsNaN(weights)
+      cleared = Where(spoilt, zero, weights)
+      y = MatMul({"cleared" if nan_as_zero else "weights"}, v)
+    }}""")
+
+
 @pytest.mark.parametrize("nan_as_zero", [False, True], ids=["plain", "nan_as_zero"])
 @pytest.mark.parametrize("mask", MASKS)
 def test_hidden_blocks_change_no_result(back_end, mask, nan_as_zero):
     """Whatever is not finite in a masked block shows as it would with a softmax in memory."""
     node, change = MASKS[mask]
-    library = back_end.load(
-        harness.parse(f"""
-        g (float[m, 16] q, float[n, 16] k, float[n, 16] v, bool[m, n] visible) => (float[m, 16] y)
-          <float zero = {{0}}, float one = {{-1}}, float lowest = {{{LOWEST}}}> {{
-          minus = Div(one, zero)
-          bias = Where(visible, zero, minus)
-          lows = Where(visible, zero, lowest)
-          turned = Transpose(k)
-          products = MatMul(q, turned)
-          scores = {node}
-          weights = Softmax(scores)
-          spoilt = IsNaN(weights)
-          cleared = Where(spoilt, zero, weights)
-          y = MatMul({"cleared" if nan_as_zero else "weights"}, v)
-        }}""")
-    )
+    library = back_end.load(make_masked_attention(node, nan_as_zero))
     rng = np.random.default_rng(0)
     series = []
     for queries, keys in (140, 300), (2, 600):
