@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from e2e.tuned import layers
 from e2e.tuned.compare import make_oracle, run_repeatedly
@@ -103,3 +104,15 @@ def test_masks_beside_extreme_numbers(mask, nan_as_zero):
     for q, k, v, part in list_extremes():
         expected = attend_in_float64(q, k, v, lambda x: change(x, visible), nan_as_zero)
         assert_near(library.run([q, k, v, visible])[0][part], expected[part])
+
+
+def test_operands_in_16_bits_and_a_result_in_bytes():
+    g = Graph()
+    q, k, v = g.input(1, 2, 50, 24), g.input(1, 2, 70, 24), g.input(1, 2, 70, 24)
+    q = g.Cast(g.Cast(q, to=TensorProto.BFLOAT16), to=TensorProto.FLOAT)
+    k, v = (g.Cast(g.Cast(x, to=TensorProto.FLOAT16), to=TensorProto.FLOAT) for x in (k, v))
+    g.output(g.QuantizeLinear(layers.attention(g, q, k, v), 0.01, g.constant(np.int8(0))))
+    inputs = g.data(0)
+    [actual] = NATIVE.load(g.model(), *OPTIONS).run(inputs)
+    [expected] = NATIVE.load(g.model()).run(inputs)
+    assert np.abs(actual.astype(int) - expected).max() <= 1
