@@ -31,6 +31,10 @@ static Scalar loadOriginal(Emitter &e, const DotUse &use, Point point,
   return resize(e, loadColumns(e, use, point), use.row.getColumns());
 }
 
+static Expr locateRun(const DotUse &use, ArrayRef<Expr> taps) {
+  return linearize(taps, ArrayRef(use.steps).drop_back());
+}
+
 /// Whether each byte of `words` is the second of a pair whose sum is no byte.
 static Scalar findExcess(Scalar words) {
   ImplicitLocOpBuilder &b = words.getBuilder();
@@ -49,11 +53,21 @@ PackedColumns splitExcess(Emitter &e, const DotUse &use, ArrayRef<Point> row,
   PackedColumns columns{.origin = e.advance(scratch, getWordsType(e, use),
                                             -begin * inside * std::ssize(row)),
                         .vectors = std::ssize(row)};
-  for (int64_t vector : llvm::seq(columns.vectors))
-    columns.excess.push_back({e.advance(lists, word, room * vector), 0});
+  // The slice is of the innermost steps if there are no others.
+  Expr firstRun =
+      use.steps.size() == 1
+          ? 0
+          : begin * product(ArrayRef(use.steps).drop_front().drop_back());
+  for (int64_t vector : llvm::seq(columns.vectors)) {
+    Value steps = e.advance(lists, word, countListed(room) * vector);
+    LLVM::StoreOp::create(e, Scalar::integer(e, word, 0),
+                          e.advance(steps, word, room));
+    columns.excess.push_back({steps, e.advance(steps, word, room - firstRun)});
+  }
 
   auto copyStep = [&](const Index &taps, ValueRange lengths) {
-    Expr step = linearize(taps, use.steps);
+    Expr step = linearize(taps, use.steps),
+         run = locateRun(use, ArrayRef(taps).drop_back());
     Values next;
     for (auto [vector, point] : llvm::enumerate(row)) {
       Scalar words = loadOriginal(e, use, point, taps);
@@ -63,20 +77,21 @@ PackedColumns splitExcess(Emitter &e, const DotUse &use, ArrayRef<Point> row,
                             locateCopy(e, use, columns, step, vector));
       // A branch could not be predicted, so each step is listed, and stays only
       // if it counts.
+      const ExcessList &list = columns.excess[vector];
       Scalar length(e, lengths[vector]);
-      LLVM::StoreOp::create(
-          e, e.evaluate(step).to(word),
-          e.advance(columns.excess[vector].steps, word, e.bind(length, room)));
+      LLVM::StoreOp::create(e, e.evaluate(taps.back()).to(word),
+                            e.advance(list.steps, word, e.bind(length, room)));
       Scalar counts(e, vector::ReductionOp::create(e, vector::CombiningKind::OR,
                                                    isExcess.getValue()));
-      next.push_back(length + counts.to(e.getI64Type()));
+      length = length + counts.to(e.getI64Type());
+      LLVM::StoreOp::create(e, length.to(word),
+                            e.advance(list.starts, word, run + 1));
+      next.push_back(length);
     }
     return next;
   };
-  Values lengths = forEachStep(e, use.steps, begin, count,
-                               Values(row.size(), e.number(0)), copyStep);
-  for (auto [list, length] : llvm::zip_equal(columns.excess, lengths))
-    list.length = e.bind(length, room + 1);
+  forEachStep(e, use.steps, begin, count, Values(row.size(), e.number(0)),
+              copyStep);
   return columns;
 }
 
@@ -94,24 +109,28 @@ Values accumulateSmallPairs(Emitter &e, const DotUse &use,
 }
 
 Values addExcess(Emitter &e, const DotUse &use, const PackedColumns &columns,
-                 ArrayRef<Point> points, ArrayRef<Expr> assumed,
-                 ValueRange sums) {
-  Type word = e.getI32Type();
+                 ArrayRef<Point> points, const Index &outer,
+                 const Index &assumed, ValueRange sums) {
+  auto read = [&](Value numbers, const Expr &place, const Expr &extent) {
+    Type word = e.getI32Type();
+    Scalar number(
+        e, LLVM::LoadOp::create(e, word, e.advance(numbers, word, place)),
+        /*isUnsigned=*/true);
+    return e.bind(number.to(e.getI64Type()), extent);
+  };
+  Expr run = locateRun(use, outer), most = product(use.steps);
   Values all(sums);
   for (auto [vector, list] : llvm::enumerate(columns.excess)) {
     auto addStep = [&](const Expr &entry, ValueRange before) {
-      Scalar listed(
-          e, LLVM::LoadOp::create(e, word, e.advance(list.steps, word, entry)),
-          /*isUnsigned=*/true);
-      Expr step = e.bind(listed.to(e.getI64Type()), product(use.steps));
-      Index taps = e.split(step, use.steps);
+      Index taps = join({outer, read(list.steps, entry, use.steps.back())});
+      Expr step = linearize(taps, use.steps);
       Scalar excess = loadOriginal(e, use, points[vector], taps) ^
                       loadCopy(e, use, columns, step, vector);
       Values next;
       for (auto [row, sum] : llvm::enumerate(before)) {
         Point point = points[row * columns.vectors + vector];
         point.index.append(use.locate(taps));
-        point.assumed.assign(assumed.begin(), assumed.end());
+        point.assumed = assumed;
         next.push_back(accumulateVector(e, use, point, excess, sum));
       }
       return next;
@@ -119,7 +138,8 @@ Values addExcess(Emitter &e, const DotUse &use, const PackedColumns &columns,
     Values own;
     for (size_t i = vector; i < all.size(); i += columns.vectors)
       own.push_back(all[i]);
-    own = e.loop(list.length, own, addStep);
+    own = e.loop(read(list.starts, run, most + 1),
+                 read(list.starts, run + 1, most + 1), most, own, addStep);
     for (auto [row, sum] : llvm::enumerate(own))
       all[row * columns.vectors + vector] = sum;
   }

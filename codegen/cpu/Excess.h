@@ -10,8 +10,11 @@
 
 namespace lapidary::cpu {
 
-/// Like `packColumns`. `lists` has room for a number for each vector of the
-/// copy, which takes at most `longest` of the outermost steps.
+/// The room that the list of one vector of columns takes, for so many `steps`.
+inline Expr countListed(const Expr &steps) { return steps * 2 + 1; }
+
+/// Like `packColumns`, for at most `longest` of the outermost steps. `lists`
+/// has room for each vector's.
 PackedColumns splitExcess(Emitter &e, const DotUse &use, ArrayRef<Point> row,
                           const Expr &begin, const Expr &count,
                           const Expr &longest, Value scratch, Value lists);
@@ -23,11 +26,11 @@ CodeBuilder::Values accumulateSmallPairs(Emitter &e, const DotUse &use,
                                          MutableArrayRef<Point> points,
                                          ValueRange sums);
 
-/// Adds all that the copy has left out.
+/// Adds what the copy has left out of the run of innermost steps at `outer`.
 CodeBuilder::Values addExcess(Emitter &e, const DotUse &use,
                               const PackedColumns &columns,
-                              ArrayRef<Point> points, ArrayRef<Expr> assumed,
-                              ValueRange sums);
+                              ArrayRef<Point> points, const Index &outer,
+                              const Index &assumed, ValueRange sums);
 
 } // namespace lapidary::cpu
 

@@ -37,8 +37,10 @@ Value accumulateVector(Emitter &e, const DotUse &use, Point &point,
 
 /// The steps in which a vector of columns has an excess, as int32.
 struct ExcessList {
+  /// Their innermost indices.
   Value steps;
-  Expr length;
+  /// Where in those each run of innermost steps starts.
+  Value starts;
 };
 
 /// A slice of a tile's columns in scratch memory. Each step has a vector for

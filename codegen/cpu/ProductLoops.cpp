@@ -140,7 +140,7 @@ bool Product::isConsistent() {
                                      tileRows * countWidenedFloats(lanes))) &&
          (!use.splitsExcess() ||
           holds("excess", e.getI32Type(),
-                sliceLength * product(steps.drop_front()) *
+                countListed(sliceLength * product(steps.drop_front())) *
                     (tileColumns / lanes))) &&
          (!use.isPacked || holds("columns", e.getI8Type(),
                                  sliceLength * product(steps.drop_front()) *

@@ -3,6 +3,7 @@
 // task's is prefetched, since weights come from memory. Where it is too deep
 // for that, the rows go by once for each slice of the depth.
 
+#include "codegen/cpu/Excess.h"
 #include "codegen/cpu/Schedules.h"
 #include "codegen/cpu/UnitProduct.h"
 #include "dialects/nn/Storage.h"
@@ -170,8 +171,11 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
     size_t others = scratch.size();
     allocate("columns", countSliceBytes(), b.getI8Type());
     if (use.splitsExcess())
-      allocate("excess", floorDiv(countSliceBytes(), lanes * stepBytes),
-               b.getI32Type());
+      allocate(
+          "excess",
+          countListed(sliceLength * product(ArrayRef(use.steps).drop_front())) *
+              (tileColumns / lanes),
+          b.getI32Type());
     addStage(exec::StageKind::PackColumns,
              ArrayRef(scratch).drop_front(others));
   }

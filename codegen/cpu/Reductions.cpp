@@ -179,7 +179,13 @@ Values ReductionNest::run(const Index &taps, const Index &assumed,
       [&](const Expr &begin, const Expr &count, ValueRange carried) {
         if (inside.empty() && options.widenedRows && options.use->splitsPairs())
           return runWidened(taps, assumed, first + begin, count, carried);
-        return runSteps(taps, assumed, first + begin, count, inside, carried);
+        Values next =
+            runSteps(taps, assumed, first + begin, count, inside, carried);
+        // No sum of integers is cut.
+        if (inside.empty() && options.use && options.use->splitsExcess())
+          return addExcess(e, *options.use, *options.packed, points, taps,
+                           assumed, next);
+        return next;
       });
 }
 
@@ -334,9 +340,6 @@ void emitReductions(Emitter &e, nn::ReduceOp reduce,
                 : options.leastExponent
                     ? multiplyUnlessTiny(e, reduce, points, options)
                     : runNest(e, reduce, points, options);
-  if (options.use && options.use->splitsExcess())
-    sums = addExcess(e, *options.use, *options.packed, points, options.assumed,
-                     sums);
   if (options.slice)
     sums = addToSlices(e, reduce, *options.slice, sums);
   for (auto [point, sum] : llvm::zip_equal(points, sums))

@@ -90,7 +90,7 @@ def large_pairs(rows):
         # A kernel that two products share would rely on neither's weights.
         b = b[:, 1:] if b is small else b
         yield node("MatMulInteger", [Input(a, (0,)), Const(b)], centred(a, 0) @ centred(b, 0))
-    x, w = codes(U8, 1, 72, rows, 3), codes(I8, 19, 72, 3, 3)
+    x, w = codes(U8, 1, 180, rows, 3), codes(I8, 19, 180, 3, 3)
     expected = convolve(centred(x, 0), centred(w, 0), stride=1, pad=1, groups=1)
     yield node("ConvInteger", [Input(x, (2,)), Const(w)], expected, pads=[1] * 4)
 
