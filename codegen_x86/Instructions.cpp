@@ -65,7 +65,8 @@ Scalar Backend::emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
     return emitPmaddwd(sums, lhs, rhs);
   ImplicitLocOpBuilder &b = sums.getBuilder();
   if (dot.getName() == "pmaddwd16")
-    return addInOrder(sums, multiplyPairs(reinterpret(lhs, b.getI16Type()), reinterpret(rhs, b.getI16Type())));
+    return addInOrder(sums, multiplyPairs(reinterpret(lhs, b.getI16Type()),
+                                          reinterpret(rhs, b.getI16Type())));
   if (dot.getName() == "vdpbf16ps")
     return callIntrinsic("llvm.x86.avx512bf16.dpbf16ps.512",
                          sums.getValue().getType(),

@@ -1,6 +1,5 @@
 """Products by AMX, whose instructions are emulated."""
 
-import numpy as np
 import pytest
 
 from e2e.ops.test_byte_products import I8, U8, centred, codes, convolve
@@ -12,7 +11,7 @@ pytestmark = pytest.mark.skipif(not amx.CAN_EMULATE, reason="needs AVX512-BF16, 
 
 
 def products(rows):
-    """With slices, blocks of columns, an odd panel, batches, padding, and depths that do not suit."""
+    """With slices, blocks of columns, an odd panel, batches, padding, and an unsuitable depth."""
     for depth, columns in [(832, 273), (72, 20)]:
         a, b = codes(U8, rows, depth), codes(I8, depth, columns)
         yield node("MatMulInteger", [Input(a, (0,)), Const(b)], centred(a, 0) @ centred(b, 0))

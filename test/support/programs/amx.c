@@ -42,6 +42,8 @@ typedef struct {
 
 static _Thread_local Tile tiles[Tiles];
 static _Thread_local bool isConfigured;
+static bool isRefused;
+static const char *countsPath;
 static atomic_bool isPermitted;
 static atomic_long holders, byteProducts, floatProducts;
 
@@ -216,6 +218,7 @@ static void handle(int signal, siginfo_t *info, void *context) {
   registers[REG_RIP] = (greg_t)in.end;
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 long syscall(long number, ...) {
   long a[6];
   va_list list;
@@ -228,7 +231,7 @@ long syscall(long number, ...) {
     long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
     return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
   }
-  isPermitted = !getenv("AMX_REFUSED");
+  isPermitted = !isRefused;
   errno = EPERM;
   return isPermitted ? 0 : -1;
 }
@@ -240,6 +243,10 @@ int sigfillset(sigset_t *set) {
 }
 
 __attribute__((constructor)) static void start(void) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread yet.
+  isRefused = getenv("AMX_REFUSED");
+  countsPath = getenv("AMX_COUNTS");
+  // NOLINTEND(concurrency-mt-unsafe)
   struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO};
   sigaction(SIGILL, &action, NULL);
 }
@@ -247,8 +254,7 @@ __attribute__((constructor)) static void start(void) {
 /// The file that AMX_COUNTS names gets the numbers of both kinds of product.
 __attribute__((destructor)) static void finish(void) {
   require(holders == 0, "a kernel has kept the tile registers");
-  const char *path = getenv("AMX_COUNTS");
-  FILE *file = path ? fopen(path, "w") : NULL;
+  FILE *file = countsPath ? fopen(countsPath, "w") : NULL;
   if (!file)
     return;
   fprintf(file, "%ld %ld\n", (long)byteProducts, (long)floatProducts);
