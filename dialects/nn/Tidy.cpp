@@ -5,7 +5,6 @@
 
 #include "dialects/nn/Formula.h"
 
-#include "mlir/IR/Iterators.h"
 #include "llvm/ADT/ScopedHashTable.h"
 
 namespace lapidary::nn {
@@ -93,13 +92,21 @@ void Merger::merge(Block &block) {
   }
 }
 
+/// From the end, so that a whole chain goes at once.
+static void eraseUnused(Region &region) {
+  for (Block &block : region)
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+      if (isUnused(&op))
+        op.erase();
+      else
+        llvm::for_each(op.getRegions(), eraseUnused);
+    }
+}
+
 void tidyFormula(Operation *owner) {
   Region &formula = owner->getRegion(0);
   Merger().merge(formula.front());
-  formula.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isUnused(op))
-      op->erase();
-  });
+  eraseUnused(formula);
 }
 
 void tidyFunction(Operation *function) {
