@@ -201,6 +201,8 @@ def ExpandMath : Pass<"nn-expand-math", "::mlir::ModuleOp"> {
   let description = [{
     They are plain arithmetic, so they vectorize on any target. Other functions,
     and all in double, are left as double `math` ops for the target's library.
+    In a map with an approximate reduction, erf, tanh and the exponential of
+    Sigmoid have shorter formulas.
   }];
 }
 

@@ -192,7 +192,8 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
     if (operand.isReused)
       makeContiguous(map, load, operand.innermost);
   } else if (load.getPadding()) {
-    padInMemory(map, load);
+    Type element = getElementType(load.getSource());
+    padInMemory(map, load, isRounded(element) ? load.getType() : element);
   }
   // A broadcast cannot convert as it loads, but a row may need no conversion.
   target::DotAttr row = findRow(machine, cast<ReduceOp>(load->getParentOp()));
@@ -238,7 +239,7 @@ bool PackOperands::prepareGroups(MapOp map, ReduceOp dot, unsigned column) {
       padding &&
       (!operand.hasLongRuns || !(matchPattern(padding, m_Zero()) ||
                                  matchPattern(padding, m_PosZeroFloat()))))
-    padInMemory(map, activations);
+    padInMemory(map, activations, getElementType(activations.getSource()));
   if (!isWhole && !fillDepth(map, dot, llvm::alignTo(run.getOffset(), group)))
     return false;
 

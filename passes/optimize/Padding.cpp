@@ -9,7 +9,7 @@ namespace lapidary {
 
 using namespace nn;
 
-void padInMemory(MapOp map, LoadOp load) {
+void padInMemory(MapOp map, LoadOp load, Type element) {
   Operation *filler = load.getPadding().getDefiningOp();
   auto stored = dyn_cast<LoadOp>(filler);
   if (stored ? stored.getNumOperands() > 1 : !isa<arith::ConstantOp>(filler))
@@ -49,7 +49,7 @@ void padInMemory(MapOp map, LoadOp load) {
     if (guards.size() != done + 1)
       return;
   }
-  Tensor padded = b.map(shape, [&](const Index &i) {
+  Tensor padded = b.map(shape, element, [&](const Index &i) {
     Index at, bounds;
     for (auto [k, offset] : llvm::zip_equal(i, lowest))
       at.push_back(k + offset);
@@ -178,7 +178,7 @@ void groupAlongLines(MapOp map, ReduceOp dot, int64_t group) {
   for (Operation &op : *dot.getBody())
     reindex(&op, index);
   if (image.getPadding())
-    padInMemory(map, image);
+    padInMemory(map, image, getElementType(image.getSource()));
 }
 
 } // namespace lapidary

@@ -7,9 +7,9 @@
 
 namespace lapidary {
 
-/// Copies what `load` reads with its padding round it, and drops the guards.
-/// It does nothing to a load that is too irregular.
-void padInMemory(nn::MapOp map, nn::LoadOp load);
+/// Copies what `load` reads with its padding round it, as `element`s, and drops
+/// the guards. It does nothing to a load that is too irregular.
+void padInMemory(nn::MapOp map, nn::LoadOp load, Type element);
 
 /// Lengthens the innermost loop of `dot` to `length`, with zeros in copies of
 /// both factors. It does nothing, and says so, unless each is a stored factor

@@ -67,14 +67,15 @@ bool ApplyPrecision::narrow(const Layer &layer, Activations &activations) {
   std::optional<Calibration> samples;
   if (layer.kind != Layer::Attention)
     samples = getCalibration(layer.dot, layer.countChannels());
-  Precision given = layer.fit(getPrecision(layer.dot).value_or(options.usual),
-                              samples.has_value());
+  Precision given =
+      layer.fit(getPrecision(layer.dot).value_or(options.usual),
+                samples.has_value(), target::getMachine(layer.map));
   forgetPrecision(layer.dot);
   bool scalesInRun = given == Int8 && (!samples || samples->scalesRows);
   Type element = given == Int16 ? IntegerType::get(&getContext(), 16)
                                 : findByteRow(getOperation()).lhs;
   Narrowed input;
-  if (given == Int16 || (given == Int8 && !scalesInRun)) {
+  if (samples && (given == Int16 || (given == Int8 && !scalesInRun))) {
     Grid grid = Grid::fit(*samples, given, layer.getDepth(), /*fineness=*/0);
     if (element.isSignlessInteger(8))
       grid.shift(INT8_MIN);
@@ -91,7 +92,7 @@ bool ApplyPrecision::narrow(const Layer &layer, Activations &activations) {
   else if (given == Bf16)
     multiplyHalves(layer, activations);
   else if (given == Int4)
-    multiplyInBlocks(layer);
+    multiplyInBlocks(layer, samples);
   else if (scalesInRun)
     multiplyScaledInRun(layer, element,
                         layer.multipliesRows() ? samples : std::nullopt);

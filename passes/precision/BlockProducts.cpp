@@ -18,7 +18,7 @@ namespace {
 /// The weights as `[columns..., outer loops..., block, place in the block]`.
 class Blocks {
 public:
-  Blocks(TensorBuilder &b, const Layer &layer);
+  Blocks(TensorBuilder &b, const Layer &layer, ArrayRef<float> importances);
 
   /// The code at `place` of `block`, from -8 to 7, as an int32.
   Scalar getCode(const Index &block, const Expr &place) const {
@@ -35,30 +35,40 @@ private:
   static Scalar invert(Scalar scale) {
     return select(abs(scale) < FLT_MIN, scale.like(0), 1 / scale);
   }
+  /// The index in the `dot`, where the last weight stands for any beyond it.
+  Index locate(Index block, const Expr &place) const;
   /// Zeros fill the last block.
-  Scalar read(Index block, const Expr &place) const;
+  Scalar read(const Index &block, const Expr &place) const;
   Tensor findScales();
 
   TensorBuilder &b;
   const Layer &layer;
+  /// How much an error in a weight counts, by its channel.
+  ChannelValues importance;
 };
 
 } // namespace
 
-Blocks::Blocks(TensorBuilder &b, const Layer &layer)
+Blocks::Blocks(TensorBuilder &b, const Layer &layer,
+               ArrayRef<float> importances)
     : shape(join({layer.getColumns(), layer.dot.getExtents()})), b(b),
-      layer(layer) {
+      layer(layer), importance(b, importances) {
   shape.back() = ceilDiv(shape.back(), blockSize);
   scales = findScales();
 }
 
-Scalar Blocks::read(Index block, const Expr &place) const {
-  Expr k = block.back() * blockSize + place;
-  block.back() = min(k, layer.dot.getExtents().back() - 1, b.getExtents());
-  Scalar weight = layer.readWeight(b, block);
-  return k == block.back()
-             ? weight
-             : select(b.scalar(k - block.back()) == 0, weight, weight.like(0));
+Index Blocks::locate(Index block, const Expr &place) const {
+  block.back() = min(block.back() * blockSize + place,
+                     layer.dot.getExtents().back() - 1, b.getExtents());
+  return block;
+}
+
+Scalar Blocks::read(const Index &block, const Expr &place) const {
+  Index at = locate(block, place);
+  Expr excess = block.back() * blockSize + place - at.back();
+  Scalar weight = layer.readWeight(b, at);
+  return excess == 0 ? weight
+                     : select(b.scalar(excess) == 0, weight, weight.like(0));
 }
 
 /// Tries several codes near -8 for a block's weight of the largest magnitude.
@@ -67,13 +77,10 @@ Tensor Blocks::findScales() {
   constexpr int64_t tries = 12;
   constexpr double firstTry = -6.8, betweenTries = -0.2;
   Type real = b.getF32Type();
-  auto join = [&](Combiner combiner, const Index &block, auto term) {
-    return b.reduce(combiner, {blockSize},
-                    [&](const Index &k) { return term(read(block, k[0])); });
-  };
   Tensor extremes = b.map(shape, [&](const Index &i) {
-    Scalar low = join(Combiner::Min, i, std::identity()),
-           high = join(Combiner::Max, i, std::identity());
+    auto weight = [&](const Index &k) { return read(i, k[0]); };
+    Scalar low = b.reduce(Combiner::Min, {blockSize}, weight),
+           high = b.reduce(Combiner::Max, {blockSize}, weight);
     return select(high > -low, high, low);
   });
   // What a try takes off the squared error, and its scale. Both are in units of
@@ -81,34 +88,31 @@ Tensor Blocks::findScales() {
   auto attempt = [&](const Index &block, Scalar number) {
     Scalar unit = invert(extremes(block)),
            factor = number.to(real) * betweenTries + firstTry;
-    auto code = [&](Scalar weight) {
-      return toCode(weight * unit * factor, leastCode, largestCode,
-                    b.getI8Type())
-          .to(real);
+    // The sum of each code times itself, or times its weight.
+    auto correlate = [&](bool withWeight) {
+      return b.sum({blockSize}, [&](const Index &k) {
+        Scalar weight = read(block, k[0]) * unit;
+        Scalar code =
+            toCode(weight * factor, leastCode, largestCode, b.getI8Type())
+                .to(real);
+        Scalar term = code * (withWeight ? weight : code);
+        return term * importance(b, layer.getChannel(locate(block, k[0])));
+      });
     };
-    Scalar overlap = join(Combiner::Add, block, [&](Scalar weight) {
-      Scalar rounded = code(weight);
-      return rounded * (weight * unit);
-    });
-    Scalar energy = join(Combiner::Add, block, [&](Scalar weight) {
-      Scalar rounded = code(weight);
-      return rounded * rounded;
-    });
-    Scalar scale = overlap / max(energy, 1);
+    Scalar overlap = correlate(true);
+    Scalar scale = overlap / max(correlate(false), FLT_MIN);
     return std::pair(scale * overlap, scale);
   };
   // The bits of a gain order as it does, and their last ones name its try.
   constexpr int64_t tryMask = 15;
-  Tensor gains =
-      b.map(lapidary::join({Expr(tries), shape}), [&](const Index &i) {
-        Scalar number = b.scalar(i[0]).to(b.getI32Type());
-        Scalar gain = attempt(Index(ArrayRef(i).drop_front()), number).first;
-        return (gain.bitsAs(b.getI32Type()) & ~tryMask) | number;
-      });
+  Tensor gains = b.map(join({Expr(tries), shape}), [&](const Index &i) {
+    Scalar number = b.scalar(i[0]).to(b.getI32Type());
+    Scalar gain = attempt(Index(ArrayRef(i).drop_front()), number).first;
+    return (gain.bitsAs(b.getI32Type()) & ~tryMask) | number;
+  });
   return b.map(shape, [&](const Index &i) {
-    Scalar best = b.reduce(Combiner::Max, {tries}, [&](const Index &k) {
-      return gains(lapidary::join({k, i}));
-    });
+    Scalar best = b.reduce(Combiner::Max, {tries},
+                           [&](const Index &k) { return gains(join({k, i})); });
     Scalar scale = attempt(i, best & tryMask).second;
     // Half the bytes keep 8 bits, which is plenty beside a code's 4.
     return (scale * extremes(i)).roundedTo(b.getBF16Type());
@@ -147,10 +151,29 @@ static void widenBlocks(TensorBuilder &b, const Layer &layer,
   });
 }
 
-void multiplyInBlocks(const Layer &layer) {
+/// The mean square of each channel, as a share of the largest. The samples may
+/// have missed a channel's large values, so none counts for much less than the
+/// usual one.
+static std::vector<float> getImportances(const Calibration &samples) {
+  constexpr float shareOfUsual = 0.25;
+  float largest = std::max(*llvm::max_element(samples.size), FLT_MIN);
+  std::vector<float> squares;
+  for (float size : samples.size)
+    squares.push_back(size / largest * (size / largest));
+  std::vector<float> sorted = squares;
+  llvm::sort(sorted);
+  float least = std::max(shareOfUsual * sorted[sorted.size() / 2], FLT_EPSILON);
+  for (float &square : squares)
+    square += least;
+  return squares;
+}
+
+void multiplyInBlocks(const Layer &layer,
+                      const std::optional<Calibration> &samples) {
   TensorBuilder b(layer.map);
   b.setLoc(layer.dot.getLoc());
-  Blocks blocks(b, layer);
+  Blocks blocks(b, layer,
+                samples ? getImportances(*samples) : std::vector{1.F});
   Tensor scales = b.copy(*blocks.scales, b.getBF16Type());
   if (!layer.multipliesRows())
     return widenBlocks(b, layer, blocks, scales);

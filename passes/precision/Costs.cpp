@@ -22,28 +22,11 @@ struct Arithmetic {
 
 } // namespace
 
-/// The fastest row of `variant` for two factors of the type `weight`, or the
-/// plain one for no type; else null. Bytes suit a row for 7 bits, as
-/// IntegerProducts.cpp rounds them.
-static target::DotAttr findRow(target::VariantAttr variant, Type weight) {
-  auto suits = [&](target::DotAttr row) {
-    if (!weight || row.isPlain())
-      return !weight && row.isPlain();
-    return weight.isInteger(8) ? row.getLhs().isInteger(8)
-                               : row.getRhs() == weight;
-  };
-  target::DotAttr best;
-  for (target::DotAttr row : llvm::make_filter_range(variant.getDots(), suits))
-    if (!best || row.getRate() > best.getRate())
-      best = row;
-  return best;
-}
-
 /// In multiply-adds of `layer` in a cycle.
 static double getRate(const Layer &layer, target::VariantAttr variant,
                       const Arithmetic &arithmetic) {
-  auto plain = static_cast<double>(findRow(variant, {}).getRate());
-  target::DotAttr row = findRow(variant, arithmetic.weight);
+  auto plain = static_cast<double>(findFastestRow(variant).getRate());
+  target::DotAttr row = findFastestRow(variant, arithmetic.weight);
   // A window loads an input for each few products, and a softmax takes about as
   // long as the narrow products round it.
   if (layer.kind == Layer::Depthwise)
@@ -89,8 +72,9 @@ std::map<Precision, Cost> Cost::list(const Layer &layer,
   if (!rates)
     rates = target::RatesAttr::get(b.getContext(), 60, 2, 8);
   ArrayRef<target::VariantAttr> variants = machine.getVariants();
-  double cycles = static_cast<double>(rates.getMultiplyAdds()) /
-                  static_cast<double>(findRow(variants.back(), {}).getRate());
+  double cycles =
+      static_cast<double>(rates.getMultiplyAdds()) /
+      static_cast<double>(findFastestRow(variants.back()).getRate());
   double perByteRead = 0.25 / static_cast<double>(rates.getWeightsRead()),
          perByteMoved = 0.25 / static_cast<double>(rates.getValuesMoved());
   Type stored =
@@ -106,9 +90,9 @@ std::map<Precision, Cost> Cost::list(const Layer &layer,
         Arithmetic{Int4, b.getI8Type(), 0.5625, 1, /*efficiency=*/0.6}}) {
     Precision precision = arithmetic.precision;
     if (precision != Full &&
-        (layer.fit(precision, /*hasSamples=*/true) != precision ||
+        (layer.fit(precision, /*hasSamples=*/true, machine) != precision ||
          llvm::none_of(variants, [&](target::VariantAttr variant) {
-           return findRow(variant, arithmetic.weight);
+           return findFastestRow(variant, arithmetic.weight);
          })))
       continue;
     Cost &cost = costs[precision];

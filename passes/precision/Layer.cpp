@@ -55,10 +55,35 @@ SmallVector<Layer> findLayers(Operation *function) {
   return layers;
 }
 
-Precision Layer::fit(Precision wanted, bool hasSamples) const {
+target::DotAttr findFastestRow(target::VariantAttr variant, Type weight) {
+  auto suits = [&](target::DotAttr row) {
+    if (!weight || row.isPlain())
+      return !weight && row.isPlain();
+    // The weights' bytes suit a row for 7 bits too.
+    return weight.isInteger(8) ? row.getLhs().isInteger(8)
+                               : row.getRhs() == weight;
+  };
+  target::DotAttr best;
+  for (target::DotAttr row : llvm::make_filter_range(variant.getDots(), suits))
+    if (!best || row.getRate() > best.getRate())
+      best = row;
+  return best;
+}
+
+static bool hasFastWords(target::VariantAttr variant) {
+  target::DotAttr row =
+      findFastestRow(variant, IntegerType::get(variant.getContext(), 16));
+  return row && row.getRate() > findFastestRow(variant).getRate();
+}
+
+Precision Layer::fit(Precision wanted, bool hasSamples,
+                     target::MachineAttr machine) const {
   using enum Precision;
   if (kind == Attention)
-    return wanted == Full || wanted == Winograd ? Full : Bf16;
+    return wanted != Full && wanted != Winograd &&
+                   llvm::any_of(machine.getVariants(), hasFastWords)
+               ? Int16
+               : Full;
   // To find a depthwise layer's range in each run would take longer than the
   // layer does.
   bool hasGrid = kind != Weightless && hasSamples;

@@ -4,6 +4,7 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Locate.h"
 #include "dialects/nn/TensorBuilder.h"
+#include "dialects/target/Target.h"
 #include "passes/precision/Precision.h"
 
 namespace lapidary {
@@ -21,7 +22,8 @@ struct Layer {
   };
 
   /// What it computes in, if it is asked for `wanted`.
-  Precision fit(Precision wanted, bool hasSamples) const;
+  Precision fit(Precision wanted, bool hasSamples,
+                target::MachineAttr machine) const;
   /// The last dimension of the input, if a scale for each index along it can
   /// move into the weights; else 1.
   int64_t countChannels() const;
@@ -53,6 +55,10 @@ struct Layer {
   mutable nn::ReduceOp dot;
   mutable nn::LoadOp input, weights;
 };
+
+/// The fastest row of `variant` for two factors of the type `weight`, or the
+/// plain one for no type; else null.
+target::DotAttr findFastestRow(target::VariantAttr variant, Type weight = {});
 
 /// In the order of the function, with those of branches and loops.
 SmallVector<Layer> findLayers(Operation *function);

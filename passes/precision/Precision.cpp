@@ -16,6 +16,7 @@ constexpr std::array<StringLiteral, 6> names = {"full", "winograd", "int16",
 constexpr std::array lists = {std::pair("low", &Calibration::low),
                               std::pair("high", &Calibration::high),
                               std::pair("mean", &Calibration::mean),
+                              std::pair("size", &Calibration::size),
                               std::pair("weight", &Calibration::weight)};
 
 StringRef getName(Precision precision) {

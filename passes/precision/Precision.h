@@ -19,8 +19,8 @@ std::optional<Precision> findPrecision(llvm::StringRef name);
 /// each channel.
 struct Calibration {
   std::vector<float> low, high, mean;
-  /// The root mean square of the weights that the channel meets.
-  std::vector<float> weight;
+  /// The root mean squares of the channel, and of the weights that it meets.
+  std::vector<float> size, weight;
   /// Whether each row is to get a scale of its own in the run.
   bool scalesRows = false;
 };

@@ -19,7 +19,9 @@ void multiplyScaledInRun(const Layer &layer, Type byte,
                          const std::optional<Calibration> &samples);
 
 /// Gives the weights 4 bits, in blocks along the depth that each have a scale.
-void multiplyInBlocks(const Layer &layer);
+/// With `samples`, a scale favours the weights that meet large inputs.
+void multiplyInBlocks(const Layer &layer,
+                      const std::optional<Calibration> &samples);
 
 } // namespace lapidary
 

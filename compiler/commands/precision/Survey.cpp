@@ -25,7 +25,7 @@ public:
 private:
   void see(const lapidary_operand *operands);
   void seeInput(ArrayRef<float> input);
-  void seeWeights(ArrayRef<float> squares, ArrayRef<int64_t> channelOf);
+  void seeWeights(ArrayRef<float> means, ArrayRef<int64_t> channelOf);
 
   Tap tap{[this](const lapidary_operand *inputs, const lapidary_operand *) {
     see(inputs);
@@ -40,7 +40,7 @@ private:
   /// The sum of their ranges.
   double rowRanges = 0;
   std::vector<float> low, high;
-  std::vector<double> sums, weightSquares, weightCounts;
+  std::vector<double> sums, squares, weightSquares, weightCounts;
 };
 
 } // namespace
@@ -68,7 +68,7 @@ Witness::Witness(const Layer &layer, std::string key,
   size_t channels = layer.countChannels();
   low.assign(channels, FLT_MAX);
   high.assign(channels, -FLT_MAX);
-  sums = weightSquares = weightCounts = std::vector<double>(channels);
+  sums = squares = weightSquares = weightCounts = std::vector<double>(channels);
 }
 
 static Expr countMultiplyAdds(const Layer &layer) {
@@ -129,6 +129,7 @@ void Witness::seeInput(ArrayRef<float> input) {
         low[c] = std::min(low[c], x);
         high[c] = std::max(high[c], x);
         sums[c] += x;
+        squares[c] += static_cast<double>(x) * x;
         least = std::min(least, x);
         largest = std::max(largest, x);
       }
@@ -136,8 +137,8 @@ void Witness::seeInput(ArrayRef<float> input) {
   }
 }
 
-void Witness::seeWeights(ArrayRef<float> squares, ArrayRef<int64_t> channelOf) {
-  for (auto [square, channel] : llvm::zip_equal(squares, channelOf))
+void Witness::seeWeights(ArrayRef<float> means, ArrayRef<int64_t> channelOf) {
+  for (auto [square, channel] : llvm::zip_equal(means, channelOf))
     if (std::isfinite(square)) {
       weightSquares[channel] += square;
       weightCounts[channel] += 1;
@@ -179,6 +180,8 @@ void Witness::report(Survey &survey, size_t runs) const {
     found.high.push_back(isSeen ? high[c] : 0);
     found.mean.push_back(
         static_cast<float>(sums[c] / static_cast<double>(rows)));
+    found.size.push_back(
+        static_cast<float>(std::sqrt(squares[c] / static_cast<double>(rows))));
     found.weight.push_back(static_cast<float>(std::sqrt(
         weightCounts[c] == 0 ? usual : weightSquares[c] / weightCounts[c])));
   }

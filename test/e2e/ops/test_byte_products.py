@@ -57,6 +57,8 @@ def products():
         (I8, -7, (18, 3, 5, 5), 2, 2, 1),
         (U8, 200, (38, 16, 3, 3), 1, 1, 2),
         (I8, -128, (19, 1, 3, 3), 1, 1, 19),
+        (U8, 0, (32, 1, 3, 3), 2, 1, 32),
+        (U8, 77, (40, 1, 5, 5), 1, 2, 40),
     ]:
         x, w = codes(dtype, 2, shape[1] * groups, 7, 9), codes(I8, *shape)
         expected = convolve(centred(x, zero), centred(w, 0), stride, pad, groups)
