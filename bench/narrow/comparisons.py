@@ -123,6 +123,8 @@ def as_markdown(comparison: Comparison, results: list[Result], thread_counts: li
         errors = (describe_error(result, contestant) for result in results)
         columns.append([f"error of {describe_contestant(contestant, results)}", *errors, ""])
     if ours.tolerance:
+        worst = (r.accuracies[ours].worst_sample if ours in r.accuracies else None for r in results)
+        columns.append(["in the worst sample", *(f"{x:.2%}" if x else "-" for x in worst), ""])
         columns.append(["layers", *(describe_layers(result, ours) for result in results), ""])
     for threads in thread_counts:
         rounds = (result.rounds.get((ours, threads)) for result in results)
