@@ -42,8 +42,7 @@ struct AttentionForm : nn::Attention {
   int64_t columns = 0;
 };
 
-/// The most rows for which it does not pay to transpose the keys.
-constexpr int64_t fewRows = 8;
+using nn::fewRows;
 
 /// Whether `row` adds two products of int16s to each int32 of a vector.
 bool multipliesPairs(target::DotAttr row);

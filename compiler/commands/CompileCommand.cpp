@@ -71,6 +71,13 @@ static void announce(const Arguments &arguments, StringRef kind,
 
 static void report(const Arguments &arguments,
                    const precision::Narrowing &narrowing) {
+  if (narrowing.request.usual != Precision::Full &&
+      all_of(narrowing.layers, [](const auto &layer) {
+        return layer.precision == Precision::Full;
+      }))
+    errs() << "warning: --precision " << narrowing.request.getName()
+           << " changes nothing, since the model has no product of floats that "
+              "can take it\n";
   std::string text;
   raw_string_ostream os(text);
   if (arguments.has(OPT_Json))

@@ -100,9 +100,9 @@ def Exec_StageOp : Exec_Op<"stage", [HasParent<"ScheduleOp">]> {
     | `statements` | the kernel's | a routine's body |
     | `rows` | the kernel's | the formula, along each row |
     | `keep_terms` | the kernel's | reduces a row, and leaves each term in the result, for `rows` to read back |
-    | `window` | the kernel's, and the window's | a window that slides over vectors of channels |
+    | `window` | the kernel's, and the window's | a window that slides over vectors of channels; with a `dot`, on words of bytes from its lines |
     | `product` | batches, rows, columns, and the steps of `dot` | a matrix product or a convolution, and its epilogue |
-    | `attend_tiles` | batches, rows, columns, keys, depth | an attention, through a transposed copy of each block of keys |
+    | `attend_tiles` | batches, rows, columns, keys, depth | an attention, through a transposed copy of each block of keys; with a `dot`, in int16 |
     | `attend_rows` | the same | an attention for a few rows, which reads the keys where they lie |
     | `pack_columns` | as the `product` after it | copies a slice of the columns to scratch memory, as `dot` takes them |
 

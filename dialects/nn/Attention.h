@@ -10,6 +10,10 @@ namespace lapidary::nn {
 /// that a tile can hold whole queries and keys.
 constexpr int64_t deepestAttention = 128;
 
+/// On a CPU, the most rows for which it does not pay to copy the keys. They are
+/// then multiplied where they lie, in float32.
+constexpr int64_t fewRows = 8;
+
 /// The columns that an `attend` with a `part_length` has after its values'.
 constexpr int64_t partColumns = 2;
 

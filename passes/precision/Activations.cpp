@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Locate.h"
+#include "dialects/nn/Precision.h"
 #include "passes/optimize/Rereading.h"
 
 #include "mlir/IR/Matchers.h"
@@ -105,7 +106,7 @@ static LoadOp matchMaxPool(MapOp map) {
   return load;
 }
 
-static Narrowed pool(MapOp map, LoadOp load, Narrowed x, Type element) {
+static Value pool(MapOp map, LoadOp load, Value codes, Type element) {
   TensorBuilder b = buildAfter(map);
   auto largest = [&](const Index &i) {
     auto read = [&](const Index &k) {
@@ -116,92 +117,115 @@ static Narrowed pool(MapOp map, LoadOp load, Narrowed x, Type element) {
             element.isUnsignedInteger()
                 ? 0
                 : llvm::minIntN(element.getIntOrFloatBitWidth()));
-      return b.load(x.values, locate(load.getIndices(), join({i, k})),
+      return b.load(codes, locate(load.getIndices(), join({i, k})),
                     locate(load.getGuards(), join({i, k})), padding);
     };
     return b.reduce(element.isUnsignedInteger() ? Combiner::UnsignedMax
                                                 : Combiner::Max,
                     cast<ReduceOp>(load->getParentOp()).getExtents(), read);
   };
-  x.values = b.map(map.getShape(), element, largest).getValue();
-  return x;
+  return b.map(map.getShape(), element, largest).getValue();
 }
 
-std::optional<Narrowed> Activations::joinParts(ConcatOp concat, Type element,
-                                               const Grid &wanted) {
-  ArrayRef<Expr> shape = getShape(concat);
-  bool hasGrid = element.isInteger();
-  if (hasGrid && (concat.getAxis() + 1 != shape.size() ||
-                  shape.back() != std::ssize(wanted.step)))
-    return std::nullopt;
-  // What a loop or a run appends to must stay as it lies.
-  auto isPlain = [&](Value part) {
-    return !isa<BlockArgument>(getPrefix(part)) &&
-           getShape(part).back().getConstant().value_or(0) > 1;
-  };
-  if (!llvm::all_of(concat.getParts(), isPlain))
-    return std::nullopt;
+namespace {
 
+/// A tensor whose elements another only moves, and what is asked of it.
+struct Origin {
+  Value tensor;
+  Demand demand;
+};
+
+} // namespace
+
+static SmallVector<Origin> findParts(ConcatOp concat, const Demand &demand) {
+  ArrayRef<Expr> shape = getShape(concat);
+  bool hasGrid = !demand.channels.empty();
+  if (hasGrid && (concat.getAxis() + 1 != shape.size() ||
+                  shape.back() != std::ssize(demand.channels)))
+    return {};
+  SmallVector<Origin> parts;
+  size_t first = 0;
+  for (Value part : concat.getParts()) {
+    size_t count = getShape(part).back().getConstant().value_or(0);
+    // What a loop or a run appends to must stay as it lies.
+    if (isa<BlockArgument>(getPrefix(part)) || count <= 1)
+      return {};
+    parts.push_back({part, hasGrid ? demand.slice(first, count) : demand});
+    first += count;
+  }
+  return parts;
+}
+
+/// None if `tensor` must itself be converted.
+static SmallVector<Origin> findOrigins(Value tensor, const Demand &demand) {
+  int64_t channels = std::ssize(demand.channels);
+  if (auto concat = tensor.getDefiningOp<ConcatOp>())
+    return findParts(concat, demand);
+  if (auto reshape = tensor.getDefiningOp<ReshapeOp>()) {
+    Value source = reshape.getSource();
+    // The channels may be several dimensions there, as heads are.
+    ArrayRef<Expr> shape = getShape(source);
+    auto startsChannels = [&](size_t first) {
+      return product(shape.drop_front(first)) == channels;
+    };
+    if (getElementType(source) == getElementType(tensor) &&
+        !isa<BlockArgument>(source) &&
+        (channels <= 1 ||
+         llvm::any_of(llvm::seq(shape.size()), startsChannels)))
+      return {{source, demand}};
+  }
+  auto map = tensor.getDefiningOp<MapOp>();
+  if (LoadOp load = map && channels != 0 ? matchMaxPool(map) : nullptr;
+      load && (channels == 1 || map.getShape().back() == channels))
+    return {{load.getSource(), demand}};
+  return {};
+}
+
+void Activations::announce(Value tensor, Type element, const Demand &demand) {
+  for (const Origin &origin : findOrigins(tensor, demand))
+    announce(origin.tensor, element, origin.demand);
+  demands.try_emplace({tensor, element, demand.channels.size()}, demand)
+      .first->second.merge(demand);
+}
+
+Narrowed Activations::make(Value tensor, Type element, const Demand &demand) {
+  SmallVector<Origin> origins = findOrigins(tensor, demand);
+  if (origins.empty()) {
+    Grid grid;
+    if (element.isInteger())
+      grid = Grid::meet(demands.at({tensor, element, demand.channels.size()}),
+                        element.isUnsignedInteger() ? 0 : INT8_MIN);
+    return conversions
+        .emplace_back(tensor, Narrowed{convert(tensor, element, grid), grid})
+        .second;
+  }
+  auto map = tensor.getDefiningOp<MapOp>();
+  LoadOp window = map ? matchMaxPool(map) : nullptr;
   Grid grid;
   SmallVector<Value> parts;
-  for (Value part : concat.getParts()) {
-    Narrowed x =
-        narrow(part, element,
-               hasGrid ? wanted.slice(grid.step.size(),
-                                      getShape(part).back().getOffset())
-                       : wanted);
-    parts.push_back(x.values);
-    grid.append(x.grid);
+  for (const Origin &origin : origins) {
+    Narrowed part = narrow(origin.tensor, element, origin.demand);
+    parts.push_back(part.values);
+    grid.append(part.grid);
   }
-  TensorBuilder b = buildAfter(concat);
+  if (window)
+    return {pool(map, window, parts.front(), element), grid};
+  TensorBuilder b = buildAfter(tensor);
   auto tensors =
       llvm::map_to_vector(parts, [&](Value part) { return b.tensor(part); });
-  return Narrowed{
-      b.concat(tensors, static_cast<int64_t>(concat.getAxis())).getValue(),
-      grid};
+  auto concat = tensor.getDefiningOp<ConcatOp>();
+  Tensor moved = concat
+                     ? b.concat(tensors, static_cast<int64_t>(concat.getAxis()))
+                     : b.reshape(tensors.front(), getShape(tensor));
+  return {moved.getValue(), grid};
 }
 
-Narrowed Activations::make(Value tensor, Type element, const Grid &wanted) {
-  if (auto reshape = tensor.getDefiningOp<ReshapeOp>();
-      reshape &&
-      getElementType(reshape.getSource()) == getElementType(tensor) &&
-      !isa<BlockArgument>(reshape.getSource())) {
-    // The channels may be several dimensions there, as heads are.
-    Value source = reshape.getSource();
-    ArrayRef<Expr> shape = getShape(source);
-    size_t channels = wanted.step.size();
-    if (channels <= 1 ||
-        llvm::any_of(llvm::seq(shape.size()), [&](size_t first) {
-          return product(shape.drop_front(first)) ==
-                 static_cast<int64_t>(channels);
-        })) {
-      Narrowed x = narrow(source, element, wanted);
-      TensorBuilder b = buildAfter(tensor);
-      x.values = b.reshape(b.tensor(x.values), getShape(tensor)).getValue();
-      return x;
-    }
-  }
-  if (auto concat = tensor.getDefiningOp<ConcatOp>())
-    if (std::optional<Narrowed> joined = joinParts(concat, element, wanted))
-      return *joined;
-  if (auto map = tensor.getDefiningOp<MapOp>();
-      map && element.isInteger() &&
-      (wanted.step.size() == 1 ||
-       getShape(map).back() == std::ssize(wanted.step)))
-    if (LoadOp load = matchMaxPool(map))
-      return pool(map, load, narrow(load.getSource(), element, wanted),
-                  element);
-  Narrowed converted{convert(tensor, element, wanted), wanted};
-  conversions.emplace_back(tensor, converted);
-  return converted;
-}
-
-Narrowed Activations::narrow(Value tensor, Type element, const Grid &wanted) {
+Narrowed Activations::narrow(Value tensor, Type element, const Demand &demand) {
   if (getElementType(tensor) == element)
     return {tensor};
-  std::tuple key(tensor, element, wanted.step.size());
+  Key key(tensor, element, demand.channels.size());
   if (!known.contains(key)) {
-    Narrowed made = make(tensor, element, wanted);
+    Narrowed made = make(tensor, element, demand);
     known[key] = made;
   }
   return known[key];
@@ -216,17 +240,22 @@ static SmallVector<Operation *> findReshapes(Operation *op) {
   return ops;
 }
 
-/// Whether a load with no padding is all that each user of `tensor` is, by way
-/// of any reshapes, and none is the factor of a product.
-static bool hasOnlyPlainReaders(Value tensor) {
+/// Whether all that reads `tensor` but for `conversion`, by way of any
+/// reshapes, adds it to a product that is no more accurate. Any other reader,
+/// such as a logarithm, may make much of what is below one step.
+static bool hasOnlyResiduals(Value tensor, MapOp conversion) {
   return llvm::all_of(tensor.getUsers(), [&](Operation *user) {
     if (auto reshape = dyn_cast<ReshapeOp>(user))
       return getElementType(reshape) == getElementType(tensor) &&
-             hasOnlyPlainReaders(reshape);
+             hasOnlyResiduals(reshape, conversion);
     auto load = dyn_cast<LoadOp>(user);
-    auto reduce = dyn_cast<ReduceOp>(user->getParentOp());
-    return load && !load.getPadding() && isa<MapOp>(getFormulaOwner(load)) &&
-           !(reduce && (reduce.isDot() || reduce.isAttend()));
+    auto map = dyn_cast<MapOp>(user->getParentOp());
+    if (!load || !map || load.getPadding())
+      return false;
+    ReduceOp dot = findDot(map);
+    return map == conversion ||
+           (dot && dot->hasAttr(approximateAttrName) &&
+            llvm::all_of(load->getUsers(), llvm::IsaPred<arith::AddFOp>));
   });
 }
 
@@ -298,7 +327,7 @@ void Activations::storeNarrow(Operation *function) {
     if (!producer || forms[tensor] != 1)
       continue;
     if (accuracies.lookup(tensor) == getElementType(conversion) &&
-        hasOnlyPlainReaders(tensor))
+        hasOnlyResiduals(tensor, conversion))
       widenInReaders(tensor, conversion, narrowed.grid);
     else if (!tensor.hasOneUse())
       continue;

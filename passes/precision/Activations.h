@@ -18,25 +18,27 @@ struct Narrowed {
 /// reshape or a MaxPool, which then move narrow elements.
 class Activations {
 public:
-  /// `tensor` as `element`s. They are on the grid `wanted`, unless an earlier
-  /// layer has asked for another one of as many channels.
-  Narrowed narrow(Value tensor, Type element, const Grid &wanted = {});
+  /// Learns what a layer will ask of `tensor`. All do so before any is
+  /// narrowed, so that those that share codes agree on them.
+  void announce(Value tensor, Type element, const Demand &demand);
+  /// `tensor` as `element`s.
+  Narrowed narrow(Value tensor, Type element, const Demand &demand = {});
 
   /// Learns that the layer `map` errs as much as a store as `element` would.
   void noteAccuracy(nn::MapOp map, Type element) { accuracies[map] = element; }
 
   /// Converts each tensor in the formula that computes it, if no one needs its
-  /// floats. Where they are no more accurate than the narrow form, such as a
-  /// residual between two narrow layers, the other readers take that too.
+  /// floats. Between two narrow layers, a residual takes the narrow form too.
   void storeNarrow(Operation *function);
 
 private:
-  Narrowed make(Value tensor, Type element, const Grid &wanted);
-  std::optional<Narrowed> joinParts(nn::ConcatOp concat, Type element,
-                                    const Grid &wanted);
+  /// The tensor, the element type, and the number of channels.
+  using Key = std::tuple<Value, Type, size_t>;
 
-  /// By the tensor, the element type, and the number of channels.
-  DenseMap<std::tuple<Value, Type, size_t>, Narrowed> known;
+  Narrowed make(Value tensor, Type element, const Demand &demand);
+
+  DenseMap<Key, Demand> demands;
+  DenseMap<Key, Narrowed> known;
   /// The maps that convert floats, with those floats.
   SmallVector<std::pair<Value, Narrowed>> conversions;
   DenseMap<Value, Type> accuracies;

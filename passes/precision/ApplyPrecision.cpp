@@ -15,6 +15,17 @@ using namespace nn;
 
 namespace {
 
+/// What is to become of a layer.
+struct Decision {
+  Layer layer;
+  Precision precision;
+  std::optional<Calibration> samples;
+  /// That of its input's codes.
+  Type element;
+  /// Unless it has this, any codes are scaled in each run.
+  std::optional<Demand> demand;
+};
+
 class ApplyPrecision : public impl::ApplyPrecisionBase<ApplyPrecision> {
 public:
   using Base::Base;
@@ -24,8 +35,8 @@ public:
   void runOnOperation() override;
 
 private:
-  /// Returns whether the layer has changed.
-  bool narrow(const Layer &layer, Activations &activations);
+  Decision decide(const Layer &layer);
+  void narrow(const Decision &decision, Activations &activations);
 
   PrecisionOptions options;
 };
@@ -62,43 +73,54 @@ static void multiplyHalves(const Layer &layer, Activations &activations) {
   });
 }
 
-bool ApplyPrecision::narrow(const Layer &layer, Activations &activations) {
+Decision ApplyPrecision::decide(const Layer &layer) {
   using enum Precision;
   std::optional<Calibration> samples;
   if (layer.kind != Layer::Attention)
     samples = getCalibration(layer.dot, layer.countChannels());
+  if (samples && !layer.multipliesRows())
+    samples->scalesRows = false;
   Precision given =
       layer.fit(getPrecision(layer.dot).value_or(options.usual),
                 samples.has_value(), target::getMachine(layer.map));
   forgetPrecision(layer.dot);
-  bool scalesInRun = given == Int8 && (!samples || samples->scalesRows);
-  Type element = given == Int16 ? IntegerType::get(&getContext(), 16)
-                                : findByteRow(getOperation()).lhs;
+  Decision decision{layer, given, samples,
+                    given == Int16 ? IntegerType::get(&getContext(), 16)
+                                   : findByteRow(getOperation()).lhs};
+  // No sum of a depthwise layer mixes its channels, so its weights say little
+  // of how much each counts.
+  if (samples && samples->givesGrid(given))
+    decision.demand = Demand::of(*samples, given, layer.getDepth(),
+                                 layer.kind == Layer::Depthwise ? 0.5 : 0);
+  if (decision.demand)
+    layer.isolateInput(/*hasChannels=*/true);
+  return decision;
+}
+
+void ApplyPrecision::narrow(const Decision &decision,
+                            Activations &activations) {
+  using enum Precision;
+  const auto &[layer, given, samples, element, demand] = decision;
   Narrowed input;
-  if (samples && (given == Int16 || (given == Int8 && !scalesInRun))) {
-    Grid grid = Grid::fit(*samples, given, layer.getDepth(), /*fineness=*/0);
-    if (element.isSignlessInteger(8))
-      grid.shift(INT8_MIN);
-    input = activations.narrow(layer.input.getSource(), element, grid);
+  if (demand) {
+    input = activations.narrow(layer.input.getSource(), element, *demand);
     activations.noteAccuracy(layer.map, element);
   }
   if (options.observe)
     options.observe(layer, given, input.grid);
 
   if (given == Full)
-    return false;
+    return;
   if (layer.kind == Layer::Attention || given == Winograd)
     layer.dot->setAttr(approximateAttrName, UnitAttr::get(&getContext()));
   else if (given == Bf16)
     multiplyHalves(layer, activations);
   else if (given == Int4)
     multiplyInBlocks(layer, samples);
-  else if (scalesInRun)
-    multiplyScaledInRun(layer, element,
-                        layer.multipliesRows() ? samples : std::nullopt);
-  else
+  else if (demand)
     multiplyOnGrid(layer, input, *samples);
-  return true;
+  else
+    multiplyScaledInRun(layer, element, samples);
 }
 
 void ApplyPrecision::runOnOperation() {
@@ -112,9 +134,18 @@ void ApplyPrecision::runOnOperation() {
     if (options.prepare)
       options.prepare(function);
     Activations activations;
+    std::vector<Decision> decisions;
     bool hasChanged = false;
-    for (const Layer &layer : findLayers(function))
-      hasChanged |= narrow(layer, activations);
+    for (const Layer &layer : findLayers(function)) {
+      decisions.push_back(decide(layer));
+      hasChanged |= decisions.back().precision != Precision::Full;
+    }
+    for (const Decision &decision : decisions)
+      if (decision.demand)
+        activations.announce(decision.layer.input.getSource(), decision.element,
+                             *decision.demand);
+    for (const Decision &decision : decisions)
+      narrow(decision, activations);
     if (!hasChanged)
       continue;
     activations.storeNarrow(function);

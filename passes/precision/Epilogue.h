@@ -7,8 +7,9 @@ namespace lapidary {
 
 /// Gathers the constants in the sums and products of `map`, which holds an
 /// approximate `dot`: a scale, an offset, a bias and the next layer's step
-/// become one multiply-add. It changes roundings, but by less than the `dot`.
-/// `constants` are the tensors that folding will compute.
+/// become one multiply-add. That reorders them, which a result so rough does
+/// not show unless it is near to overflowing. `constants` are the tensors that
+/// folding will compute.
 void foldEpilogue(nn::MapOp map, const DenseSet<Value> &constants);
 
 } // namespace lapidary

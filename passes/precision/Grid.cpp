@@ -5,27 +5,6 @@
 
 namespace lapidary {
 
-/// How wide a range each channel's codes should span, given the `ranges` that
-/// they must.
-static std::vector<double> balance(llvm::ArrayRef<double> ranges,
-                                   llvm::ArrayRef<float> weights,
-                                   double fineness) {
-  double widest = *llvm::max_element(ranges), weightiest = 0;
-  for (auto [range, weight] : llvm::zip_equal(ranges, weights))
-    weightiest = std::max(weightiest, range * weight);
-  std::vector<double> spans;
-  for (auto [range, weight] : llvm::zip_equal(ranges, weights)) {
-    // A channel that the samples left dead may come alive.
-    constexpr double leastShare = 1.0 / 256;
-    double share = std::max(range * weight / weightiest, leastShare);
-    // Other layers may read the same codes, and make more of this channel.
-    double span =
-        std::fmin(weightiest / weight * std::pow(share, fineness), widest);
-    spans.push_back(widest == 0 ? 1 : std::max(span, range));
-  }
-  return spans;
-}
-
 /// The activations and the weights share the 31 bits of a sum. An activation
 /// needs more, since its largest is much further from its usual size.
 static int64_t getLargestWord(int64_t depth) {
@@ -35,31 +14,71 @@ static int64_t getLargestWord(int64_t depth) {
                            INT16_MAX);
 }
 
-Grid Grid::fit(const Calibration &samples, Precision precision, int64_t depth,
-               double fineness) {
-  bool isWord = precision == Precision::Int16;
-  Grid grid;
-  grid.most = isWord ? getLargestWord(depth) : UINT8_MAX;
-  grid.least = isWord ? -grid.most : 0;
-  std::vector<double> ranges;
-  for (auto [low, high] : llvm::zip_equal(samples.low, samples.high)) {
+Demand Demand::of(const Calibration &samples, Precision precision,
+                  int64_t depth, double fineness) {
+  Demand demand;
+  if (precision == Precision::Int16)
+    demand.largestWord = getLargestWord(depth);
+  double widest = 0, weightiest = 0;
+  for (auto [least, largest, weight] :
+       llvm::zip_equal(samples.low, samples.high, samples.weight)) {
+    double low = std::min(least, 0.F), high = std::max(largest, 0.F);
     // Words have bits to spare for twice the samples' range, on both sides.
-    double below = std::max(-low, 0.F), above = std::max(high, 0.F);
-    ranges.push_back(isWord ? 4 * std::max(below, above) : below + above);
+    if (demand.largestWord != 0) {
+      high = 2 * std::max(-low, high);
+      low = -high;
+    }
+    demand.channels.push_back({low, high, INFINITY});
+    widest = std::max(widest, weight > 0 ? high - low : 0);
+    weightiest = std::max(weightiest, (high - low) * weight);
   }
+  for (auto [channel, weight] :
+       llvm::zip_equal(demand.channels, samples.weight)) {
+    if (weight == 0 || weightiest == 0)
+      continue;
+    // A channel that the samples left dead may come alive.
+    constexpr double leastShare = 1.0 / 256;
+    double share = std::max((channel.high - channel.low) * weight / weightiest,
+                            leastShare);
+    // A residual may read the same codes, and make more of this channel.
+    channel.span =
+        std::min(weightiest / weight * std::pow(share, fineness), widest);
+  }
+  return demand;
+}
 
-  bool hasNegatives = *llvm::min_element(samples.low) < 0;
+Demand Demand::slice(size_t first, size_t count) const {
+  return {llvm::ArrayRef(channels).slice(first, count), largestWord};
+}
+
+void Demand::merge(const Demand &other) {
+  for (auto [own, theirs] : llvm::zip_equal(channels, other.channels))
+    own = {std::min(own.low, theirs.low), std::max(own.high, theirs.high),
+           std::min(own.span, theirs.span)};
+  largestWord = std::min(largestWord, other.largestWord);
+}
+
+Grid Grid::meet(const Demand &demand, int64_t leastByte) {
+  bool isWord = demand.largestWord != 0, hasNegatives = false;
+  Grid grid{.least = isWord ? -demand.largestWord : leastByte,
+            .most = isWord ? demand.largestWord : leastByte + UINT8_MAX};
+  double widest = 0;
+  for (const Demand::Channel &channel : demand.channels) {
+    widest = std::max(widest, channel.high - channel.low);
+    hasNegatives |= channel.low < 0;
+  }
   auto codes = static_cast<double>(grid.most - grid.least);
-  for (auto [span, range, low] : llvm::zip_equal(
-           balance(ranges, samples.weight, fineness), ranges, samples.low)) {
+  for (auto [low, high, wanted] : demand.channels) {
+    double range = high - low, span = std::isinf(wanted) ? widest : wanted;
+    span = span == 0 ? 1 : std::max(span, range);
     grid.step.push_back(std::max(static_cast<float>(span / codes), FLT_MIN));
     // Half of the spare room is shared evenly, and half as the range is.
-    double below = std::max(-low, 0.F), spare = span - range;
-    double share = range == 0 ? 0.5 : (below / range + 0.5) / 2;
-    grid.zero.push_back(isWord || !hasNegatives
-                            ? 0
-                            : std::round(static_cast<float>(
-                                  (below + spare * share) / span * codes)));
+    double share = range == 0 ? 0.5 : (0.5 - low / range) / 2;
+    double below = hasNegatives ? (span - range) * share - low : 0;
+    grid.zero.push_back(
+        isWord ? 0
+               : static_cast<float>(leastByte +
+                                    std::lround(below / span * codes)));
   }
   return grid;
 }
@@ -70,23 +89,11 @@ bool Grid::saturates(float value, size_t channel) const {
            code <= static_cast<float>(most) + 0.5F);
 }
 
-Grid Grid::slice(size_t first, size_t count) const {
-  return {llvm::ArrayRef(step).slice(first, count),
-          llvm::ArrayRef(zero).slice(first, count), least, most};
-}
-
 void Grid::append(const Grid &other) {
   llvm::append_range(step, other.step);
   llvm::append_range(zero, other.zero);
   least = std::min(least, other.least);
   most = std::max(most, other.most);
-}
-
-void Grid::shift(int64_t amount) {
-  for (float &code : zero)
-    code += static_cast<float>(amount);
-  least += amount;
-  most += amount;
 }
 
 } // namespace lapidary

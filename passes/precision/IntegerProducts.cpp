@@ -230,6 +230,7 @@ Scalar Parts::bound(TensorBuilder &b, Combiner side, const Index &part,
 
 void multiplyScaledInRun(const Layer &layer, Type byte,
                          const std::optional<Calibration> &samples) {
+  layer.isolateInput(/*hasChannels=*/samples.has_value());
   TensorBuilder b = buildBefore(layer);
   Type real = b.getF32Type();
   std::vector<float> steps = {1}, centres = {0}, inverses;
@@ -241,8 +242,9 @@ void multiplyScaledInRun(const Layer &layer, Type byte,
     // Nothing can saturate here. Finer steps would make the weights coarser by
     // more than they gain.
     constexpr double fineness = 0.5;
-    steps =
-        Grid::fit(centred, Precision::Int8, layer.getDepth(), fineness).step;
+    steps = Grid::meet(Demand::of(centred, Precision::Int8, layer.getDepth(),
+                                  fineness))
+                .step;
     centres = getCentres(*samples, steps);
   }
   for (float step : steps)

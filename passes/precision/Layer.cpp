@@ -1,7 +1,9 @@
 #include "passes/precision/Layer.h"
 
+#include "dialects/nn/Attention.h"
 #include "dialects/nn/Precision.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 
 namespace lapidary {
@@ -81,6 +83,7 @@ Precision Layer::fit(Precision wanted, bool hasSamples,
   using enum Precision;
   if (kind == Attention)
     return wanted != Full && wanted != Winograd &&
+                   !isAtMost(countQueries(), fewRows) &&
                    llvm::any_of(machine.getVariants(), hasFastWords)
                ? Int16
                : Full;
@@ -93,24 +96,38 @@ Precision Layer::fit(Precision wanted, bool hasSamples,
   return fits ? wanted : Full;
 }
 
-int64_t Layer::countChannels() const {
-  ArrayRef<Expr> shape = getShape(input.getSource());
-  if (shape.empty() || shape.back().getConstant().value_or(0) == 0)
-    return 1;
-  const Expr &channel = input.getIndices().back();
-  Shape extents = getLoopExtents(input);
-  bool followsWeights = llvm::all_of(llvm::seq(extents.size()), [&](size_t i) {
-    return !channel.usesLoop(i) || usesLoop(weights, i);
+/// Whether `index` of the input uses no loop that the weights do not.
+static bool followsWeights(const Layer &layer, const Expr &index) {
+  return !index.contains([&](const Atom &atom) {
+    return atom.isSymbol() ||
+           (atom.kind == Atom::Loop && !usesLoop(layer.weights, atom.id));
   });
-  return followsWeights && !channel.usesSymbols() &&
-                 isAtMost(0, channel, extents) &&
-                 isAtMost(channel, shape.back() - 1, extents)
-             ? shape.back().getOffset()
-             : 1;
+}
+
+static std::optional<size_t> findChannels(const Layer &layer) {
+  // An image's colours are alike, and are multiplied fastest as planes.
+  constexpr int64_t mostColours = 4;
+  ArrayRef<Expr> shape = getShape(layer.input.getSource());
+  Shape extents = getLoopExtents(layer.input);
+  for (size_t dim : llvm::reverse(llvm::seq(shape.size()))) {
+    const Expr &index = layer.input.getIndices()[dim];
+    bool isLast = dim + 1 == shape.size();
+    if (shape[dim].getConstant().value_or(0) > (isLast ? 1 : mostColours) &&
+        (isLast || !index.getConstant()) && followsWeights(layer, index) &&
+        isAtMost(0, index, extents) && isAtMost(index, shape[dim] - 1, extents))
+      return dim;
+  }
+  return std::nullopt;
+}
+
+int64_t Layer::countChannels() const {
+  std::optional<size_t> dim = findChannels(*this);
+  return dim ? getShape(input.getSource())[*dim].getOffset() : 1;
 }
 
 Expr Layer::getChannel(ArrayRef<Expr> index) const {
-  return countChannels() == 1 ? 0 : input.getIndices().back().at(index);
+  std::optional<size_t> dim = findChannels(*this);
+  return dim ? input.getIndices()[*dim].at(index) : 0;
 }
 
 bool Layer::multipliesRows() const {
@@ -125,6 +142,70 @@ bool Layer::multipliesRows() const {
          getShape(input.getSource()).back() == getDepth() &&
          dot.getExtents().back() == getDepth() &&
          llvm::none_of(indices.drop_back(), isSummed);
+}
+
+Expr Layer::countQueries() const {
+  nn::Attention parts(dot);
+  Expr count = 1;
+  for (auto [loop, extent] : llvm::enumerate(map.getShape().drop_back()))
+    count *= parts.isQueryLoop(loop) ? extent : 1;
+  return count;
+}
+
+/// The first index and the count of what `load` reads along `dim`, unless that
+/// is all of it, or all but what a stride leaves over.
+static std::optional<std::pair<Expr, Expr>> findSlice(LoadOp load, size_t dim) {
+  Shape extents = getLoopExtents(load);
+  const Expr &index = load.getIndices()[dim];
+  Expr first = index.at(Index(extents.size())), count = 1,
+       size = getShape(load.getSource())[dim];
+  int64_t longestStride = 0;
+  for (auto [loop, extent] : llvm::enumerate(extents)) {
+    auto uses = [&](const Expr &e) { return e.usesLoop(loop); };
+    std::optional<Expr> stride = index.getStride(loop);
+    if (!uses(index))
+      continue;
+    if (!stride || stride->getConstant().value_or(0) <= 0 ||
+        llvm::any_of(load.getGuards(), uses))
+      return std::nullopt;
+    count += *stride * (extent - 1);
+    longestStride = std::max(longestStride, stride->getOffset());
+  }
+  if (longestStride == 0 ? size == 1 || load.getPadding()
+                         : first == 0 && !isAtMost(count + longestStride, size))
+    return std::nullopt;
+  return std::pair(first, max(count, 0));
+}
+
+void Layer::isolateInput(bool hasChannels) const {
+  Shape shape(getShape(input.getSource()));
+  Index starts(shape.size()), indices(input.getIndices());
+  for (auto [dim, index] : llvm::enumerate(indices)) {
+    // What may be a channel keeps its place.
+    bool stays = hasChannels && followsWeights(*this, index) &&
+                 (!index.getConstant() || dim + 1 == shape.size());
+    if (auto slice = stays ? std::nullopt : findSlice(input, dim)) {
+      std::tie(starts[dim], shape[dim]) = *slice;
+      index += -starts[dim];
+    }
+  }
+  auto order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(shape)));
+  if (std::optional<size_t> dim = findChannels(*this); dim && hasChannels)
+    std::rotate(&order[*dim], &order[*dim] + 1, order.end());
+  if (llvm::is_sorted(order) &&
+      ArrayRef<Expr>(shape) == getShape(input.getSource()))
+    return;
+  TensorBuilder b(map);
+  b.setLoc(dot.getLoc());
+  Tensor part = b.view(b.tensor(input.getSource()),
+                       applyPermutation(shape, order), [&](const Index &i) {
+                         Index at = starts;
+                         for (auto [place, dim] : llvm::zip_equal(i, order))
+                           at[dim] += place;
+                         return at;
+                       });
+  input.getSourceMutable().assign(part.getValue());
+  input.setIndices(applyPermutation(indices, order));
 }
 
 Shape Layer::getColumns() const {

@@ -24,14 +24,20 @@ struct Layer {
   /// What it computes in, if it is asked for `wanted`.
   Precision fit(Precision wanted, bool hasSamples,
                 target::MachineAttr machine) const;
-  /// The last dimension of the input, if a scale for each index along it can
-  /// move into the weights; else 1.
+  /// The size of the input's dimension along which a scale for each index can
+  /// move into the weights, or 1 if it has none.
   int64_t countChannels() const;
   /// The channel of the input at `index` in the `dot`.
   Expr getChannel(ArrayRef<Expr> index) const;
   /// Whether each sum takes just one line of the input, along its last
   /// dimension.
   bool multipliesRows() const;
+  /// For an attention, the queries that share their keys.
+  Expr countQueries() const;
+  /// Where the layer reads a slice of a tensor, makes that its input, so that
+  /// the rest has no say in its scales. With `hasChannels`, all of those stay,
+  /// and come last.
+  void isolateInput(bool hasChannels) const;
   /// The terms of each sum.
   int64_t getDepth() const { return product(dot.getExtents()).getOffset(); }
 

@@ -18,8 +18,15 @@ std::optional<Precision> findPrecision(llvm::StringRef name);
 /// What samples have shown of a layer's input. Each list has one number for
 /// each channel.
 struct Calibration {
+  /// Whether the input gets its codes' grid from this, in `precision`.
+  bool givesGrid(Precision precision) const {
+    return precision == Precision::Int16 ||
+           (precision == Precision::Int8 && !scalesRows);
+  }
+
   std::vector<float> low, high, mean;
-  /// The root mean squares of the channel, and of the weights that it meets.
+  /// The root mean squares of the channel, and of the weights that it meets, or
+  /// 0 if the layer does not read it.
   std::vector<float> size, weight;
   /// Whether each row is to get a scale of its own in the run.
   bool scalesRows = false;

@@ -27,6 +27,13 @@ static bool mayPay(const Survey::Entry &layer, Precision precision) {
                       });
 }
 
+static bool maySaturate(const Survey &survey, const Survey::Entry &layer,
+                        Precision precision) {
+  auto found = survey.plan.calibrations.find(layer.key);
+  return found != survey.plan.calibrations.end() &&
+         found->second.givesGrid(precision);
+}
+
 /// Gives each of the `numbered` layers a branch with `precision`, which a run
 /// takes if `tap` says that number. One build then serves for all of them.
 static void addSwitches(Operation *function, Precision precision,
@@ -102,10 +109,10 @@ measureOptions(const CompileOptions &options, const Survey &survey,
     size_t first = all.size();
     for (auto [place, layer] : llvm::enumerate(survey.layers))
       if (mayPay(layer, precision))
-        all.push_back(
-            {place, precision, getTime(layer, precision),
-             std::vector(survey.outputNames.size(),
-                         precision == Winograd ? harmOfWinograd : 0)});
+        all.push_back({place, precision, getTime(layer, precision),
+                       std::vector(survey.outputNames.size(),
+                                   precision == Winograd ? harmOfWinograd : 0),
+                       maySaturate(survey, layer, precision)});
     if (precision == Winograd || all.size() == first)
       continue;
     if (llvm::Error error = measure(options, survey, samples,

@@ -15,6 +15,8 @@ struct Option {
   /// What it adds to the squared error of each output. Layers round
   /// independently, so those of several add up.
   std::vector<double> harm;
+  /// Whether its input is on a grid from the samples.
+  bool maySaturate = false;
 };
 
 /// Each way to make a layer faster, with what it does to the outputs when all

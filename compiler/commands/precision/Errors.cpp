@@ -36,8 +36,16 @@ void RelativeError::add(const PortValue &actual, const PortValue &expected) {
                                    theirs.bytes.getDataAs<float>()))
         add(x, y);
     } else if (verify::Elements x(ours), y(theirs); !x.holdsStrings()) {
-      for (int64_t i = 0; i < x.count; ++i)
-        add(static_cast<double>(x[i]), static_cast<double>(y[i]));
+      // Bytes are mostly measures, such as pixels. Other integers are mostly
+      // labels, of which no two are near.
+      bool isLabel = !x.dtype.isReal() && ours.dtype != LAPIDARY_UINT8 &&
+                     ours.dtype != LAPIDARY_INT8;
+      for (int64_t i = 0; i < x.count; ++i) {
+        if (isLabel)
+          add(x[i] == y[i] ? 1 : 0, 1);
+        else
+          add(static_cast<double>(x[i]), static_cast<double>(y[i]));
+      }
     }
   }
 }

@@ -10,7 +10,8 @@ namespace lapidary::precision {
 class RelativeError {
 public:
   void add(double actual, double expected);
-  /// Infinite if the values differ in their shapes.
+  /// Infinite if the values differ in their shapes. A label that differs counts
+  /// as one element that is wholly lost.
   void add(const PortValue &actual, const PortValue &expected);
   void addMismatch();
   double get() const;

@@ -63,8 +63,10 @@ void Follower::watchResult(const Layer &copy, Tap &tap) {
 void Follower::watchFull(const Layer &copy) {
   watchResult(copy, onFull);
   TensorBuilder b(copy.map);
-  if (!layer.grid.step.empty())
-    onInput.call(b, copyAsFloats(b, copy.input.getSource()));
+  if (layer.grid.step.empty())
+    return;
+  copy.isolateInput(/*hasChannels=*/true);
+  onInput.call(b, copyAsFloats(b, copy.input.getSource()));
 }
 
 static Expected<Outputs> runOnce(const LoadedModel &model,

@@ -45,6 +45,13 @@ static Error runSamples(Narrowing &narrowing, CompileOptions options) {
   ProgressLine progress;
   if (!options.progress)
     options.progress = std::bind_front(&ProgressLine::update, &progress);
+  if (!options.model.states.empty()) {
+    Expected<TrialBuild> build = TrialBuild::load(options, {});
+    if (!build)
+      return build.takeError();
+    if (Error error = build->chainStates(*samples))
+      return error;
+  }
   if (request.isAuto)
     return choose(options, *samples,
                   request.tolerance.value_or(defaultTolerance))
@@ -89,11 +96,15 @@ std::string describe(const Narrowing::Entry &layer) {
 void Narrowing::print(llvm::raw_ostream &os) const {
   double tolerance = request.tolerance.value_or(defaultTolerance);
   if (choice.plan.precisions.empty()) {
-    os << (choice.hasOptions
-               ? "Nothing narrower keeps the outputs within " +
-                     formatError(tolerance)
-               : "Nothing narrower would make this model faster on this target")
-       << ", so the library has full precision.\n";
+    if (choice.hasOptions)
+      os << "Nothing narrower keeps the outputs within "
+         << formatError(tolerance);
+    else if (!choice.hasLayers)
+      os << "The samples give no product of floats anything but zeros to "
+            "multiply";
+    else
+      os << "Nothing narrower would make this model faster on this target";
+    os << ", so the library has full precision.\n";
     return;
   }
   std::map<Precision, int> counts;

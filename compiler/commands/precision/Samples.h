@@ -12,6 +12,8 @@ struct Sample {
 
   /// A folder of input_N.pb, or an .npz file.
   std::string path;
+  /// What the sample before it left, for the states that it does not give.
+  std::shared_ptr<const PortValues> states;
 };
 
 /// Those that --calibrate `path` names, in the order of the numbers in their

@@ -12,6 +12,11 @@
 namespace lapidary::precision {
 namespace {
 
+/// The worst sample errs more than the usual one. And each later plan aims a
+/// little low, since a build takes a while.
+constexpr double firstAim = 0.6, aim = 0.94;
+constexpr size_t usualBuilds = 4, mostBuilds = 10;
+
 /// An option for each layer, or null for full precision.
 struct Selection {
   std::vector<const Option *> options;
@@ -23,11 +28,13 @@ struct Selection {
 class Search {
 public:
   Search(const CompileOptions &options, const Survey &survey,
-         ArrayRef<Sample> samples, size_t fitted, std::vector<Option> all)
+         ArrayRef<Sample> samples, size_t fitted, std::vector<Option> all,
+         double tolerance)
       : options(options), survey(survey), samples(samples), fitted(fitted),
-        all(std::move(all)) {}
+        all(std::move(all)), tolerance(tolerance),
+        budget(firstAim * tolerance) {}
 
-  llvm::Expected<Choice> run(double tolerance);
+  llvm::Expected<Choice> run();
 
 private:
   /// The fastest that is expected to have at most this `error`.
@@ -37,6 +44,11 @@ private:
   /// Runs all samples on the best variant, or with `allLevels` those that were
   /// held back on each. Returns the largest error.
   llvm::Expected<double> check(Choice &choice, bool allLevels);
+  /// Tries plans until one that is faster seems not worth its build.
+  llvm::Error explore();
+  bool isWorthBuilding(const Selection &selection) const;
+  /// Sets the next budget from the `error` that `selection` really has.
+  void learn(const Selection &selection, double error);
 
   const CompileOptions &options;
   const Survey &survey;
@@ -44,7 +56,13 @@ private:
   ArrayRef<Sample> samples;
   size_t fitted;
   std::vector<Option> all;
-  int builds = 0;
+  double tolerance;
+  /// The expected error of the next plan, and the least of one that failed.
+  double budget, tooMuch = INFINITY;
+  /// The plans that kept the tolerance, each faster than the one before it.
+  std::vector<std::pair<Selection, Choice>> kept;
+  std::vector<Selection> tried;
+  bool trustsRanges = true;
 };
 
 } // namespace
@@ -66,7 +84,7 @@ Selection Search::select(double error) const {
     double leastPrice = INFINITY;
     for (const Option &option : all) {
       double saved = getPresentTime(option.layer) - option.time, added = 0;
-      bool fits = saved > 0;
+      bool fits = saved > 0 && (trustsRanges || !option.maySaturate);
       for (size_t output = 0; fits && output < harm.size(); ++output) {
         added += getAdded(option, output);
         fits = harm[output] + getAdded(option, output) <= error * error;
@@ -91,6 +109,7 @@ Selection Search::select(double error) const {
 
 Choice Search::describe(const Selection &selection) const {
   Choice choice{.plan = survey.plan,
+                .hasLayers = !survey.layers.empty(),
                 .hasOptions = !all.empty(),
                 .fitted = fitted,
                 .heldBack = samples.size() - fitted};
@@ -111,7 +130,7 @@ Choice Search::describe(const Selection &selection) const {
 
 llvm::Expected<double> Search::check(Choice &choice, bool allLevels) {
   std::string stage = allLevels ? "check each CPU level"
-                                : "try plan " + std::to_string(++builds);
+                                : "try plan " + std::to_string(tried.size());
   options.progress(stage, 0, 0);
   llvm::Expected<TrialBuild> build = TrialBuild::load(
       options, {.prepare = std::bind_front(&Plan::apply, &choice.plan)},
@@ -144,56 +163,70 @@ llvm::Expected<double> Search::check(Choice &choice, bool allLevels) {
   return largest;
 }
 
-llvm::Expected<Choice> Search::run(double tolerance) {
-  // The worst sample errs more than the usual one. And the next plan aims a
-  // little low, since each build takes a while.
-  constexpr double firstAim = 0.6, aim = 0.94, leastGain = 0.99;
-  constexpr int usualBuilds = 4, mostBuilds = 10;
-  // The plans that kept the tolerance, each faster than the one before it.
-  std::vector<std::pair<Selection, Choice>> kept;
-  Selection none = select(0);
-  none.options.assign(none.options.size(), nullptr);
-  double budget = firstAim * tolerance, tooMuch = INFINITY;
-  std::vector<std::vector<const Option *>> tried = {none.options};
-  while (true) {
-    Selection selection = select(budget);
-    bool isWorthBuilding =
-        !llvm::is_contained(tried, selection.options) &&
-        builds < (kept.empty() ? mostBuilds : usualBuilds) &&
-        (kept.empty() || selection.time < leastGain * kept.back().first.time);
-    if (!isWorthBuilding && kept.empty() && budget < tolerance &&
-        std::isinf(tooMuch)) {
-      // Nothing fits the first aim, but something may fit the tolerance.
-      budget = tolerance;
-      continue;
-    }
-    if (!isWorthBuilding && kept.empty())
-      return describe(none);
+bool Search::isWorthBuilding(const Selection &selection) const {
+  constexpr double leastGain = 0.99;
+  auto isSame = [&](const Selection &other) {
+    return other.options == selection.options;
+  };
+  if (llvm::none_of(selection.options, std::identity()) ||
+      llvm::any_of(tried, isSame))
+    return false;
+  return kept.empty() ? tried.size() < mostBuilds
+                      : tried.size() < usualBuilds &&
+                            selection.time < leastGain * kept.back().first.time;
+}
 
-    Choice choice;
-    if (isWorthBuilding) {
-      tried.push_back(selection.options);
-      choice = describe(selection);
-    } else {
-      std::tie(selection, choice) = std::move(kept.back());
-      kept.pop_back();
-    }
-    llvm::Expected<double> error = check(choice, !isWorthBuilding);
+void Search::learn(const Selection &selection, double error) {
+  // Rounding cannot explain so much. A sample has left the others' ranges.
+  constexpr double surprise = 8;
+  if (trustsRanges && error > std::max(tolerance, surprise * selection.error) &&
+      llvm::any_of(selection.options, [](const Option *option) {
+        return option && option->maySaturate;
+      })) {
+    trustsRanges = false;
+    return;
+  }
+  double ratio = std::clamp(aim * tolerance / error, 0.25, 2.0);
+  if (error <= tolerance) {
+    budget = std::min(ratio * budget, aim * tooMuch);
+    return;
+  }
+  tooMuch = std::min(tooMuch, selection.error);
+  budget = tooMuch * std::min(ratio, tried.size() < usualBuilds ? aim : 0.5);
+}
+
+llvm::Error Search::explore() {
+  for (Selection selection = select(budget); isWorthBuilding(selection);
+       selection = select(budget)) {
+    tried.push_back(selection);
+    Choice choice = describe(selection);
+    llvm::Expected<double> error = check(choice, /*allLevels=*/false);
     if (!error)
       return error.takeError();
-    if (*error > tolerance)
-      tooMuch = std::min(tooMuch, selection.error);
-    else if (isWorthBuilding)
+    if (*error <= tolerance)
       kept.emplace_back(selection, std::move(choice));
-    else
-      return choice;
+    learn(selection, *error);
+  }
+  return llvm::Error::success();
+}
 
-    // An error that no layer's harm explains says little of the next budget.
-    double ratio = std::clamp(aim * tolerance / *error, 0.25, 2.0);
-    if (*error > tolerance && builds >= usualBuilds)
-      ratio = std::min(ratio, 0.5);
-    budget = std::min(ratio * (*error > tolerance ? selection.error : budget),
-                      aim * tooMuch);
+llvm::Expected<Choice> Search::run() {
+  // What does not fit the first aim may still fit the tolerance.
+  if (!isWorthBuilding(select(budget)))
+    budget = tolerance;
+  while (true) {
+    if (llvm::Error error = explore())
+      return error;
+    if (kept.empty())
+      return describe({std::vector<const Option *>(survey.layers.size())});
+    auto [selection, choice] = std::move(kept.back());
+    kept.pop_back();
+    llvm::Expected<double> error = check(choice, /*allLevels=*/true);
+    if (!error)
+      return error.takeError();
+    if (*error <= tolerance)
+      return std::move(choice);
+    learn(selection, *error);
   }
 }
 
@@ -213,8 +246,9 @@ llvm::Expected<Choice> choose(const CompileOptions &options,
     return all.takeError();
   std::vector<Sample> ordered = fitted;
   llvm::append_range(ordered, heldBack);
-  return Search(options, *survey, ordered, fitted.size(), std::move(*all))
-      .run(tolerance);
+  return Search(options, *survey, ordered, fitted.size(), std::move(*all),
+                tolerance)
+      .run();
 }
 
 } // namespace lapidary::precision

@@ -7,7 +7,7 @@ namespace lapidary::precision {
 
 /// What `--precision auto` has found.
 struct Choice {
-  /// The largest error of an output in any sample, on any variant.
+  /// The largest error of an output in any sample, on the variants that ran it.
   struct Output {
     std::string name;
     double fitted = 0, heldBack = 0;
@@ -17,8 +17,9 @@ struct Choice {
   std::vector<Output> outputs;
   /// Over full precision, in the layers, by the machine's description.
   double gain = 1;
-  /// Whether any precision would be faster for any layer.
-  bool hasOptions = false;
+  /// Whether the samples ran any layer, and any precision would be faster for
+  /// one.
+  bool hasLayers = false, hasOptions = false;
   size_t fitted = 0, heldBack = 0;
   /// Those that ran the samples that were held back.
   std::vector<std::string> variants;

@@ -2,6 +2,7 @@
 
 #include "compiler/Backends.h"
 #include "compiler/commands/precision/Tap.h"
+#include "dialects/nn/Attention.h"
 
 #include <cfloat>
 #include <cmath>
@@ -23,6 +24,7 @@ public:
   bool isListening = true;
 
 private:
+  Calibration calibrate() const;
   void see(const lapidary_operand *operands);
   void seeInput(ArrayRef<float> input);
   void seeWeights(ArrayRef<float> means, ArrayRef<int64_t> channelOf);
@@ -35,6 +37,8 @@ private:
                    isMatrix = false;
   Workload work;
   int64_t calls = 0;
+  /// Those of an attention, in all calls.
+  double queries = 0;
   /// The rows of channels in all calls.
   int64_t rows = 0;
   /// The sum of their ranges.
@@ -66,8 +70,7 @@ Witness::Witness(const Layer &layer, std::string key,
   followsProduct = isEpilogue(layer.input.getSource());
   isMatrix = layer.dot.getExtents().size() == 1;
   size_t channels = layer.countChannels();
-  low.assign(channels, FLT_MAX);
-  high.assign(channels, -FLT_MAX);
+  low = high = std::vector<float>(channels);
   sums = squares = weightSquares = weightCounts = std::vector<double>(channels);
 }
 
@@ -75,6 +78,31 @@ static Expr countMultiplyAdds(const Layer &layer) {
   Expr terms = product(layer.map.getShape()) * product(layer.dot.getExtents());
   // The queries are about as deep as the values are wide.
   return layer.kind == Layer::Attention ? 2 * terms : terms;
+}
+
+/// What the epilogue first multiplies each column's sums by, as a
+/// BatchNormalization does. It says how much the column counts.
+static Tensor findColumnFactors(TensorBuilder &b, const Layer &layer) {
+  llvm::SmallBitVector columns = nn::getLoopsUsed(layer.weights);
+  Tensor factors = b.map(layer.getColumns(), [&](const Index &i) {
+    IRMapping mapping;
+    nn::cloneFormula(b, *layer.map.getBody(), i, mapping);
+    Scalar factor = Scalar::constant(b, layer.dot.getType(), 1);
+    for (Value x = layer.dot; x.hasOneUse(); x = x.user_begin()->getResult(0)) {
+      Operation *op = *x.user_begin();
+      if (isa<arith::AddFOp, arith::SubFOp, nn::RoundOp>(op))
+        continue;
+      if (!isa<arith::MulFOp>(op))
+        break;
+      Value other = op->getOperand(op->getOperand(0) == x ? 1 : 0);
+      if (nn::getLoopsUsed(other).test(columns))
+        break;
+      factor = factor * Scalar(b, mapping.lookup(other));
+    }
+    return factor.to(b.getF32Type());
+  });
+  nn::tidyFormula(factors.getValue().getDefiningOp());
+  return factors;
 }
 
 /// The mean square of the weights for each index of the loops that choose a
@@ -86,11 +114,13 @@ static std::array<Value, 2> summarizeWeights(TensorBuilder &b,
   Expr channel = layer.getChannel(loopIndices(chosen.size()));
   for (size_t loop : llvm::seq(chosen.size()))
     (channel.usesLoop(loop) ? others : chosen)[loop] = 1;
+  Tensor factors = findColumnFactors(b, layer);
   Tensor squares = b.map(chosen, [&](const Index &i) {
     auto square = [&](Index k) {
       for (auto [place, offset] : llvm::zip_equal(k, i))
         place += offset;
       Scalar weight = layer.readWeight(b, k);
+      weight = weight * factors(layer.toColumn(k));
       return weight * weight;
     };
     return b.sum(others, square) / product(others).getOffset();
@@ -108,10 +138,12 @@ void Witness::watch(const Layer &layer) {
   Expr weights = 0;
   if (hasWeights)
     weights = product(layer.getColumns()) * layer.getDepth();
-  SmallVector<Value> operands = {count(countMultiplyAdds(layer)),
-                                 count(product(layer.map.getShape())),
-                                 count(weights)};
+  SmallVector<Value> operands = {
+      count(countMultiplyAdds(layer)), count(product(layer.map.getShape())),
+      count(weights),
+      count(layer.kind == Layer::Attention ? layer.countQueries() : 0)};
   if (hasWeights) {
+    layer.isolateInput(/*hasChannels=*/true);
     Value input = layer.input.getSource();
     operands.push_back(
         nn::getElementType(input).isF32() ? input : copyAsFloats(b, input));
@@ -148,7 +180,8 @@ void Witness::seeWeights(ArrayRef<float> means, ArrayRef<int64_t> channelOf) {
 void Witness::see(const lapidary_operand *operands) {
   if (!isListening)
     return;
-  for (double *total : {&work.multiplyAdds, &work.results, &work.weights})
+  for (double *total :
+       {&work.multiplyAdds, &work.results, &work.weights, &queries})
     *total += static_cast<double>(getElements<int64_t>(*operands++).front());
   ++calls;
   if (!hasWeights)
@@ -159,42 +192,48 @@ void Witness::see(const lapidary_operand *operands) {
 }
 
 void Witness::report(Survey &survey, size_t runs) const {
-  if (work.multiplyAdds == 0)
+  // Zeros say nothing of the ranges, nor of what rounding does.
+  if (work.multiplyAdds == 0 || (hasWeights && rowRanges == 0))
     return;
   auto count = static_cast<double>(runs);
   survey.layers.push_back({key,
                            {work.multiplyAdds / count, work.weights / count,
                             work.inputs / count, work.results / count},
                            costs});
-  if (!hasWeights || rows == 0)
-    return;
-  auto total = [](ArrayRef<double> terms) {
-    return std::reduce(terms.begin(), terms.end());
+  if (queries > 0 && queries <= static_cast<double>(nn::fewRows * calls))
+    survey.layers.back().costs.erase(Precision::Int16);
+  if (hasWeights)
+    survey.plan.calibrations[key] = calibrate();
+}
+
+Calibration Witness::calibrate() const {
+  auto count = static_cast<double>(rows);
+  // The fewer the values, the further others will lie beyond them.
+  double margin = 1 + 4 / std::sqrt(std::max(count, 64.0));
+  auto widen = [&](float bound) {
+    return static_cast<float>(
+        std::clamp<double>(bound * margin, -FLT_MAX, FLT_MAX));
   };
-  // A layer that reads some of a tensor's channels says nothing of the others.
-  double usual = total(weightSquares) / std::max(total(weightCounts), 1.0);
-  Calibration &found = survey.plan.calibrations[key];
+  Calibration found;
   for (size_t c = 0; c < sums.size(); ++c) {
-    bool isSeen = low[c] <= high[c];
-    found.low.push_back(isSeen ? low[c] : 0);
-    found.high.push_back(isSeen ? high[c] : 0);
-    found.mean.push_back(
-        static_cast<float>(sums[c] / static_cast<double>(rows)));
-    found.size.push_back(
-        static_cast<float>(std::sqrt(squares[c] / static_cast<double>(rows))));
-    found.weight.push_back(static_cast<float>(std::sqrt(
-        weightCounts[c] == 0 ? usual : weightSquares[c] / weightCounts[c])));
+    found.low.push_back(widen(low[c]));
+    found.high.push_back(widen(high[c]));
+    found.mean.push_back(static_cast<float>(sums[c] / count));
+    found.size.push_back(static_cast<float>(std::sqrt(squares[c] / count)));
+    found.weight.push_back(static_cast<float>(
+        std::sqrt(weightSquares[c] / std::max(weightCounts[c], 1.0))));
   }
   // So few rows leave the ranges in doubt, and are quick to scale.
   constexpr int64_t fewRows = 16;
   // Some tokens of a transformer are far larger than the rest.
   constexpr double mostWaste = 3;
-  double range = static_cast<double>(*llvm::max_element(found.high)) -
-                 *llvm::min_element(found.low);
-  bool isUneven = range * static_cast<double>(rows) > mostWaste * rowRanges;
+  double range =
+      static_cast<double>(*llvm::max_element(high)) - *llvm::min_element(low);
+  bool isUneven = range * count > mostWaste * rowRanges;
   found.scalesRows =
       multipliesRows &&
       (rows < fewRows * calls || (isMatrix && (!followsProduct || isUneven)));
+  return found;
 }
 
 llvm::Expected<Survey> Survey::take(const CompileOptions &options,

@@ -54,6 +54,14 @@ Expected<Outputs> TrialBuild::runUnnamed(const Sample &sample,
             index))
       return make_error<InputError>(
           formatv("it lacks input '{0}' ({1})", port.name, formatType(port)));
+  if (sample.states)
+    for (const auto &[index, state] : *sample.states)
+      if (const HostTensor &kept = state.tensors.front();
+          !inputs->contains(index))
+        (*inputs)[index].tensors.emplace_back(
+            kept.dtype, kept.shape,
+            mlir::UnmanagedAsmResourceBlob::allocateWithAlign(
+                kept.bytes.getData(), 1));
   Expected<Session> session =
       Session::create(*library, *inputs, getOptions(variant));
   if (!session)
@@ -75,6 +83,29 @@ Expected<Outputs> TrialBuild::run(const Sample &sample,
                                       : "sample '" + sample.path +
                                             "': " + message);
   });
+}
+
+Error TrialBuild::chainStates(MutableArrayRef<Sample> samples) const {
+  // A cache that grew through all the samples could fill the memory.
+  constexpr size_t longestChain = 8;
+  bool grows = any_of(library->exposed, std::mem_fn(&State::grows));
+  std::shared_ptr<PortValues> states;
+  for (auto [place, sample] : enumerate(samples)) {
+    sample.states = grows && place % longestChain == 0 ? nullptr : states;
+    Expected<Outputs> outputs = run(sample);
+    // It may start a sequence of its own, as a mask of its own length shows.
+    if (!outputs && sample.states) {
+      consumeError(outputs.takeError());
+      sample.states = nullptr;
+      outputs = run(sample);
+    }
+    if (!outputs)
+      return outputs.takeError();
+    states = std::make_shared<PortValues>();
+    for (const State &state : library->exposed)
+      (*states)[state.inputIndex] = std::move((*outputs)[state.outputIndex]);
+  }
+  return Error::success();
 }
 
 std::vector<std::string> TrialBuild::listVariants() const {

@@ -21,6 +21,9 @@ public:
   /// An error names the sample.
   llvm::Expected<Outputs> run(const Sample &sample,
                               llvm::StringRef variant = "") const;
+  /// Gives each of `samples` the states that the one before it leaves, if it
+  /// can run with those.
+  llvm::Error chainStates(llvm::MutableArrayRef<Sample> samples) const;
   /// Those of the library's variants that this machine runs.
   std::vector<std::string> listVariants() const;
   llvm::ArrayRef<Port> getOutputs() const { return library->signature.outputs; }

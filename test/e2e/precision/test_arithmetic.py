@@ -140,7 +140,8 @@ def test_values_beyond_the_samples_saturate(tmp_path):
     x = 2 * sample
     x[0, 0, 0, :4] = 1e30, -1e30, np.inf, -np.inf
     (y,) = NATIVE.run(g.model(), [x], "--precision", "int8", "--calibrate", tmp_path)
-    np.testing.assert_allclose(y, x.clip(-1, 3), atol=4 / 255)
+    # So few samples get a margin of a quarter.
+    np.testing.assert_allclose(y, x.clip(-1.25, 3.75), atol=5 / 255)
 
 
 def test_a_deep_sum_of_the_largest_codes_does_not_overflow():

@@ -70,8 +70,9 @@ def test_samples_that_it_was_not_fitted_to_can_overrule_it(tmp_path):
     graph = networks.perceptron()
     samples = draw(graph, 8)
     samples[7] = {name: 1000 * x for name, x in samples[7].items()}
-    library, _ = choose(graph, tmp_path, 0.01, "--cpu", "native", samples=samples)
+    library, report = choose(graph, tmp_path, 0.01, samples=samples)
     assert measure(graph, library, samples) <= 0.01
+    assert "bf16" in list_precisions(report) and "int16" not in list_precisions(report)
 
 
 def test_with_no_room_it_says_so_and_gives_the_full_library(tmp_path):
