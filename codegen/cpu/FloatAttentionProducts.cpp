@@ -1,5 +1,5 @@
-// The two products of an attention in float32. In both, a row's element is broadcast, and
-// the lanes go along the keys, or along the values' columns.
+// The two products of an attention in float32. In both, a row's element is
+// broadcast, and the lanes go along the keys, or along the values' columns.
 
 #include "codegen/cpu/FloatAttention.h"
 
@@ -97,7 +97,7 @@ void FloatAttention::multiplyKeys(const Expr &row, const KeyBlock &block) {
 }
 
 void FloatAttention::multiplyTransposedKeys(const Expr &row,
-                                           const KeyBlock &block) {
+                                            const KeyBlock &block) {
   Point start = locate(0);
   Value zeros = fill(0, blockKeys);
   e.loop(min(rowCount - row, tileRows), [&](const Expr &i) {
@@ -114,7 +114,7 @@ void FloatAttention::multiplyTransposedKeys(const Expr &row,
 }
 
 void FloatAttention::multiplyKeysInPlace(const Expr &row,
-                                        const KeyBlock &block) {
+                                         const KeyBlock &block) {
   // The lanes go along the depth, and are summed for all the rows and keys of a
   // tile at once. The last tile repeats the last key.
   Point start = locate(0);

@@ -157,9 +157,9 @@ static void widenBlocks(TensorBuilder &b, const Layer &layer,
 static std::vector<float> getImportances(const Calibration &samples) {
   constexpr float shareOfUsual = 0.25;
   float largest = std::max(*llvm::max_element(samples.size), FLT_MIN);
-  std::vector<float> squares;
-  for (float size : samples.size)
-    squares.push_back(size / largest * (size / largest));
+  std::vector<float> squares = samples.size;
+  for (float &size : squares)
+    size = size / largest * (size / largest);
   std::vector<float> sorted = squares;
   llvm::sort(sorted);
   float least = std::max(shareOfUsual * sorted[sorted.size() / 2], FLT_EPSILON);

@@ -85,8 +85,8 @@ Grid Grid::meet(const Demand &demand, int64_t leastByte) {
 
 bool Grid::saturates(float value, size_t channel) const {
   float code = value / step[channel] + zero[channel];
-  return !(code >= static_cast<float>(least) - 0.5F &&
-           code <= static_cast<float>(most) + 0.5F);
+  return std::isnan(code) || code < static_cast<float>(least) - 0.5F ||
+         code > static_cast<float>(most) + 0.5F;
 }
 
 void Grid::append(const Grid &other) {

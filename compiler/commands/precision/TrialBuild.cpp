@@ -77,7 +77,7 @@ Expected<Outputs> TrialBuild::run(const Sample &sample,
   if (outputs)
     return outputs;
   return handleErrors(outputs.takeError(), [&](const InputError &error) {
-    std::string message = error.getMessage();
+    const std::string &message = error.getMessage();
     return make_error<InputError>(StringRef(message).contains(sample.path)
                                       ? message
                                       : "sample '" + sample.path +

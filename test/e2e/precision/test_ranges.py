@@ -96,7 +96,8 @@ def test_int8(network, calibrates, tmp_path):
 
 def test_a_branch_that_few_samples_take_does_not_set_the_range_for_others(tmp_path):
     model = """g (float[1, 4, 8, 8] x, bool flag) => (float[1, 2, 8, 8] y, float[1, 2, 8, 8] z)
-      <float[2, 4, 1, 1] v = {1, 2, 3, 4, 5, 6, 7, 8}, float[2, 4, 1, 1] w = {4, 3, 2, 1, 1, 2, 3, 4}> {
+      <float[2, 4, 1, 1] v = {1, 2, 3, 4, 5, 6, 7, 8},
+       float[2, 4, 1, 1] w = {4, 3, 2, 1, 1, 2, 3, 4}> {
       y = If <then_branch = a () => (float[1, 2, 8, 8] p) { p = Conv(x, v) },
               else_branch = b () => (float[1, 2, 8, 8] q) { q = Conv(x, w) }> (flag)
       z = Conv(x, w) }"""
