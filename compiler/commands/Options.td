@@ -74,8 +74,7 @@ let Group = CommandGroup in {
 
   let Visibility = [ForCompile, ForRun, ForVerify, ForBench] in
     defm ExternLibrary : Valued<"extern-library", "FILE",
-      "The shared object that has the functions of --extern-op,\n"
-      "for a model that is to run here">;
+      "The shared object that has the functions of --extern-op">;
 
   let Visibility = [ForRun] in
     defm Outputs : Valued<"outputs", "DIR", "Write DIR/output_N.pb">;
@@ -110,21 +109,12 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
       "Keep an output in the session for an input of the next\n"
       "run, as in 'past_key_values.*=present.*'">;
     defm Rounding : Valued<"rounding", "MODE",
-      "strict (the default) rounds each op's result to its\n"
-      "type; wide keeps 16-bit intermediates in float32">;
-    defm Precision : Valued<"precision", "TYPE",
-      "The arithmetic of float products: full (the default),\n"
-      "bf16, int8, int4, or auto for the fastest that keeps\n"
-      "within --tolerance">;
-    defm Calibrate : Valued<"calibrate", "DIR",
-      "Sample inputs: DIR/test_data_set_N/input_N.pb, or an\n"
-      ".npz file for each sample">;
-    defm Tolerance : Valued<"tolerance", "E",
-      "The largest relative L2 error of any output in any\n"
-      "sample; by default 0.01">;
+      "strict (the default), or wide: 16-bit ops in float32">;
+    defm Precision : Valued<"precision", "TYPE", "full (the default), bf16, int8, int4 or auto">;
+    defm Calibrate : Valued<"calibrate", "DIR", "Sample inputs: test_data_set_N folders or .npz files">;
+    defm Tolerance : Valued<"tolerance", "E", "The relative L2 error that auto may make; 0.01 if unset">;
     defm ExternOp : Valued<"extern-op", "OP=SYMBOL",
-      "Have an operator's nodes call a C function of the\n"
-      "application's, as in acme.FastNms=fast_nms">;
+      "Call a C function for an op, as in acme.Nms=fast_nms">;
     def AllowNewerOpset : Switch<"allow-newer-opset",
       "Read an unknown opset as the newest known">;
     def FreezeInitializers : Switch<"freeze-initializers",
@@ -139,8 +129,7 @@ let Visibility = [ForCompile, ForCheck, ForRun, ForVerify, ForBench] in {
       "GPU from sm_75 on is always embedded">;
     defm Ptxas : Valued<"ptxas", "PATH", "The assembler of the cubins">;
     defm Cublas : Valued<"cublas", "USE",
-      "auto (the default: cuBLASLt where it loads, else the\n"
-      "model's own kernels), off or required">;
+      "auto (the default: cuBLASLt where it loads), off or required">;
     def Tf32 : Switch<"tf32", "Let float32 products round their factors to TF32">;
   }
 

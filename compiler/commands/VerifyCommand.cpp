@@ -158,7 +158,6 @@ const Command lapidary::verifyCommand = {
     .usage = "lapidary verify MODEL [--data DIR] [options]",
     .summary = "Compare a model's outputs, and find the node where they part",
     .examples = R"(  lapidary verify model.onnx --data test_data_set_0
-  lapidary verify model.onnx --dim batch=2
   lapidary verify half.onnx --input x=x.npy --against float64
   lapidary verify model.onnx --target cuda --against x86 --json
   lapidary verify model.onnx --precision int8 --calibrate samples --data new

@@ -64,7 +64,7 @@ def test_version():
         ("compile absent.onnx -o out", "absent.onnx"),
         ("compile model.onnx -o model.onnx/out", "model.onnx/out"),
         ("compile model.onnx -o out --emti shared", "did you mean '--emit'"),
-        ("compile model.onnx -o out --json", "unknown option '--json'"),
+        ("compile model.onnx -o out --steps", "unknown option '--steps'"),
         ("compile model.onnx -o out --emit=dll", "static or shared"),
         ("compile model.onnx -o out --name a-b", "such as 'a_b'"),
         ("compile model.onnx -o out --name lapidary", "such as 'model_lapidary'"),

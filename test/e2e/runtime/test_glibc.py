@@ -37,7 +37,7 @@ def list_facts(arch, folders, ours, scratch):
     lines += [f"#include <{path.relative_to(root)}>" for path, root in headers.items()]
     lines += re.findall(r"^\w[\w *]*\([^;{]*\);", text, re.MULTILINE)
     for name in sorted(set(re.findall(r"#define ([A-Z]\w*) +\(*(?:\d|void)", text))):
-        if arch == "aarch64" or not name.startswith("HWCAP"):
+        if not name.startswith("SYS_arch_prctl" if arch == "aarch64" else "HWCAP"):
             lines.append(f"long fact_{name}(void) {{ return (long){name}; }}")
     lines.append(f"long layouts[] = {{{', '.join(LAYOUTS)}}};")
     source = scratch / "facts.c"
