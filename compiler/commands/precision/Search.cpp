@@ -62,10 +62,14 @@ private:
   /// The plans that kept the tolerance, each faster than the one before it.
   std::vector<std::pair<Selection, Choice>> kept;
   std::vector<Selection> tried;
-  bool trustsRanges = true;
+  bool trustsRanges = true, trustsFewBits = true;
 };
 
 } // namespace
+
+static bool hasFewBits(const Option &option) {
+  return option.precision >= Precision::Int8;
+}
 
 Selection Search::select(double error) const {
   Selection selection{std::vector<const Option *>(survey.layers.size())};
@@ -84,7 +88,8 @@ Selection Search::select(double error) const {
     double leastPrice = INFINITY;
     for (const Option &option : all) {
       double saved = getPresentTime(option.layer) - option.time, added = 0;
-      bool fits = saved > 0 && (trustsRanges || !option.maySaturate);
+      bool fits = saved > 0 && (trustsRanges || !option.maySaturate) &&
+                  (trustsFewBits || !hasFewBits(option));
       for (size_t output = 0; fits && output < harm.size(); ++output) {
         added += getAdded(option, output);
         fits = harm[output] + getAdded(option, output) <= error * error;
@@ -164,27 +169,37 @@ llvm::Expected<double> Search::check(Choice &choice, bool allLevels) {
 }
 
 bool Search::isWorthBuilding(const Selection &selection) const {
-  constexpr double leastGain = 0.99;
   auto isSame = [&](const Selection &other) {
     return other.options == selection.options;
   };
   if (llvm::none_of(selection.options, std::identity()) ||
-      llvm::any_of(tried, isSame))
+      llvm::any_of(tried, isSame) || tried.size() == mostBuilds)
     return false;
-  return kept.empty() ? tried.size() < mostBuilds
-                      : tried.size() < usualBuilds &&
-                            selection.time < leastGain * kept.back().first.time;
+  // After the usual builds, only a large gain pays for the wait.
+  double leastGain = tried.size() < usualBuilds ? 0.99 : 0.9;
+  return kept.empty() || selection.time < leastGain * kept.back().first.time;
 }
 
 void Search::learn(const Selection &selection, double error) {
-  // Rounding cannot explain so much. A sample has left the others' ranges.
+  // The measured harms cannot explain so much, so some sample is unlike those
+  // that gave them. Ranges suffer most from that, and then few bits do.
   constexpr double surprise = 8;
-  if (trustsRanges && error > std::max(tolerance, surprise * selection.error) &&
-      llvm::any_of(selection.options, [](const Option *option) {
-        return option && option->maySaturate;
-      })) {
-    trustsRanges = false;
-    return;
+  auto has = [&](auto isSuch) {
+    return llvm::any_of(selection.options, [&](const Option *option) {
+      return option && isSuch(*option);
+    });
+  };
+  if (error > std::max(tolerance, surprise * selection.error)) {
+    if (has(std::mem_fn(&Option::maySaturate))) {
+      trustsRanges = false;
+      return;
+    }
+    if (has(hasFewBits)) {
+      trustsFewBits = false;
+      budget = firstAim * tolerance;
+      tooMuch = INFINITY;
+      return;
+    }
   }
   double ratio = std::clamp(aim * tolerance / error, 0.25, 2.0);
   if (error <= tolerance) {
