@@ -41,9 +41,15 @@ private:
   Selection select(double error) const;
   /// What `selection` is, before any error is known.
   Choice describe(const Selection &selection) const;
-  /// Runs all samples on the best variant, or with `allLevels` those that were
-  /// held back on each. Returns the largest error.
-  llvm::Expected<double> check(Choice &choice, bool allLevels);
+  llvm::Expected<TrialBuild> build(const Choice &choice, StringRef cpu) const;
+  /// Gives `choice` the errors of the samples from `first` on.
+  llvm::Error measure(const TrialBuild &build, StringRef variant,
+                      const std::string &stage, size_t first,
+                      Choice &choice) const;
+  /// Measures all samples on the best variant.
+  llvm::Error checkBest(Choice &choice) const;
+  /// Measures those that were held back, on each.
+  llvm::Error checkLevels(Choice &choice) const;
   /// Tries plans until one that is faster seems not worth its build.
   llvm::Error explore();
   bool isWorthBuilding(const Selection &selection) const;
@@ -133,38 +139,64 @@ Choice Search::describe(const Selection &selection) const {
   return choice;
 }
 
-llvm::Expected<double> Search::check(Choice &choice, bool allLevels) {
-  std::string stage = allLevels ? "check each CPU level"
-                                : "try plan " + std::to_string(tried.size());
-  options.progress(stage, 0, 0);
-  llvm::Expected<TrialBuild> build = TrialBuild::load(
-      options, {.prepare = std::bind_front(&Plan::apply, &choice.plan)},
-      allLevels);
-  if (!build)
-    return build.takeError();
-  choice.variants = build->listVariants();
-  ArrayRef<std::string> variants = choice.variants;
-  if (!allLevels)
-    variants = variants.take_back();
-  size_t first = allLevels ? fitted : 0;
-  int64_t done = 0;
-  double largest = 0;
-  for (const std::string &variant : variants)
-    for (size_t sample : llvm::seq(first, samples.size())) {
-      options.progress(
-          stage, ++done,
-          static_cast<int64_t>(variants.size() * (samples.size() - first)));
-      llvm::Expected<Outputs> outputs = build->run(samples[sample], variant);
-      if (!outputs)
-        return outputs.takeError();
-      for (auto [output, error] :
-           llvm::zip_equal(choice.outputs,
-                           compareOutputs(*outputs, survey.outputs[sample]))) {
-        double &worst = sample < fitted ? output.fitted : output.heldBack;
-        worst = std::max(worst, error);
-        largest = std::max(largest, error);
-      }
+llvm::Error Search::measure(const TrialBuild &build, StringRef variant,
+                            const std::string &stage, size_t first,
+                            Choice &choice) const {
+  for (size_t sample : llvm::seq(first, samples.size())) {
+    options.progress(stage, static_cast<int64_t>(sample - first + 1),
+                     static_cast<int64_t>(samples.size() - first));
+    llvm::Expected<Outputs> outputs = build.run(samples[sample], variant);
+    if (!outputs)
+      return outputs.takeError();
+    for (auto [output, error] :
+         llvm::zip_equal(choice.outputs,
+                         compareOutputs(*outputs, survey.outputs[sample]))) {
+      double &worst = sample < fitted ? output.fitted : output.heldBack;
+      worst = std::max(worst, error);
     }
+  }
+  return llvm::Error::success();
+}
+
+llvm::Expected<TrialBuild> Search::build(const Choice &choice,
+                                         StringRef cpu) const {
+  return TrialBuild::load(
+      options, {.prepare = std::bind_front(&Plan::apply, &choice.plan)}, cpu);
+}
+
+llvm::Error Search::checkBest(Choice &choice) const {
+  std::string stage = "try plan " + std::to_string(tried.size());
+  options.progress(stage, 0, 0);
+  llvm::Expected<TrialBuild> best = build(choice, "");
+  return best ? measure(*best, "", stage, 0, choice) : best.takeError();
+}
+
+llvm::Error Search::checkLevels(Choice &choice) const {
+  options.progress("check each CPU level", 0, 0);
+  llvm::Expected<TrialBuild> whole = build(choice, options.target.cpu);
+  if (!whole)
+    return whole.takeError();
+  choice.variants = whole->listVariants();
+  for (const std::string &variant : choice.variants)
+    if (llvm::Error error =
+            measure(*whole, variant, "check " + variant, fitted, choice))
+      return error;
+  for (const std::string &level : whole->listMissingLevels()) {
+    llvm::Expected<TrialBuild> emulated = build(choice, level);
+    if (!emulated)
+      return emulated.takeError();
+    if (llvm::Error error =
+            measure(*emulated, "", "check " + level, fitted, choice))
+      return error;
+    choice.variants.push_back(level + " (emulated)");
+  }
+  return llvm::Error::success();
+}
+
+static double getLargestError(const Choice &choice) {
+  double largest = 0;
+  for (const Choice::Output &output : choice.outputs)
+    largest = std::max({largest, output.fitted, output.heldBack});
   return largest;
 }
 
@@ -215,12 +247,12 @@ llvm::Error Search::explore() {
        selection = select(budget)) {
     tried.push_back(selection);
     Choice choice = describe(selection);
-    llvm::Expected<double> error = check(choice, /*allLevels=*/false);
-    if (!error)
-      return error.takeError();
-    if (*error <= tolerance)
+    if (llvm::Error failure = checkBest(choice))
+      return failure;
+    double error = getLargestError(choice);
+    if (error <= tolerance)
       kept.emplace_back(selection, std::move(choice));
-    learn(selection, *error);
+    learn(selection, error);
   }
   return llvm::Error::success();
 }
@@ -236,12 +268,11 @@ llvm::Expected<Choice> Search::run() {
       return describe({std::vector<const Option *>(survey.layers.size())});
     auto [selection, choice] = std::move(kept.back());
     kept.pop_back();
-    llvm::Expected<double> error = check(choice, /*allLevels=*/true);
-    if (!error)
-      return error.takeError();
-    if (*error <= tolerance)
+    if (llvm::Error error = checkLevels(choice))
+      return error;
+    if (getLargestError(choice) <= tolerance)
       return std::move(choice);
-    learn(selection, *error);
+    learn(selection, getLargestError(choice));
   }
 }
 

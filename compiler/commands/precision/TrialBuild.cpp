@@ -12,16 +12,20 @@ namespace lapidary::precision {
 
 Expected<TrialBuild> TrialBuild::load(const CompileOptions &given,
                                       PrecisionOptions precision,
-                                      bool allLevels) {
-  StringRef host = getHostBackend().getName(), cpu = given.target.cpu;
-  if (given.target.name != host || (cpu == "portable" && !allLevels))
+                                      StringRef cpu) {
+  StringRef host = getHostBackend().getName();
+  if (cpu.empty())
+    cpu =
+        given.target.cpu == "portable" ? StringRef("native") : given.target.cpu;
+  if (given.target.name != host)
     cpu = "native";
-  CompileOptions options{
-      .model = given.model,
-      .name = "trial",
-      .target = {.name = host.str(), .cpu = cpu.str(), .emulateCpu = true},
-      .pipeline = given.pipeline,
-      .progress = [](StringRef, int64_t, int64_t) {}};
+  CompileOptions options{.model = given.model,
+                         .name = "trial",
+                         .target = {.name = host.str(),
+                                    .cpu = cpu.str(),
+                                    .emulateCpu = cpu != "portable"},
+                         .pipeline = given.pipeline,
+                         .progress = [](StringRef, int64_t, int64_t) {}};
   options.pipeline.precision = std::move(precision);
   // The real compile gives the warnings.
   std::string diagnostics;
@@ -111,9 +115,16 @@ Error TrialBuild::chainStates(MutableArrayRef<Sample> samples) const {
 std::vector<std::string> TrialBuild::listVariants() const {
   std::vector<std::string> names;
   for (const Variant &variant : library->variants)
-    if (!errorToBool(Session::create(*library, {}, getOptions(variant.name))
-                         .takeError()))
+    if (getHostBackend().runsHere(variant))
       names.push_back(variant.name);
+  return names;
+}
+
+std::vector<std::string> TrialBuild::listMissingLevels() const {
+  std::vector<std::string> names;
+  for (const Variant &variant : library->variants)
+    if (variant.extensions == 0 && !getHostBackend().runsHere(variant))
+      names.push_back(variant.levelName);
   return names;
 }
 

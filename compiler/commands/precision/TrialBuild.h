@@ -12,11 +12,11 @@ using Outputs = std::vector<PortValue>;
 /// Every target gets the same codes, so this stands for any.
 class TrialBuild {
 public:
-  /// The user's `given` options have no precision yet. With `allLevels` it has
-  /// each variant of the user's library, and else just the best.
+  /// The user's `given` options have no precision yet. It has code for `cpu`,
+  /// or else only the best of the user's that this machine can run.
   static llvm::Expected<TrialBuild> load(const CompileOptions &given,
                                          PrecisionOptions precision,
-                                         bool allLevels = false);
+                                         llvm::StringRef cpu = "");
 
   /// An error names the sample.
   llvm::Expected<Outputs> run(const Sample &sample,
@@ -26,6 +26,8 @@ public:
   llvm::Error chainStates(llvm::MutableArrayRef<Sample> samples) const;
   /// Those of the library's variants that this machine runs.
   std::vector<std::string> listVariants() const;
+  /// The levels of the others, which a build for one of them emulates.
+  std::vector<std::string> listMissingLevels() const;
   llvm::ArrayRef<Port> getOutputs() const { return library->signature.outputs; }
 
 private:

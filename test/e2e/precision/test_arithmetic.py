@@ -48,6 +48,7 @@ def test_aarch64(mode, arm, tmp_path):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("network", [networks.signed_network, networks.transformer])
+@pytest.mark.bulky
 def test_cuda(network, mode, gpu, tmp_path):
     check(network(), mode, gpu, tmp_path, dynamic=False)
 

@@ -48,13 +48,20 @@ def test_the_report_holds_on_each_variant(network, tmp_path):
     library, report = choose(graph, tmp_path, 0.01)
     assert report["samples"] == {"fitted": 9, "held_back": 3}
     assert set(list_precisions(report)) != {"full"}
-    assert {"x86-64-v2"} <= set(report["checked_on"]) <= set(variants.PRESENT)
+    emulated = {f"{level.name} (emulated)" for level in harness.LEVELS if level.emulated}
+    assert {"x86-64-v2", *emulated} <= set(report["checked_on"]) <= {*variants.PRESENT, *emulated}
+    present = set(report["checked_on"]) - emulated
     held_back = draw(graph, 12)[3::4]
-    errors = [measure(graph, library, held_back, cpu=name) for name in report["checked_on"]]
+    errors = [measure(graph, library, held_back, cpu=name) for name in present]
     reported = [output["held_back_error"] for output in report["outputs"]]
-    np.testing.assert_allclose(np.max(errors, axis=0), reported, rtol=0.01)
+    np.testing.assert_allclose(np.max(errors, axis=0), reported, rtol=0.2 if emulated else 0.01)
     assert measure(graph, library, draw(graph, 12)).max() <= 0.01
     assert measure(graph, library, draw(graph, 8, seed=2)).max() <= 0.015
+
+
+def test_it_names_only_the_variants_that_ran(tmp_path):
+    _, report = choose(networks.perceptron(), tmp_path, 0.1, "--cpu", "x86-64-v4-amx")
+    assert ("x86-64-v4-amx" in report["checked_on"]) == ("amx_int8" in variants.FLAGS)
 
 
 def test_a_layer_that_matters_more_stays_wider(tmp_path):
