@@ -47,9 +47,16 @@ static bool readsRun(nn::LoadOp load, ArrayRef<unsigned> loops, int64_t group,
 }
 
 bool DotUse::widensRows() const {
-  return (splitsPairs() || fallback) && !steps.empty() &&
-         steps.back().getConstant().value_or(0) > 0 &&
-         nn::getElementType(nn::LoadOp(lhs).getSource()).isBF16();
+  if (!(splitsPairs() || fallback) || steps.empty() ||
+      steps.back().getConstant().value_or(0) == 0)
+    return false;
+  // The innermost steps are read as vectors. They may be a window's taps, if a
+  // pair is all its channels.
+  nn::LoadOp rows = lhs;
+  unsigned pair = nn::getLoopExtents(rows).size() - 1;
+  return nn::getElementType(rows.getSource()).isBF16() &&
+         readsRun(rows, {pair, pair - 1}, /*group=*/2,
+                  /*column=*/pair - steps.size() - 1);
 }
 
 static bool hasTypes(nn::ReduceOp dot, Type lhs, Type rhs, Type sum) {
