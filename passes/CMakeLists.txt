@@ -17,6 +17,7 @@ lapidary_library(LapidaryPasses
     optimize/Contiguous.cpp
     optimize/CutBands.cpp
     optimize/ExactHalves.cpp
+    optimize/ExactWinograd.cpp
     optimize/ExpandMath.cpp
     optimize/FuseAttention.cpp
     optimize/FuseMaps.cpp

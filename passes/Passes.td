@@ -119,7 +119,8 @@ def ApplyWinograd : Pass<"nn-apply-winograd", "::mlir::ModuleOp"> {
     Two more products in the batch tell, for each tile and feature, whether the
     results depend on their own windows alone. Where they may not, the last
     routine sums the windows term by term. A `dot` that is `nn.approximate` has
-    no such check.
+    no such check. Nor does one of bytes, whose transforms and products are exact
+    in int16 and int32.
   }];
 }
 

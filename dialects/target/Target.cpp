@@ -250,6 +250,21 @@ SmallVector<DotAttr> MachineAttr::getDots(Type type) const {
   return llvm::to_vector(dots);
 }
 
+DotAttr findFastestRow(VariantAttr variant, Type weight) {
+  auto suits = [&](DotAttr row) {
+    if (!weight || row.isPlain())
+      return !weight && row.isPlain();
+    // The weights' bytes suit a row for 7 bits too.
+    return weight.isInteger(8) ? row.getLhs().isInteger(8)
+                               : row.getRhs() == weight;
+  };
+  DotAttr best;
+  for (DotAttr row : llvm::make_filter_range(variant.getDots(), suits))
+    if (!best || row.getRate() > best.getRate())
+      best = row;
+  return best;
+}
+
 MachineAttr getMachine(Operation *op) {
   for (; op; op = op->getParentOp())
     if (isa<ModuleOp>(op))

@@ -25,6 +25,10 @@ struct Tile {
 
 namespace lapidary::target {
 
+/// The fastest row of `variant` for two factors of the type `weight`, or the
+/// plain one for no type; else null.
+DotAttr findFastestRow(VariantAttr variant, mlir::Type weight = {});
+
 /// The description on the module that is or holds `op`, or null.
 MachineAttr getMachine(mlir::Operation *op);
 

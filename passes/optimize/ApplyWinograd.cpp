@@ -2,6 +2,7 @@
 #include "dialects/nn/Routine.h"
 #include "passes/Passes.h"
 #include "passes/optimize/Contiguous.h"
+#include "passes/optimize/ExactWinograd.h"
 #include "passes/optimize/WinogradCandidate.h"
 
 namespace lapidary {
@@ -21,21 +22,23 @@ public:
   void apply();
 
 private:
-  /// A square and its bounds for each index in `shape`, laid out by
-  /// `insertPlace`.
-  Tensor makePlanes(
-      ArrayRef<Expr> shape,
-      function_ref<std::pair<Winograd::Square, Bounds>(const Index &)> compute);
+  /// A square for each index in `shape`, laid out by `insertPlace`.
+  Tensor makePlanes(ArrayRef<Expr> shape,
+                    function_ref<Winograd::Square(const Index &)> compute);
+  /// `square`, followed by its `bounds` if it is checked.
+  Winograd::Square withBounds(Winograd::Square square, Bounds bounds);
   Tensor findWeightScales();
-  Tensor transformFilter(Tensor scales);
+  /// The plain weights, for `sumAgain`.
+  Tensor packPanels();
+  Tensor transformFilter(std::optional<Tensor> scales);
   Tensor transformImage();
-  Tensor interpolate(Tensor products, Tensor scales);
+  Tensor interpolate(Tensor products, std::optional<Tensor> scales);
   /// Replaces the `sums` of `tile` by plain ones, where they are `doubtful`.
   void sumAgain(Winograd::Square &sums, Scalar doubtful, const Index &tile,
                 Tensor panels);
   /// The weight at `k`, an index of the `dot`.
   Scalar readWeight(const Expr &feature, ArrayRef<Expr> k);
-  /// The pixel at `offsets` from the corner of `tile`, or 0 beyond the image.
+  /// The pixel at `offsets` from the corner of `tile`, or else the padding.
   Scalar readPixel(const Index &tile, std::array<Expr, 2> offsets,
                    const Expr &channel);
   /// Negative if the result at `offset` from the corner of `tile`, along
@@ -72,20 +75,24 @@ static Index insertPlace(ArrayRef<Expr> index, const Expr &place) {
   return longer;
 }
 
-Tensor Rewrite::makePlanes(
-    ArrayRef<Expr> shape,
-    function_ref<std::pair<Winograd::Square, Bounds>(const Index &)> compute) {
+Winograd::Square Rewrite::withBounds(Winograd::Square square, Bounds bounds) {
+  if (isChecked)
+    square.push_back({bounds.floor, bounds.energy});
+  return square;
+}
+
+Tensor
+Rewrite::makePlanes(ArrayRef<Expr> shape,
+                    function_ref<Winograd::Square(const Index &)> compute) {
+  Type element = getFactorType(/*isTransformed=*/true);
   Routine r(b);
   Routine::Buffer result =
-      r.result(insertPlace(shape, countPlanes(winograd)), b.getF32Type());
+      r.result(insertPlace(shape, countPlanes(winograd)), element);
   r.run(shape, [&](const Index &i) {
-    auto [lines, bounds] = compute(i);
-    if (isChecked)
-      lines.push_back({bounds.floor, bounds.energy});
     int64_t place = 0;
-    for (const Winograd::Line &line : lines)
+    for (const Winograd::Line &line : compute(i))
       for (Scalar value : line)
-        result.set(insertPlace(i, place++), value.to(b.getF32Type()));
+        result.set(insertPlace(i, place++), value.to(element));
   });
   return result.finished();
 }
@@ -109,15 +116,18 @@ Tensor Rewrite::findWeightScales() {
   });
 }
 
-Tensor Rewrite::transformFilter(Tensor scales) {
+Tensor Rewrite::transformFilter(std::optional<Tensor> scales) {
   Shape shape = {getDepth(), getFeatures()};
   return makePlanes(shape, [&](const Index &i) {
     Winograd::Square weights =
         makeSquare(taps, [&](int64_t row, int64_t column) {
-          return readWeight(i[1], {row, column, i[0]}).to(b.getF64Type());
+          Scalar weight = readWeight(i[1], {row, column, i[0]});
+          return isExact() ? weight : weight.to(b.getF64Type());
         });
-    Bounds bounds = boundTaps(weights, scales(i[1]).to(b.getF64Type()));
-    return std::pair(winograd.transformTaps(weights), bounds);
+    if (isExact())
+      return exact::transformTaps(weights);
+    Bounds bounds = boundTaps(weights, (*scales)(i[1]).to(b.getF64Type()));
+    return withBounds(winograd.transformTaps(weights), bounds);
   });
 }
 
@@ -140,9 +150,15 @@ Scalar Rewrite::readPixel(const Index &tile, std::array<Expr, 2> offsets,
   llvm::erase_if(guards, [&](const Expr &guard) {
     return isAtMost(0, guard, b.getExtents());
   });
-  Value zero = Scalar::constant(b, b.getF32Type(), 0);
+  Value padding;
+  if (Value given = image.getPadding()) {
+    padding = b.clone(*given.getDefiningOp())->getResult(0);
+    reindex(padding.getDefiningOp(), index);
+  } else {
+    padding = Scalar::constant(b, image.getType(), 0);
+  }
   return b.load(image.getSource(), substitute(image.getIndices(), index, b),
-                guards, guards.empty() ? Value() : zero);
+                guards, guards.empty() ? Value() : padding);
 }
 
 Tensor Rewrite::transformImage() {
@@ -151,6 +167,8 @@ Tensor Rewrite::transformImage() {
         makeSquare(winograd.countProducts(), [&](int64_t row, int64_t column) {
           return readPixel(tile, {row, column}, tile.back());
         });
+    if (isExact())
+      return exact::transformInputs(pixels);
     auto ifInside = [&](size_t axis, int64_t offset, Scalar x) {
       Expr room = getRoom(tile, axis, offset);
       return isAtMost(0, room, b.getExtents())
@@ -158,7 +176,7 @@ Tensor Rewrite::transformImage() {
                  : select(b.scalar(room) >= 0, x, x.like(INFINITY));
     };
     Bounds bounds = boundInputs(pixels, ifInside);
-    return std::pair(winograd.transformInputs(pixels), bounds);
+    return withBounds(winograd.transformInputs(pixels), bounds);
   });
 }
 
@@ -192,29 +210,34 @@ Scalar Rewrite::finish(const Index &index, Scalar sum) {
   return {b, mapping.lookup(map.getYielded())};
 }
 
-Tensor Rewrite::interpolate(Tensor products, Tensor scales) {
+Tensor Rewrite::packPanels() {
+  return b.map(join({ceilDiv(getFeatures(), panelWidth), dot.getExtents(),
+                     Expr(panelWidth)}),
+               [&](ArrayRef<Expr> i) {
+                 return readWeight(min(i[0] * panelWidth + i.back(),
+                                       getFeatures() - 1, b.getExtents()),
+                                   i.drop_front().drop_back());
+               });
+}
+
+Tensor Rewrite::interpolate(Tensor products, std::optional<Tensor> scales) {
   int64_t side = winograd.countProducts(), size = winograd.countOutputs();
-  Tensor panels =
-      b.map(join({ceilDiv(getFeatures(), panelWidth), dot.getExtents(),
-                  Expr(panelWidth)}),
-            [&](ArrayRef<Expr> i) {
-              return readWeight(min(i[0] * panelWidth + i.back(),
-                                    getFeatures() - 1, b.getExtents()),
-                                i.drop_front().drop_back());
-            });
+  std::optional<Tensor> panels;
+  if (isChecked)
+    panels = packPanels();
   Routine r(b);
   Routine::Buffer result =
       r.result(map.getShape(), map.getType().getElementType());
   r.run(getTiles(winograd, getFeatures()), [&](const Index &tile) {
-    Winograd::Square sums =
-        winograd.interpolate(makeSquare(side, [&](int64_t row, int64_t column) {
-          return products(insertPlace(tile, row * side + column));
-        }));
+    Winograd::Square sums = makeSquare(side, [&](int64_t row, int64_t column) {
+      return products(insertPlace(tile, row * side + column));
+    });
+    sums = isExact() ? exact::interpolate(sums) : winograd.interpolate(sums);
     if (isChecked) {
       Bounds bounds{products(insertPlace(tile, side * side)),
                     products(insertPlace(tile, side * side + 1))};
-      sumAgain(sums, isDoubtful(sums, bounds, scales(tile.back())), tile,
-               panels);
+      sumAgain(sums, isDoubtful(sums, bounds, (*scales)(tile.back())), tile,
+               *panels);
     }
     Index index = tile;
     auto forEachPixel = [&](size_t axis, function_ref<void(int64_t)> body) {
@@ -240,7 +263,9 @@ void Rewrite::apply() {
   makeContiguous(map, image, getLoopExtents(image).size() - 1);
   // Only the last kernel computes what is fused with the convolution.
   b.setLoc(dot.getLoc());
-  Tensor scales = findWeightScales();
+  std::optional<Tensor> scales;
+  if (!isExact())
+    scales = findWeightScales();
   Tensor weights = transformFilter(scales);
   Tensor pixels = transformImage();
   Shape shape =
@@ -251,10 +276,10 @@ void Rewrite::apply() {
         [&](const Index &k) {
           Index at = i;
           at.back() = k[0];
-          return pixels(at);
+          return pixels(at).to(dot.getType());
         },
         [&](const Index &k) {
-          return weights({k[0], i[i.size() - 2], i.back()});
+          return weights({k[0], i[i.size() - 2], i.back()}).to(dot.getType());
         });
   });
   Tensor results = interpolate(products, scales);

@@ -1,8 +1,11 @@
 #include "passes/optimize/WinogradCandidate.h"
 
 #include "dialects/nn/Constants.h"
+#include "dialects/nn/Factor.h"
 #include "dialects/nn/Precision.h"
+#include "dialects/nn/Storage.h"
 #include "dialects/target/Target.h"
+#include "passes/optimize/ExactWinograd.h"
 #include "passes/plan/Placement.h"
 
 namespace lapidary {
@@ -19,9 +22,24 @@ static bool slides(LoadOp load, unsigned position, unsigned tap) {
   return isAlike;
 }
 
-static bool readsFloats(LoadOp load) {
-  return load && load.getVariables().empty() &&
-         getElementType(load.getSource()).isF32();
+/// Whether the factors are floats that are padded with zeros, or bytes. These
+/// may be padded with a zero point, for all or for each image.
+static bool suitsTransforms(ReduceOp dot, const StoredFactor &image,
+                            const StoredFactor &filter) {
+  LoadOp load = image.load;
+  Value padding = load.getPadding();
+  if (image.type.isF32() && filter.type.isF32())
+    return !padding || matchPattern(padding, m_PosZeroFloat());
+  if (!image.type.isInteger(8) || !filter.type.isSignlessInteger(8) ||
+      image.type != getElementType(load.getSource()) ||
+      filter.type != getElementType(LoadOp(filter.load).getSource()) ||
+      !dot.getType().isInteger(32) ||
+      !isAtMost(dot.getExtents().back(), exact::mostChannels))
+    return false;
+  if (!padding || matchPattern(padding, m_Constant()))
+    return true;
+  auto zeroPoint = padding.getDefiningOp<LoadOp>();
+  return zeroPoint && zeroPoint.getNumOperands() == 1;
 }
 
 /// Whether most tiles would fail their check. Only the time depends on the
@@ -41,12 +59,12 @@ WinogradCandidate::match(MapOp map, const DenseSet<Value> &constants) {
       dot.getExtents().drop_back(dot.getExtents().empty() ? 0 : 1) !=
           ArrayRef<Expr>{taps, taps})
     return std::nullopt;
-  LoadOp image = found.image = dot.getYielded()[0].getDefiningOp<LoadOp>();
-  LoadOp filter = found.filter = dot.getYielded()[1].getDefiningOp<LoadOp>();
-  if (!readsFloats(image) || !readsFloats(filter) ||
-      usesLoop(image, rank - 1) || filter.getPadding() ||
-      (image.getPadding() &&
-       !matchPattern(image.getPadding(), m_PosZeroFloat())) ||
+  auto factors = getStoredFactors(dot);
+  if (!factors || !suitsTransforms(dot, factors->first, factors->second))
+    return std::nullopt;
+  LoadOp image = found.image = factors->first.load;
+  LoadOp filter = found.filter = factors->second.load;
+  if (usesLoop(image, rank - 1) || filter.getPadding() ||
       !constants.contains(filter.getSource()) ||
       !found.getDepth().getConstant() || !found.getFeatures().getConstant())
     return std::nullopt;
@@ -58,8 +76,13 @@ WinogradCandidate::match(MapOp map, const DenseSet<Value> &constants) {
     if (along == loops.end())
       return std::nullopt;
     position = *along;
+    // One zero point must serve a whole tile.
+    if (Value padding = image.getPadding())
+      for (size_t loop : {size_t{position}, rank + axis, size_t{rank - 1}})
+        if (getLoopsUsed(padding).test(loop))
+          return std::nullopt;
   }
-  found.isChecked = !dot->hasAttr(approximateAttrName);
+  found.isChecked = !found.isExact() && !dot->hasAttr(approximateAttrName);
   if (llvm::any_of(loops,
                    [&](unsigned loop) { return usesLoop(filter, loop); }) ||
       (found.isChecked && wouldMostlyFail(filter.getSource())))
@@ -74,6 +97,11 @@ Shape WinogradCandidate::getTiles(const Winograd &winograd,
     tiles[loop] = ceilDiv(tiles[loop], winograd.countOutputs());
   tiles.back() = channels;
   return tiles;
+}
+
+Type WinogradCandidate::getFactorType(bool isTransformed) const {
+  return isExact() ? IntegerType::get(dot.getContext(), isTransformed ? 16 : 8)
+                   : dot.getType();
 }
 
 static double estimate(const Sizes &sizes, const Expr &size) {
@@ -91,31 +119,44 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
   // tiles go through the last cache.
   target::MachineAttr machine = target::getMachine(map);
   target::RatesAttr rates = machine.getRates();
+  // Those rates are for float32.
+  Type factor = getFactorType(winograd.has_value());
+  double size = estimate(sizes, getStorageSize(factor)) / sizeof(float);
+  target::VariantAttr best = machine.getVariants().back();
+  target::DotAttr row = findFastestRow(best, isExact() ? factor : Type());
+  if (!row)
+    return INFINITY;
+  double rate = estimate(sizes, rates.getMultiplyAdds() * row.getRate()) /
+                estimate(sizes, findFastestRow(best).getRate());
   double time =
-      std::hypot(rows * weights / estimate(sizes, rates.getMultiplyAdds()),
-                 weights / estimate(sizes, rates.getWeightsRead()));
+      std::hypot(rows * weights / rate,
+                 weights * size / estimate(sizes, rates.getWeightsRead()));
   // A vector of channels takes as long however few of them there are.
   int64_t lanes = machine.getPanelWidth();
-  Expr vectors = ceilDiv(getDepth(), lanes) + ceilDiv(getFeatures(), lanes);
-  double moved = rows * estimate(sizes, 2 * vectors * lanes * planes);
+  double vectors = size * estimate(sizes, ceilDiv(getDepth(), lanes)) +
+                   estimate(sizes, ceilDiv(getFeatures(), lanes));
+  double moved = rows * vectors * estimate(sizes, 2 * lanes * planes);
   return winograd ? time + moved / estimate(sizes, rates.getValuesMoved())
                   : time;
 }
 
 std::optional<Winograd> WinogradCandidate::choose(double price,
                                                   const Sizes &sizes) const {
-  // Some tiles fail their check, so the plain form wins a close race.
-  constexpr double handicap = 0.85;
+  // The plain form wins a close race, the more so where tiles may fail a check.
+  double handicap = isExact() ? 0.9 : 0.85;
   double plain = estimateTime(std::nullopt, sizes), least = plain;
   std::optional<Winograd> best;
   for (int64_t outputs : {2, 4}) {
+    if (isExact() && outputs != exact::outputs)
+      continue;
     Winograd winograd(outputs);
-    // The plain weights stay in the file, but only a tile that fails reads
-    // them.
-    int64_t added = countPlanes(winograd) - taps * taps;
+    // Plain floats stay in the file, but only a tile that fails reads them.
+    int64_t added =
+        countPlanes(winograd) * getStorageSize(getFactorType(true)) -
+        taps * taps * getStorageSize(getFactorType(false));
     double time = estimateTime(winograd, sizes);
-    double cost = time + price * estimate(sizes, getDepth() * getFeatures() *
-                                                     added * sizeof(float));
+    double cost =
+        time + price * estimate(sizes, getDepth() * getFeatures() * added);
     if (time < handicap * plain && cost < least) {
       least = cost;
       best = winograd;

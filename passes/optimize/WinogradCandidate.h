@@ -29,6 +29,10 @@ struct WinogradCandidate {
   }
   /// The map's shape, with tiles in place of pixels.
   Shape getTiles(const Winograd &winograd, const Expr &channels) const;
+  /// Whether the factors are bytes, which take `ExactWinograd.h`.
+  bool isExact() const { return dot.getType().isInteger(); }
+  /// That of the weights, as they are or in the batch of products.
+  Type getFactorType(bool isTransformed) const;
   Expr getDepth() const { return dot.getExtents().back(); }
   Expr getFeatures() const { return map.getShape().back(); }
 

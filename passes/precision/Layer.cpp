@@ -57,21 +57,6 @@ SmallVector<Layer> findLayers(Operation *function) {
   return layers;
 }
 
-target::DotAttr findFastestRow(target::VariantAttr variant, Type weight) {
-  auto suits = [&](target::DotAttr row) {
-    if (!weight || row.isPlain())
-      return !weight && row.isPlain();
-    // The weights' bytes suit a row for 7 bits too.
-    return weight.isInteger(8) ? row.getLhs().isInteger(8)
-                               : row.getRhs() == weight;
-  };
-  target::DotAttr best;
-  for (target::DotAttr row : llvm::make_filter_range(variant.getDots(), suits))
-    if (!best || row.getRate() > best.getRate())
-      best = row;
-  return best;
-}
-
 static bool hasFastWords(target::VariantAttr variant) {
   target::DotAttr row =
       findFastestRow(variant, IntegerType::get(variant.getContext(), 16));

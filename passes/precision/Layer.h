@@ -62,10 +62,6 @@ struct Layer {
   mutable nn::LoadOp input, weights;
 };
 
-/// The fastest row of `variant` for two factors of the type `weight`, or the
-/// plain one for no type; else null.
-target::DotAttr findFastestRow(target::VariantAttr variant, Type weight = {});
-
 /// In the order of the function, with those of branches and loops.
 SmallVector<Layer> findLayers(Operation *function);
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from e2e.ops.test_byte_products import centred, codes, convolve
+from e2e.ops.test_exact_winograd import count_layers, signs_and_zero_points
 from e2e.ops.test_narrow_weights import block_products, check_rows, float_products
 from e2e.tuned import compare
 from e2e.tuned.graphs import Graph
@@ -43,6 +44,17 @@ def test_bytes_in_each_combination_of_signs(dynamic, arm_level):
         for batch, outputs in zip(runs, results, strict=True):
             for case, actual in zip(batch, outputs, strict=True):
                 assert_close(actual, *case.expected)
+
+
+def test_bytes_by_winograd(arm_level, tmp_path):
+    """It pays only where the best level has no instruction for bytes."""
+    run, options = list(signs_and_zero_points(1, 14, 15)), ("--cpu", "cortex-a53")
+    model = cases.join(run)
+    assert count_layers(model, tmp_path, "--target", "aarch64", *options) == len(run)
+    inputs = [x.array for case in run for x in case.inputs]
+    [[outputs]] = arm_level.load(model, *options).run_sessions([inputs], [{"threads": 2}])
+    for case, actual in zip(run, outputs, strict=True):
+        assert_close(actual, *case.expected)
 
 
 @pytest.mark.parametrize("make_cases", [block_products, float_products])
