@@ -21,6 +21,7 @@ public:
   Scalar emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                  Scalar rhs) const override;
   Scalar widenSums(Scalar pairs) const override;
+  std::optional<Scalar> packBytes(ArrayRef<Scalar> words) const override;
   const cpu::MatrixUnit *getMatrixUnit() const override;
   std::unique_ptr<cpu::Probe>
   makeProbe(int level, ArrayRef<Variant> variants) const override;

@@ -2,6 +2,8 @@
 
 #include "codegen_x86/Backend.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 namespace lapidary::x86 {
 
 using cpu::callIntrinsic;
@@ -57,6 +59,26 @@ static Scalar multiplyBytes(Scalar lhs, Scalar rhs) {
 Scalar Backend::widenSums(Scalar pairs) const {
   Scalar sums = reinterpret(pairs, pairs.getBuilder().getI16Type());
   return multiplyPairs(sums, sums.like(1).spreadLike(sums));
+}
+
+/// AVX2 takes four shuffles to narrow one vector, and as many to pack four.
+std::optional<Scalar> Backend::packBytes(ArrayRef<Scalar> words) const {
+  if (countBits(words.front()) != 256)
+    return std::nullopt;
+  ImplicitLocOpBuilder &b = words.front().getBuilder();
+  auto pack = [&](size_t first) {
+    return callIntrinsic("llvm.x86.avx2.packusdw",
+                         VectorType::get(16, b.getI16Type()),
+                         {words[first] & 0xff, words[first + 1] & 0xff});
+  };
+  Scalar quads = reinterpret(callIntrinsic("llvm.x86.avx2.packuswb",
+                                           VectorType::get(32, b.getI8Type()),
+                                           {pack(0), pack(2)}),
+                             b.getI32Type());
+  // Each half of a register is packed apart.
+  constexpr std::array<int64_t, 8> order = {0, 4, 1, 5, 2, 6, 3, 7};
+  return reinterpret({b, vector::ShuffleOp::create(b, quads, quads, order)},
+                     b.getI8Type());
 }
 
 Scalar Backend::emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,

@@ -20,16 +20,20 @@ target::DotAttr findWindowRow(nn::ReduceOp reduce,
   auto factors = nn::getStoredFactors(reduce);
   int64_t terms = product(reduce.getExtents()).getConstant().value_or(0);
   if (!factors || terms == 0 || terms > mostTerms ||
-      terms < fewestLines * countTaps(reduce))
+      terms < fewestLines * countTaps(reduce) ||
+      !factors->first.type.isInteger(8) || !factors->second.type.isInteger(8) ||
+      !reduce.getType().isInteger(32))
     return {};
-  // A row with no feature of its own takes the words apart again.
+  // A row for bytes with no feature of its own takes the words apart again.
   for (target::DotAttr row : variant.getDots())
     if (row.getLhs() == factors->first.type &&
-        row.getRhs() == factors->second.type && row.getLhs().isInteger(8) &&
-        row.getSum() == reduce.getType() && row.getRows() == 1 &&
+        row.getRhs() == factors->second.type && row.getRows() == 1 &&
         !row.getFeature().empty())
       return row;
-  return {};
+  target::DotAttr pairs =
+      findFastestRow(variant, IntegerType::get(reduce.getContext(), 16));
+  return pairs && pairs.getRate() > findFastestRow(variant).getRate() ? pairs
+                                                                      : nullptr;
 }
 
 void sumByteWindows(Emitter &e, nn::ReduceOp dot, target::DotAttr row,
@@ -37,9 +41,10 @@ void sumByteWindows(Emitter &e, nn::ReduceOp dot, target::DotAttr row,
   auto [inputs, weights] = *nn::getStoredFactors(dot);
   int64_t taps = countTaps(dot),
           lines = product(dot.getExtents()).getOffset() / taps;
+  int64_t bits = row.getLhs().getIntOrFloatBitWidth();
   // LLVM keeps one of the words that are equal.
-  auto getWord = [&](nn::LoadOp load, const Point &point, int64_t firstLine,
-                     int64_t tap) {
+  auto getWord = [&](const nn::StoredFactor &factor, const Point &point,
+                     int64_t firstLine, int64_t tap) {
     std::optional<Scalar> word;
     for (int64_t slot :
          llvm::seq(std::min(row.getDepth(), lines - firstLine))) {
@@ -47,8 +52,10 @@ void sumByteWindows(Emitter &e, nn::ReduceOp dot, target::DotAttr row,
       inner.index.append(
           delinearize((firstLine + slot) * taps + tap, dot.getExtents()));
       inner.assumed = assumed;
-      Scalar byte(e, e.splat(e.get(load, inner), point), /*isUnsigned=*/true);
-      Scalar placed = byte.to(e.getI32Type()) << 8 * slot;
+      Scalar byte(e, e.splat(e.get(nn::LoadOp(factor.load), inner), point),
+                  factor.type.isUnsignedInteger());
+      Scalar placed = (byte.to(e.getI32Type()) & llvm::maxUIntN(bits))
+                      << bits * slot;
       word = word ? *word | placed : placed;
     }
     return resize(e, *word, row.getColumns());
@@ -58,9 +65,9 @@ void sumByteWindows(Emitter &e, nn::ReduceOp dot, target::DotAttr row,
     Scalar sum = resize(e, e.getIdentity(dot), row.getColumns());
     for (int64_t line = 0; line < lines; line += row.getDepth())
       for (int64_t tap : llvm::seq(taps)) {
-        Scalar lhs = getWord(inputs.load, point, line, tap);
+        Scalar lhs = getWord(inputs, point, line, tap);
         sum = e.cpu.backend.emitDot(row, sum, lhs,
-                                    getWord(weights.load, point, line, tap));
+                                    getWord(weights, point, line, tap));
       }
     point.values[dot] = resize(e, sum, point.lanes);
   }

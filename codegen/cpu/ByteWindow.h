@@ -1,6 +1,7 @@
 // A depthwise convolution of bytes. Its lanes are channels, so the bytes that
 // an instruction sums must come from the window: a word has one from each of
-// four lines. The taps of a line then share the words, as the window slides.
+// four lines, or of two as int16. The taps of a line then share the words, as
+// the window slides.
 
 #ifndef LAPIDARY_CODEGEN_CPU_BYTEWINDOW_H
 #define LAPIDARY_CODEGEN_CPU_BYTEWINDOW_H

@@ -45,6 +45,12 @@ public:
     return ((pairs << 16) >> 16) + (pairs >> 16);
   }
 
+  /// The low bytes of four whole vectors of int32, in one vector; or nothing,
+  /// where to narrow each alone is as fast.
+  virtual std::optional<Scalar> packBytes(ArrayRef<Scalar> words) const {
+    return std::nullopt;
+  }
+
   /// For the rows whose sums are more than a vector, if it has any.
   virtual const MatrixUnit *getMatrixUnit() const { return nullptr; }
 

@@ -3,6 +3,8 @@
 #include "codegen/cpu/Emitter.h"
 #include "dialects/nn/Formula.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 namespace lapidary::cpu {
 
 /// The arguments of `lapidary_kernel`.
@@ -93,10 +95,30 @@ void Emitter::interleave(Block &block, MutableArrayRef<Point> points) {
       get(op.getResult(0), point);
 }
 
+void Emitter::packResults(MutableArrayRef<Point> points) {
+  auto byte = kernel.getStore().getValue().getDefiningOp<arith::TruncIOp>();
+  int64_t lanes = cpu.getLanes(getI32Type());
+  if (!byte || !byte.getType().isInteger(8) ||
+      !byte.getIn().getType().isInteger(32) || points.size() < 2 ||
+      llvm::any_of(points,
+                   [&](const Point &point) { return point.lanes != lanes; }))
+    return;
+  SmallVector<Scalar, chains> words;
+  for (Point &point : points)
+    words.push_back(splat(get(byte.getIn(), point), point));
+  words.resize(chains, words.back());
+  if (std::optional<Scalar> packed = cpu.backend.packBytes(words))
+    for (auto [i, point] : llvm::enumerate(points))
+      point.values[byte] = vector::ShuffleOp::create(
+          *this, *packed, *packed,
+          llvm::to_vector(llvm::seq<int64_t>(i * lanes, (i + 1) * lanes)));
+}
+
 void Emitter::store(MutableArrayRef<Point> points) {
   for (size_t first = 0; first < points.size(); first += chains) {
     MutableArrayRef<Point> group = points.drop_front(first).take_front(chains);
     interleave(*kernel.getBody(), group);
+    packResults(group);
     for (Point &point : group)
       write(get(kernel.getStore().getValue(), point), point);
   }

@@ -57,6 +57,9 @@ protected:
   void reportFailure(Scalar failed) override;
 
 private:
+  /// Gives the results at `points` anew, if they are bytes that pack faster
+  /// together.
+  void packResults(MutableArrayRef<Point> points);
   /// This share's range of the numbers below `count`.
   std::pair<Expr, Expr> takeShare(const Expr &count);
   /// Loads `type` from the buffer, or gives zeros if a guard fails. `last` is

@@ -115,17 +115,36 @@ Value Emitter::loadStored(nn::LoadOp load, Point &point) {
       return read(getAddress(buffer, atLane(offset, point, lane)), scalar);
     });
 
-  Value mask = point.mask;
-  if (!guards.empty()) {
+  auto getMask = [&]() -> Value {
+    if (guards.empty())
+      return point.mask;
     Scalar valid = splat(holds(guards), point);
-    mask = mask ? valid & valid.with(mask) : valid;
-  }
+    return point.mask ? valid & valid.with(point.mask) : valid;
+  };
   if (stride != 1)
-    return loadLanes(buffer, offset, point, mask);
-  return LLVM::MaskedLoadOp::create(
-      *this, vector, getAddress(buffer, atLane(offset, point, 0)), mask,
-      splat(Scalar::integer(*this, scalar, 0), point).getValue(),
-      /*alignment=*/1);
+    return loadLanes(buffer, offset, point, getMask());
+  Value address = getAddress(buffer, atLane(offset, point, 0)),
+        zeros = splat(Scalar::integer(*this, scalar, 0), point);
+  auto loadMasked = [&] {
+    return Values{LLVM::MaskedLoadOp::create(*this, vector, address, getMask(),
+                                             zeros,
+                                             /*alignment=*/1)};
+  };
+  // Short of AVX-512, a mask of narrow elements is a branch for each lane.
+  if (point.mask || getStorageSize(scalar) >= 4 ||
+      cpu.variant.getVectorBits() >= 512 ||
+      !llvm::all_of(guards, [&](const Expr &guard) {
+        return getLaneStride(guard, point).has_value();
+      }))
+    return loadMasked().front();
+  Index ends;
+  for (const Expr &guard : guards)
+    ends.append(
+        {atLane(guard, point, 0), atLane(guard, point, point.lanes - 1)});
+  Expr isInside = bind(holds(ends).to(getI64Type()), 2);
+  Values whole =
+      when(isInside - 1, zeros, [&] { return Values{read(address, vector)}; });
+  return when(-isInside, whole, loadMasked).front();
 }
 
 } // namespace lapidary::cpu

@@ -144,7 +144,10 @@ static std::optional<DotUse> matchInstruction(const ProductForm &form,
       (takesSmallPairs && !form.dot->hasAttr(nn::smallPairsAttrName));
   if (use->isInUnit)
     return suitsUnit(form, *use) ? use : std::nullopt;
-  if (use->splitsExcess() && use->steps.empty())
+  // Each filter is scaled to the whole byte, so most steps of a short one have
+  // an excess.
+  constexpr int64_t longestWidened = 24;
+  if (use->splitsExcess() && isAtMost(product(use->steps), longestWidened))
     return std::nullopt;
   if (!use->isGuarded || use->isMatrix())
     return use;

@@ -181,11 +181,11 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
   }
   exec::StageOp stage = addStage(exec::StageKind::Product, scratch);
   constexpr int64_t smallestPrefetched = 64 << 10;
-  stage.setPrefetchColumns(depth.getConstant() && form.columns.getConstant() &&
-                           form.columnOperand.getVariables().empty() &&
-                           depth.getOffset() * form.columns.getOffset() *
-                                   form.getStepBytes(use) >=
-                               smallestPrefetched);
+  Expr bytes = depth * form.columns * form.getStepBytes(use);
+  stage.setPrefetchColumns(
+      bytes.getConstant() && form.columnOperand.getVariables().empty() &&
+      bytes.getOffset() * product(form.batches).getConstant().value_or(1) >=
+          smallestPrefetched);
   scheduleEpilogue(stage, form.kernel);
 }
 

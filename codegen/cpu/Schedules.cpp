@@ -199,7 +199,8 @@ void scheduleEpilogue(StageOp stage, exec::KernelOp kernel) {
   // them anyway, so it is a loop, which keeps the code small.
   constexpr int64_t longestUnrolled = 16;
   auto takesCode = [](Operation &op) {
-    return !isa<arith::ConstantOp, arith::CmpFOp, arith::BitcastOp>(op);
+    return !isa<arith::CmpFOp, arith::BitcastOp>(op) &&
+           (op.getNumResults() == 0 || nn::getLoopsUsed(op.getResult(0)).any());
   };
   stage.setLoopEpilogue(llvm::count_if(*kernel.getBody(), takesCode) >
                         longestUnrolled);
