@@ -122,9 +122,9 @@ Tensor Rewrite::transformFilter(std::optional<Tensor> scales) {
     Winograd::Square weights =
         makeSquare(taps, [&](int64_t row, int64_t column) {
           Scalar weight = readWeight(i[1], {row, column, i[0]});
-          return isExact() ? weight : weight.to(b.getF64Type());
+          return isExact ? weight : weight.to(b.getF64Type());
         });
-    if (isExact())
+    if (isExact)
       return exact::transformTaps(weights);
     Bounds bounds = boundTaps(weights, (*scales)(i[1]).to(b.getF64Type()));
     return withBounds(winograd.transformTaps(weights), bounds);
@@ -167,7 +167,7 @@ Tensor Rewrite::transformImage() {
         makeSquare(winograd.countProducts(), [&](int64_t row, int64_t column) {
           return readPixel(tile, {row, column}, tile.back());
         });
-    if (isExact())
+    if (isExact)
       return exact::transformInputs(pixels);
     auto ifInside = [&](size_t axis, int64_t offset, Scalar x) {
       Expr room = getRoom(tile, axis, offset);
@@ -232,7 +232,7 @@ Tensor Rewrite::interpolate(Tensor products, std::optional<Tensor> scales) {
     Winograd::Square sums = makeSquare(side, [&](int64_t row, int64_t column) {
       return products(insertPlace(tile, row * side + column));
     });
-    sums = isExact() ? exact::interpolate(sums) : winograd.interpolate(sums);
+    sums = isExact ? exact::interpolate(sums) : winograd.interpolate(sums);
     if (isChecked) {
       Bounds bounds{products(insertPlace(tile, side * side)),
                     products(insertPlace(tile, side * side + 1))};
@@ -264,7 +264,7 @@ void Rewrite::apply() {
   // Only the last kernel computes what is fused with the convolution.
   b.setLoc(dot.getLoc());
   std::optional<Tensor> scales;
-  if (!isExact())
+  if (!isExact)
     scales = findWeightScales();
   Tensor weights = transformFilter(scales);
   Tensor pixels = transformImage();

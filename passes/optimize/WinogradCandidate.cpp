@@ -82,7 +82,8 @@ WinogradCandidate::match(MapOp map, const DenseSet<Value> &constants) {
         if (getLoopsUsed(padding).test(loop))
           return std::nullopt;
   }
-  found.isChecked = !found.isExact() && !dot->hasAttr(approximateAttrName);
+  found.isExact = dot.getType().isInteger();
+  found.isChecked = !found.isExact && !dot->hasAttr(approximateAttrName);
   if (llvm::any_of(loops,
                    [&](unsigned loop) { return usesLoop(filter, loop); }) ||
       (found.isChecked && wouldMostlyFail(filter.getSource())))
@@ -100,8 +101,8 @@ Shape WinogradCandidate::getTiles(const Winograd &winograd,
 }
 
 Type WinogradCandidate::getFactorType(bool isTransformed) const {
-  return isExact() ? IntegerType::get(dot.getContext(), isTransformed ? 16 : 8)
-                   : dot.getType();
+  return isExact ? IntegerType::get(dot.getContext(), isTransformed ? 16 : 8)
+                 : dot.getType();
 }
 
 static double estimate(const Sizes &sizes, const Expr &size) {
@@ -123,7 +124,7 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
   Type factor = getFactorType(winograd.has_value());
   double size = estimate(sizes, getStorageSize(factor)) / sizeof(float);
   target::VariantAttr best = machine.getVariants().back();
-  target::DotAttr row = findFastestRow(best, isExact() ? factor : Type());
+  target::DotAttr row = findFastestRow(best, isExact ? factor : Type());
   if (!row)
     return INFINITY;
   double rate = estimate(sizes, rates.getMultiplyAdds() * row.getRate()) /
@@ -143,11 +144,11 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
 std::optional<Winograd> WinogradCandidate::choose(double price,
                                                   const Sizes &sizes) const {
   // The plain form wins a close race, the more so where tiles may fail a check.
-  double handicap = isExact() ? 0.9 : 0.85;
+  double handicap = isExact ? 0.9 : 0.85;
   double plain = estimateTime(std::nullopt, sizes), least = plain;
   std::optional<Winograd> best;
   for (int64_t outputs : {2, 4}) {
-    if (isExact() && outputs != exact::outputs)
+    if (isExact && outputs != exact::outputs)
       continue;
     Winograd winograd(outputs);
     // Plain floats stay in the file, but only a tile that fails reads them.

@@ -29,8 +29,6 @@ struct WinogradCandidate {
   }
   /// The map's shape, with tiles in place of pixels.
   Shape getTiles(const Winograd &winograd, const Expr &channels) const;
-  /// Whether the factors are bytes, which take `ExactWinograd.h`.
-  bool isExact() const { return dot.getType().isInteger(); }
   /// That of the weights, as they are or in the batch of products.
   Type getFactorType(bool isTransformed) const;
   Expr getDepth() const { return dot.getExtents().back(); }
@@ -41,6 +39,8 @@ struct WinogradCandidate {
   nn::LoadOp image, filter;
   /// The map's loops down and across the image.
   std::array<unsigned, 2> space{};
+  /// Whether the factors are bytes, which take `ExactWinograd.h`.
+  bool isExact = false;
   bool isChecked = true;
 };
 

@@ -45,13 +45,14 @@ static double getRate(const Layer &layer, target::VariantAttr variant,
 }
 
 /// What Winograd's algorithm leaves of the time of `layer`, or 1.
-static double getWinogradShare(const Layer &layer, bool isChecked) {
+static double getWinogradShare(const Layer &layer, Precision precision) {
   if (layer.kind != Layer::Dense)
     return 1;
   auto found = WinogradCandidate::match(layer.map, {layer.weights.getSource()});
   if (!found)
     return 1;
-  found->isChecked = isChecked;
+  bool isChecked = found->isChecked = precision == Precision::Full;
+  found->isExact = precision == Precision::Int8;
   Sizes sizes(layer.map->getParentOfType<FunctionOpInterface>());
   std::optional<Winograd> best = found->choose(/*price=*/0, sizes);
   // The check also works in both transforms, and some tiles fail it.
@@ -104,8 +105,10 @@ std::map<Precision, Cost> Cost::list(const Layer &layer,
   }
   if (!allowsWinograd)
     return costs;
-  costs[Full].share = getWinogradShare(layer, /*isChecked=*/true);
-  if (double share = getWinogradShare(layer, /*isChecked=*/false);
+  for (Precision precision : {Full, Int8})
+    if (auto cost = costs.find(precision); cost != costs.end())
+      cost->second.share = getWinogradShare(layer, precision);
+  if (double share = getWinogradShare(layer, Winograd);
       share < costs[Full].share) {
     costs[Winograd] = costs[Full];
     costs[Winograd].share = share;
