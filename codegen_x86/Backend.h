@@ -21,7 +21,11 @@ public:
   Scalar emitDot(target::DotAttr dot, Scalar sums, Scalar lhs,
                  Scalar rhs) const override;
   Scalar widenSums(Scalar pairs) const override;
-  std::optional<Scalar> packBytes(ArrayRef<Scalar> words) const override;
+  bool masksNarrowLoads(target::VariantAttr variant) const override {
+    return variant.getLevel() >= 4;
+  }
+  std::optional<Scalar>
+  packBytes(const std::array<Scalar, 4> &words) const override;
   const cpu::MatrixUnit *getMatrixUnit() const override;
   std::unique_ptr<cpu::Probe>
   makeProbe(int level, ArrayRef<Variant> variants) const override;

@@ -62,7 +62,8 @@ Scalar Backend::widenSums(Scalar pairs) const {
 }
 
 /// AVX2 takes four shuffles to narrow one vector, and as many to pack four.
-std::optional<Scalar> Backend::packBytes(ArrayRef<Scalar> words) const {
+std::optional<Scalar>
+Backend::packBytes(const std::array<Scalar, 4> &words) const {
   if (countBits(words.front()) != 256)
     return std::nullopt;
   ImplicitLocOpBuilder &b = words.front().getBuilder();

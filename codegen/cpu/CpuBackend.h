@@ -45,9 +45,15 @@ public:
     return ((pairs << 16) >> 16) + (pairs >> 16);
   }
 
+  /// Whether `variant` loads elements of 8 and 16 bits under a mask. If not,
+  /// that takes a branch for each lane.
+  virtual bool masksNarrowLoads(target::VariantAttr variant) const {
+    return false;
+  }
   /// The low bytes of four whole vectors of int32, in one vector; or nothing,
   /// where to narrow each alone is as fast.
-  virtual std::optional<Scalar> packBytes(ArrayRef<Scalar> words) const {
+  virtual std::optional<Scalar>
+  packBytes(const std::array<Scalar, 4> &words) const {
     return std::nullopt;
   }
 

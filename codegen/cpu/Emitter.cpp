@@ -103,10 +103,12 @@ void Emitter::packResults(MutableArrayRef<Point> points) {
       llvm::any_of(points,
                    [&](const Point &point) { return point.lanes != lanes; }))
     return;
-  SmallVector<Scalar, chains> words;
-  for (Point &point : points)
-    words.push_back(splat(get(byte.getIn(), point), point));
-  words.resize(chains, words.back());
+  auto getWords = [&](size_t i) {
+    Point &point = points[std::min(i, points.size() - 1)];
+    return splat(get(byte.getIn(), point), point);
+  };
+  std::array<Scalar, chains> words = {getWords(0), getWords(1), getWords(2),
+                                      getWords(3)};
   if (std::optional<Scalar> packed = cpu.backend.packBytes(words))
     for (auto [i, point] : llvm::enumerate(points))
       point.values[byte] = vector::ShuffleOp::create(

@@ -57,8 +57,8 @@ protected:
   void reportFailure(Scalar failed) override;
 
 private:
-  /// Gives the results at `points` anew, if they are bytes that pack faster
-  /// together.
+  /// Where the results at `points` are bytes, narrows them together if the
+  /// target gains from that.
   void packResults(MutableArrayRef<Point> points);
   /// This share's range of the numbers below `count`.
   std::pair<Expr, Expr> takeShare(const Expr &count);
@@ -68,6 +68,12 @@ private:
                    ArrayRef<Expr> guards, const Point &point, unsigned last);
   Value loadLanes(Value buffer, const Expr &offset, const Point &point,
                   Value mask);
+  /// Loads the neighbours from `address` on, and zeros where the `guards` or
+  /// the mask of `point` fail.
+  Value loadMasked(Value address, VectorType type, ArrayRef<Expr> guards,
+                   const Point &point);
+  /// The lanes of `point` for which the `guards` hold, or null for all.
+  Value getMask(ArrayRef<Expr> guards, const Point &point);
   Value read(Value address, Type type);
 
   LLVM::LLVMFuncOp function;

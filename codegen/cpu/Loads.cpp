@@ -83,6 +83,39 @@ Value Emitter::loadLanes(Value buffer, const Expr &offset, const Point &point,
                                      /*alignment=*/1);
 }
 
+Value Emitter::getMask(ArrayRef<Expr> guards, const Point &point) {
+  if (guards.empty())
+    return point.mask;
+  Scalar valid = splat(holds(guards), point);
+  return point.mask ? valid & valid.with(point.mask) : valid;
+}
+
+Value Emitter::loadMasked(Value address, VectorType type, ArrayRef<Expr> guards,
+                          const Point &point) {
+  Value zeros = splat(Scalar::integer(*this, type.getElementType(), 0), point);
+  auto underMask = [&] {
+    return Values{LLVM::MaskedLoadOp::create(
+        *this, type, address, getMask(guards, point), zeros, /*alignment=*/1)};
+  };
+  auto isLinear = [&](const Expr &guard) {
+    return getLaneStride(guard, point).has_value();
+  };
+  if (type.getElementTypeBitWidth() >= 32 ||
+      cpu.backend.masksNarrowLoads(cpu.variant) || point.mask ||
+      !llvm::all_of(guards, isLinear))
+    return underMask().front();
+
+  // The mask is slow, and only a vector at a border needs it.
+  Index ends;
+  for (const Expr &guard : guards)
+    ends.append(
+        {atLane(guard, point, 0), atLane(guard, point, point.lanes - 1)});
+  Expr isInside = bind(holds(ends).to(getI64Type()), 2);
+  Values inside =
+      when(isInside - 1, zeros, [&] { return Values{read(address, type)}; });
+  return when(-isInside, inside, underMask).front();
+}
+
 Value Emitter::loadStored(nn::LoadOp load, Point &point) {
   Index guards = getOpenGuards(load, point);
   Expr offset = getOffset(load, point);
@@ -115,36 +148,10 @@ Value Emitter::loadStored(nn::LoadOp load, Point &point) {
       return read(getAddress(buffer, atLane(offset, point, lane)), scalar);
     });
 
-  auto getMask = [&]() -> Value {
-    if (guards.empty())
-      return point.mask;
-    Scalar valid = splat(holds(guards), point);
-    return point.mask ? valid & valid.with(point.mask) : valid;
-  };
   if (stride != 1)
-    return loadLanes(buffer, offset, point, getMask());
-  Value address = getAddress(buffer, atLane(offset, point, 0)),
-        zeros = splat(Scalar::integer(*this, scalar, 0), point);
-  auto loadMasked = [&] {
-    return Values{LLVM::MaskedLoadOp::create(*this, vector, address, getMask(),
-                                             zeros,
-                                             /*alignment=*/1)};
-  };
-  // Short of AVX-512, a mask of narrow elements is a branch for each lane.
-  if (point.mask || getStorageSize(scalar) >= 4 ||
-      cpu.variant.getVectorBits() >= 512 ||
-      !llvm::all_of(guards, [&](const Expr &guard) {
-        return getLaneStride(guard, point).has_value();
-      }))
-    return loadMasked().front();
-  Index ends;
-  for (const Expr &guard : guards)
-    ends.append(
-        {atLane(guard, point, 0), atLane(guard, point, point.lanes - 1)});
-  Expr isInside = bind(holds(ends).to(getI64Type()), 2);
-  Values whole =
-      when(isInside - 1, zeros, [&] { return Values{read(address, vector)}; });
-  return when(-isInside, whole, loadMasked).front();
+    return loadLanes(buffer, offset, point, getMask(guards, point));
+  return loadMasked(getAddress(buffer, atLane(offset, point, 0)), vector,
+                    guards, point);
 }
 
 } // namespace lapidary::cpu

@@ -144,10 +144,10 @@ static std::optional<DotUse> matchInstruction(const ProductForm &form,
       (takesSmallPairs && !form.dot->hasAttr(nn::smallPairsAttrName));
   if (use->isInUnit)
     return suitsUnit(form, *use) ? use : std::nullopt;
-  // Each filter is scaled to the whole byte, so most steps of a short one have
-  // an excess.
-  constexpr int64_t longestWidened = 24;
-  if (use->splitsExcess() && isAtMost(product(use->steps), longestWidened))
+  // A quantizer scales each filter to the whole byte, so a short one usually
+  // has an excess in most steps. To widen its bytes is then faster.
+  constexpr int64_t mostWidenedSteps = 24;
+  if (use->splitsExcess() && isAtMost(product(use->steps), mostWidenedSteps))
     return std::nullopt;
   if (!use->isGuarded || use->isMatrix())
     return use;

@@ -1,4 +1,4 @@
-// Attributes that change no result. They tell the commands what an op is for.
+// Attributes that change no result. They tell what an op is for.
 
 #ifndef LAPIDARY_DIALECTS_NN_LABELS_H
 #define LAPIDARY_DIALECTS_NN_LABELS_H
@@ -9,6 +9,10 @@ namespace lapidary::nn {
 
 /// Of a map, a routine or its launch: its part in a node's work, in words.
 constexpr llvm::StringLiteral roleAttrName = "nn.role";
+
+/// Of a routine of constants or its launch: its results belong in the library,
+/// however much larger they are than its operands.
+constexpr llvm::StringLiteral worthStoringAttrName = "nn.worth_storing";
 
 /// Of an `nn.loop`: each step joins a band to its one value, which starts empty
 /// and ends with just the shape that its only user, a reshape, gives it.

@@ -25,11 +25,10 @@ private:
   /// A square for each index in `shape`, laid out by `insertPlace`.
   Tensor makePlanes(ArrayRef<Expr> shape,
                     function_ref<Winograd::Square(const Index &)> compute);
-  /// `square`, followed by its `bounds` if it is checked.
-  Winograd::Square withBounds(Winograd::Square square, Bounds bounds);
   Tensor findWeightScales();
   /// The plain weights, for `sumAgain`.
   Tensor packPanels();
+  /// Only a form that is checked has `scales`.
   Tensor transformFilter(std::optional<Tensor> scales);
   Tensor transformImage();
   Tensor interpolate(Tensor products, std::optional<Tensor> scales);
@@ -75,9 +74,8 @@ static Index insertPlace(ArrayRef<Expr> index, const Expr &place) {
   return longer;
 }
 
-Winograd::Square Rewrite::withBounds(Winograd::Square square, Bounds bounds) {
-  if (isChecked)
-    square.push_back({bounds.floor, bounds.energy});
+static Winograd::Square withBounds(Winograd::Square square, Bounds bounds) {
+  square.push_back({bounds.floor, bounds.energy});
   return square;
 }
 
@@ -122,10 +120,12 @@ Tensor Rewrite::transformFilter(std::optional<Tensor> scales) {
     Winograd::Square weights =
         makeSquare(taps, [&](int64_t row, int64_t column) {
           Scalar weight = readWeight(i[1], {row, column, i[0]});
-          return isExact ? weight : weight.to(b.getF64Type());
+          return form == Exact ? weight : weight.to(b.getF64Type());
         });
-    if (isExact)
+    if (form == Exact)
       return exact::transformTaps(weights);
+    if (!scales)
+      return winograd.transformTaps(weights);
     Bounds bounds = boundTaps(weights, (*scales)(i[1]).to(b.getF64Type()));
     return withBounds(winograd.transformTaps(weights), bounds);
   });
@@ -167,8 +167,10 @@ Tensor Rewrite::transformImage() {
         makeSquare(winograd.countProducts(), [&](int64_t row, int64_t column) {
           return readPixel(tile, {row, column}, tile.back());
         });
-    if (isExact)
+    if (form == Exact)
       return exact::transformInputs(pixels);
+    if (form == Unchecked)
+      return winograd.transformInputs(pixels);
     auto ifInside = [&](size_t axis, int64_t offset, Scalar x) {
       Expr room = getRoom(tile, axis, offset);
       return isAtMost(0, room, b.getExtents())
@@ -223,7 +225,7 @@ Tensor Rewrite::packPanels() {
 Tensor Rewrite::interpolate(Tensor products, std::optional<Tensor> scales) {
   int64_t side = winograd.countProducts(), size = winograd.countOutputs();
   std::optional<Tensor> panels;
-  if (isChecked)
+  if (scales)
     panels = packPanels();
   Routine r(b);
   Routine::Buffer result =
@@ -232,8 +234,9 @@ Tensor Rewrite::interpolate(Tensor products, std::optional<Tensor> scales) {
     Winograd::Square sums = makeSquare(side, [&](int64_t row, int64_t column) {
       return products(insertPlace(tile, row * side + column));
     });
-    sums = isExact ? exact::interpolate(sums) : winograd.interpolate(sums);
-    if (isChecked) {
+    sums =
+        form == Exact ? exact::interpolate(sums) : winograd.interpolate(sums);
+    if (scales && panels) {
       Bounds bounds{products(insertPlace(tile, side * side)),
                     products(insertPlace(tile, side * side + 1))};
       sumAgain(sums, isDoubtful(sums, bounds, (*scales)(tile.back())), tile,
@@ -264,9 +267,11 @@ void Rewrite::apply() {
   // Only the last kernel computes what is fused with the convolution.
   b.setLoc(dot.getLoc());
   std::optional<Tensor> scales;
-  if (!isExact)
+  if (form == Checked)
     scales = findWeightScales();
   Tensor weights = transformFilter(scales);
+  weights.getValue().getDefiningOp()->setAttr(worthStoringAttrName,
+                                              b.getUnitAttr());
   Tensor pixels = transformImage();
   Shape shape =
       insertPlace(getTiles(winograd, getFeatures()), countPlanes(winograd));

@@ -15,9 +15,15 @@ static Scalar toWord(Scalar byte) {
   return byte.to(byte.getBuilder().getI16Type());
 }
 
+//  2  3 -4 -3  2  0
+//  0 -2 -5 -1  2  0
+//  0  2  1 -5  2  0
+//  0 -1 -2  1  2  0
+//  0  2 -1 -2  1  0
+//  0  2  3 -4 -3  2
 Square transformInputs(const Square &inputs) {
   return Winograd::applyTwice(mapEach(inputs, toWord), [](ArrayRef<Scalar> x) {
-    // These are weighted as t^2 - 1, and as (t - 2)(2t + 1).
+    // Each row is made of two of these: (-1 0 1), or (-2 -3 2).
     Line units, twos;
     for (size_t i = 0; i < outputs; ++i) {
       units.push_back(x[i + 2] - x[i]);
@@ -40,6 +46,10 @@ Square transformTaps(const Square &taps) {
   });
 }
 
+//  1  1  1  1  8  0
+//  0  1 -1  2 -4  0
+//  0  1  1  4  2  0
+//  0  1 -1  8 -1  1
 Square interpolate(const Square &products) {
   Square scaled = Winograd::applyTwice(products, [](ArrayRef<Scalar> x) {
     Scalar even = x[1] + x[2], odd = x[1] - x[2];

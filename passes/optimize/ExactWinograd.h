@@ -1,10 +1,13 @@
 // Winograd's F(4, 3) for bytes, with no rounding.
 //
-// Its points are 0, 1, -1, 2, -1/2 and infinity. With these, the values of any
-// bytes fit in int16, and no denominator has more than one factor of 2. The
-// taps are scaled by 30 to clear the denominators, so the int32 that come out
-// are 900 times the sums, and may have wrapped. Modulo 2^32 the odd factor 225
-// has an inverse, and the factor 4 costs two bits of range.
+// Its points are 0, 1, -1, 2, -1/2 and infinity. Their denominators are 2, -6,
+// 6, 30, -30 and 2, so none has more than one factor of 2. The taps are weighed
+// by 30 over these, along each axis. The int32 that come out are thus 900 times
+// the sums, and may have wrapped. Modulo 2^32 the odd factor 225 has an
+// inverse, and the factor 4 costs two bits of range.
+//
+// The factors fit in int16: bytes give values of at most 25,088, and taps give
+// at most 28,800.
 
 #ifndef LAPIDARY_PASSES_OPTIMIZE_EXACTWINOGRAD_H
 #define LAPIDARY_PASSES_OPTIMIZE_EXACTWINOGRAD_H

@@ -82,11 +82,12 @@ WinogradCandidate::match(MapOp map, const DenseSet<Value> &constants) {
         if (getLoopsUsed(padding).test(loop))
           return std::nullopt;
   }
-  found.isExact = dot.getType().isInteger();
-  found.isChecked = !found.isExact && !dot->hasAttr(approximateAttrName);
+  found.form = dot.getType().isInteger()           ? Exact
+               : dot->hasAttr(approximateAttrName) ? Unchecked
+                                                   : Checked;
   if (llvm::any_of(loops,
                    [&](unsigned loop) { return usesLoop(filter, loop); }) ||
-      (found.isChecked && wouldMostlyFail(filter.getSource())))
+      (found.form == Checked && wouldMostlyFail(filter.getSource())))
     return std::nullopt;
   return found;
 }
@@ -101,8 +102,9 @@ Shape WinogradCandidate::getTiles(const Winograd &winograd,
 }
 
 Type WinogradCandidate::getFactorType(bool isTransformed) const {
-  return isExact ? IntegerType::get(dot.getContext(), isTransformed ? 16 : 8)
-                 : dot.getType();
+  return form == Exact
+             ? IntegerType::get(dot.getContext(), isTransformed ? 16 : 8)
+             : dot.getType();
 }
 
 static double estimate(const Sizes &sizes, const Expr &size) {
@@ -124,7 +126,7 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
   Type factor = getFactorType(winograd.has_value());
   double size = estimate(sizes, getStorageSize(factor)) / sizeof(float);
   target::VariantAttr best = machine.getVariants().back();
-  target::DotAttr row = findFastestRow(best, isExact ? factor : Type());
+  target::DotAttr row = findFastestRow(best, form == Exact ? factor : Type());
   if (!row)
     return INFINITY;
   double rate = estimate(sizes, rates.getMultiplyAdds() * row.getRate()) /
@@ -144,11 +146,11 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
 std::optional<Winograd> WinogradCandidate::choose(double price,
                                                   const Sizes &sizes) const {
   // The plain form wins a close race, the more so where tiles may fail a check.
-  double handicap = isExact ? 0.9 : 0.85;
+  double handicap = form == Exact ? 0.9 : 0.85;
   double plain = estimateTime(std::nullopt, sizes), least = plain;
   std::optional<Winograd> best;
   for (int64_t outputs : {2, 4}) {
-    if (isExact && outputs != exact::outputs)
+    if (form == Exact && outputs != exact::outputs)
       continue;
     Winograd winograd(outputs);
     // Plain floats stay in the file, but only a tile that fails reads them.

@@ -11,6 +11,8 @@ namespace lapidary {
 /// image, one pixel at a time.
 struct WinogradCandidate {
   static constexpr int64_t taps = 3;
+  /// Floats with `WinogradCheck.h` or without, or bytes by `ExactWinograd.h`.
+  enum Form : uint8_t { Checked, Unchecked, Exact };
 
   static std::optional<WinogradCandidate>
   match(nn::MapOp map, const DenseSet<Value> &constants);
@@ -25,11 +27,11 @@ struct WinogradCandidate {
   /// them, and those of its check.
   int64_t countPlanes(const Winograd &winograd) const {
     return winograd.countProducts() * winograd.countProducts() +
-           (isChecked ? Bounds::count : 0);
+           (form == Checked ? Bounds::count : 0);
   }
   /// The map's shape, with tiles in place of pixels.
   Shape getTiles(const Winograd &winograd, const Expr &channels) const;
-  /// That of the weights, as they are or in the batch of products.
+  /// The element type of the factors, before or after their transforms.
   Type getFactorType(bool isTransformed) const;
   Expr getDepth() const { return dot.getExtents().back(); }
   Expr getFeatures() const { return map.getShape().back(); }
@@ -39,9 +41,7 @@ struct WinogradCandidate {
   nn::LoadOp image, filter;
   /// The map's loops down and across the image.
   std::array<unsigned, 2> space{};
-  /// Whether the factors are bytes, which take `ExactWinograd.h`.
-  bool isExact = false;
-  bool isChecked = true;
+  Form form = Checked;
 };
 
 /// The nanoseconds that a further byte of weights must save in `function`.

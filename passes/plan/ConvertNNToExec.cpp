@@ -224,8 +224,9 @@ static void annotate(exec::LaunchOp launch, Operation *op, const Work &work) {
   for (const auto &[source, bytes] : work.reads)
     reads.push_back(bytes.getConstant().value_or(0));
   launch->setAttr(exec::readsAttrName, b.getDenseI64ArrayAttr(reads));
-  if (Attribute role = op->getAttr(nn::roleAttrName))
-    launch->setAttr(nn::roleAttrName, role);
+  for (StringRef name : {nn::roleAttrName, nn::worthStoringAttrName})
+    if (Attribute label = op->getAttr(name))
+      launch->setAttr(name, label);
 }
 
 void ProgramWriter::launch(Operation *op) {

@@ -2,6 +2,7 @@
 #include "dialects/exec/KernelJit.h"
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Labels.h"
 #include "dialects/nn/Storage.h"
 #include "passes/Passes.h"
 
@@ -54,13 +55,12 @@ static bool isStatic(Value buffer) {
 
 /// Whether the results of a launch are so much larger than its operands that
 /// they are better computed in each run than stored.
-static bool inflates(exec::LaunchOp launch, exec::KernelOp kernel) {
-  constexpr int64_t alwaysAffordable = 4 << 20;
-  // A map may widen bytes to floats. Winograd's routines make filters four
-  // times as large, and those of bytes eight times.
-  int64_t factor = kernel.isRoutine() ? 8 : 5;
-  ValueRange read = launch.getBuffers().drop_back(kernel.getWritten()),
-             written = launch.getBuffers().take_back(kernel.getWritten());
+static bool inflates(exec::LaunchOp launch, ValueRange read,
+                     ValueRange written) {
+  if (launch->hasAttr(nn::worthStoringAttrName))
+    return false;
+  // Bytes may become floats, and a little more as panels.
+  constexpr int64_t alwaysAffordable = 4 << 20, factor = 5;
   auto count = [](ValueRange buffers) {
     int64_t bytes = 0;
     for (Value buffer : buffers)
@@ -133,7 +133,9 @@ static SmallVector<exec::LaunchOp> findFoldable(exec::ProgramOp program,
                          return !isStatic(buffer) ||
                                 atRunTime.contains(exec::getRoot(buffer));
                        }) ||
-          inflates(launch, kernel) || !kernel.getSizes().empty() ||
+          inflates(launch, launch.getBuffers().drop_back(written.size()),
+                   written) ||
+          !kernel.getSizes().empty() ||
           // It may be in a form for which only a GPU has code.
           nn::findReduction(kernel, nn::Combiner::Attend) ||
           !budget.pay(launch, written);

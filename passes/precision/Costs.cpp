@@ -45,19 +45,19 @@ static double getRate(const Layer &layer, target::VariantAttr variant,
 }
 
 /// What Winograd's algorithm leaves of the time of `layer`, or 1.
-static double getWinogradShare(const Layer &layer, Precision precision) {
+static double getWinogradShare(const Layer &layer,
+                               WinogradCandidate::Form form) {
   if (layer.kind != Layer::Dense)
     return 1;
   auto found = WinogradCandidate::match(layer.map, {layer.weights.getSource()});
   if (!found)
     return 1;
-  bool isChecked = found->isChecked = precision == Precision::Full;
-  found->isExact = precision == Precision::Int8;
+  found->form = form;
   Sizes sizes(layer.map->getParentOfType<FunctionOpInterface>());
   std::optional<Winograd> best = found->choose(/*price=*/0, sizes);
   // The check also works in both transforms, and some tiles fail it.
-  constexpr double ofCheck = 1.1;
-  return best ? found->estimateTime(best, sizes) * (isChecked ? ofCheck : 1) /
+  double ofCheck = form == WinogradCandidate::Checked ? 1.1 : 1;
+  return best ? found->estimateTime(best, sizes) * ofCheck /
                     found->estimateTime(std::nullopt, sizes)
               : 1;
 }
@@ -105,10 +105,10 @@ std::map<Precision, Cost> Cost::list(const Layer &layer,
   }
   if (!allowsWinograd)
     return costs;
-  for (Precision precision : {Full, Int8})
-    if (auto cost = costs.find(precision); cost != costs.end())
-      cost->second.share = getWinogradShare(layer, precision);
-  if (double share = getWinogradShare(layer, Winograd);
+  costs[Full].share = getWinogradShare(layer, WinogradCandidate::Checked);
+  if (costs.contains(Int8))
+    costs[Int8].share = getWinogradShare(layer, WinogradCandidate::Exact);
+  if (double share = getWinogradShare(layer, WinogradCandidate::Unchecked);
       share < costs[Full].share) {
     costs[Winograd] = costs[Full];
     costs[Winograd].share = share;
