@@ -8,7 +8,8 @@
 
 namespace lapidary::cuda {
 
-/// One side of a matrix product: a value of the formula, as a matrix.
+/// One side of a matrix product: a value of the formula, as a matrix. In a
+/// product of bytes, it is the byte before it is widened.
 struct Factor {
   Value value;
   Axis rows, depth;

@@ -11,7 +11,7 @@ from support.standin.machine import MAX_DYNAMIC_SHARED
 # %t is the thread's index. %x and %y are the input and the output, and %s is 1 KiB of shared
 # memory. %xt, %yt and %st point to the thread's own item in each.
 KERNEL = Template("""
-.version 8.0
+.version 8.4
 .target sm_$sm
 .address_size 64
 $declarations
