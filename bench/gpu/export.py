@@ -52,7 +52,7 @@ def build(name: str, folder: Path, options: list[str]) -> manifest.Benchmark:
         onnx.save(model, path)
         narrow = ["--precision", arithmetic] if is_narrowed else []
         if arithmetic == "int8":
-            # The ranges are those of the timed input. So its error shows only that the code is right.
+            # These are the ranges of the timed input, whose error so says little of others.
             inputs = NETWORKS[network].make_inputs(int(batch))
             np.savez(Path(scratch) / "sample.npz", *(x.numpy() for x in inputs))
             narrow += ["--calibrate", scratch]
