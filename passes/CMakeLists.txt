@@ -36,6 +36,7 @@ lapidary_library(LapidaryPasses
     optimize/StateShape.cpp
     optimize/SubnormalWeights.cpp
     optimize/TiedWeights.cpp
+    optimize/TransposeTables.cpp
     optimize/TrialRun.cpp
     optimize/Views.cpp
     optimize/Winograd.cpp

@@ -133,6 +133,16 @@ def MultiplyBlocks : Pass<"nn-multiply-blocks", "::mlir::ModuleOp"> {
   }];
 }
 
+def TransposeTables : Pass<"nn-transpose-tables", "::mlir::ModuleOp"> {
+  let summary = "Transposes once what many formulas would gather";
+  let description = [{
+    A map keeps the layout of its largest operand, so a small one may lie the
+    other way, as the sines and cosines of a rotary embedding do. If elementwise
+    maps and the queries of attentions read such a tensor many times over, they
+    share one transposed copy.
+  }];
+}
+
 def PackOperands : Pass<"nn-pack-operands", "::mlir::ModuleOp"> {
   let summary = "Lays the operands of each `dot` out for the target's tiles";
   let description = [{

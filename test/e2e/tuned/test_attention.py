@@ -72,6 +72,18 @@ def test_keys_that_lie_transposed(check):
     check(g)
 
 
+def test_rotary_tables_that_lie_transposed(check):
+    g = Graph()
+    length = (40, 1, 7)
+    q, k, v = (g.input(1, 6, length, 32) for _ in "qkv")
+    angles = g.Transpose(g.input(1, 32, length), perm=[0, 2, 1])
+    cos, sin = g.Cos(angles), g.Sin(angles)
+    q, k = (g.Add(g.Mul(x, cos), g.Mul(g.Abs(x), sin)) for x in (q, k))
+    g.output(k)
+    g.output(layers.attention(g, q, k, v))
+    check(g)
+
+
 def decoder(g, queries, keys):
     """As Optimum exports it: repeated heads, both factors scaled, and a mask that is added."""
     q, k, v = g.input(2, 6, queries, 32), g.input(2, 2, keys, 32), g.input(2, 2, keys, 32)
