@@ -55,7 +55,7 @@ def test_two_warpgroups_multiply(cuda, columns, kind):
         {COMMIT} {wait(1)} add.u64 %d1, %d1, 2; add.u64 %d2, %d2, 2;
         add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 4; @%p0 bra step; {wait(0)}"""
     body += "".join(f"st.global.f32 [%yt+{4 * index}], %f{index};" for index in range(columns // 2))
-    options = {"sm": "90a", "declarations": SLOTS, "shared": x.nbytes}
+    options = {"sm": "90a", "version": "8.4", "declarations": SLOTS, "shared": x.nbytes}
     y = run(
         cuda,
         body,
