@@ -1,10 +1,10 @@
 #include "codegen/FormulaEmitter.h"
 
-#include "dialects/nn/Factor.h"
 #include "dialects/nn/Formula.h"
 
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -240,6 +240,12 @@ Value FormulaEmitter::emitRead(nn::ReadOp read, Point &point) {
   Value stored = LLVM::LoadOp::create(*this, type, locate(read, point),
                                       /*alignment=*/point.lanes == 1 ? 0 : 1);
   return codec.decode({*this, stored}, element);
+}
+
+bool padsWithZeros(nn::LoadOp load) {
+  Value padding = load.getPadding();
+  return !padding || matchPattern(padding, m_PosZeroFloat()) ||
+         matchPattern(padding, m_Zero());
 }
 
 int64_t countGathers(nn::ReduceOp reduce, unsigned loop) {

@@ -103,6 +103,9 @@ private:
   StringRef libraryPrefix;
 };
 
+/// Whether `load` gives zeros where it reads nothing, or always reads.
+bool padsWithZeros(nn::LoadOp load);
+
 /// How many loads of `reduce` would have to gather, were the lanes along
 /// `loop`.
 int64_t countGathers(nn::ReduceOp reduce, unsigned loop);

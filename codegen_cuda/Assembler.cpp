@@ -66,7 +66,7 @@ Error checkAssembler(int architecture, target::VariantAttr baseline,
                      StringRef ptxas) {
   LLVMContext context;
   Module empty("empty", context);
-  Expected<std::string> ptx = emitPtx(empty, baseline, getPtxVersion(baseline));
+  Expected<std::string> ptx = emitPtx(empty, baseline);
   if (!ptx)
     return ptx.takeError();
   return assemble(*ptx, "sm_" + Twine(architecture), ptxas).takeError();

@@ -15,7 +15,6 @@ namespace {
 /// All kernels for one variant, on their way to PTX.
 struct Unit {
   target::VariantAttr variant;
-  int64_t ptxVersion;
   SmallVector<KernelPlan, 0> plans;
   /// For each plan, the number of its first entry among all.
   SmallVector<int64_t> firstEntries;
@@ -149,7 +148,7 @@ static Index listParameters(ArrayRef<Unit> units, size_t kernel) {
 /// The epilogues come first, and so have the same numbers in all variants.
 static DeviceCode::Variant describeVariant(Unit &unit) {
   DeviceCode::Variant variant{unit.variant.getLevel(), isExact(unit.variant),
-                              getOldestDriver(unit.ptxVersion),
+                              getOldestDriver(unit.variant),
                               unit.variant.getOverlaps()};
   auto add = [&](const Entry &entry) {
     variant.kernels.push_back(
@@ -189,7 +188,7 @@ static llvm::Error generateImages(const CodeJob &job,
                                   std::vector<DeviceCode::Image> &images) {
   if (llvm::Error error = llvm::parallelForEachError(units, [&](Unit &unit) {
         llvm::raw_string_ostream listing(unit.listing);
-        return emitPtx(*unit.code, unit.variant, unit.ptxVersion,
+        return emitPtx(*unit.code, unit.variant,
                        job.dump.isEnabled() ? &listing : nullptr)
             .moveInto(unit.ptx);
       }))
@@ -234,19 +233,6 @@ static bool gains(ModuleOp module, target::VariantAttr variant) {
                        }));
 }
 
-/// The rows that the schedules for `variant` multiply with.
-static SmallVector<target::DotAttr> listRows(ModuleOp module,
-                                             target::VariantAttr variant) {
-  SmallVector<target::DotAttr> rows;
-  for (const auto &kernel : exec::getSchedules(module, variant.getName()))
-    for (exec::ScheduleOp schedule : kernel.second)
-      schedule.walk([&](exec::StageOp stage) {
-        if (std::optional<StringRef> name = stage.getDot())
-          rows.push_back(variant.findDot(*name));
-      });
-  return rows;
-}
-
 llvm::Expected<KernelCode> Backend::generate(const CodeJob &job) const {
   MachineCode code;
   code.device = {.requiresCublas = job.options.library == "required",
@@ -259,9 +245,7 @@ llvm::Expected<KernelCode> Backend::generate(const CodeJob &job) const {
       continue;
     DeviceModule device = emitKernels(job.module, variant);
     assert(device.code && "a schedule that was chosen suits its kernel");
-    Unit &unit = units.emplace_back(
-        variant, getPtxVersion(variant, listRows(job.module, variant)),
-        std::move(device.plans));
+    Unit &unit = units.emplace_back(variant, std::move(device.plans));
     job.dump.add("4-" + variant.getName() + ".mlir", *device.code);
     if (llvm::Error error = translateDeviceCode(*device.code, *unit.context)
                                 .moveInto(unit.code))

@@ -78,9 +78,7 @@ void Emitter::awaitEarlier() {
 
 Emitter::Values Emitter::emitAssembly(const Twine &text, ValueRange operands,
                                       ValueRange inputs) {
-  auto constraints = llvm::map_to_vector(operands.getTypes(), [](Type type) {
-    return std::string(type.isF32() ? "=f" : "=r");
-  });
+  SmallVector<std::string> constraints(operands.size(), "=f");
   constraints.append(inputs.size(), "l");
   for (size_t tied : llvm::seq(operands.size()))
     constraints.push_back(std::to_string(tied));

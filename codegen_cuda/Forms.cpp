@@ -2,7 +2,6 @@
 
 #include "codegen_cuda/Gpu.h"
 #include "dialects/nn/Attention.h"
-#include "dialects/nn/Factor.h"
 
 namespace lapidary::cuda {
 
@@ -12,10 +11,7 @@ nn::LoadOp Factor::getLoad() const {
 }
 
 Type Factor::getElementType() const {
-  // With its padding, a byte is still one.
-  nn::LoadOp load = value.getType().isInteger(8)
-                        ? value.getDefiningOp<nn::LoadOp>()
-                        : getLoad();
+  nn::LoadOp load = getLoad();
   return load ? nn::getElementType(load.getSource()) : value.getType();
 }
 
@@ -24,24 +20,12 @@ bool Factor::isDenseAlong(const Axis &axis) const {
   return load && axis.isDenseIn(load.getIndices()[0]);
 }
 
-static std::pair<Value, Value> getFactors(nn::ReduceOp dot) {
-  auto isByte = [](nn::StoredFactor factor) {
-    return factor.type.isInteger(8) &&
-           factor.type == nn::getElementType(factor.load.getSource());
-  };
-  if (auto stored = nn::getStoredFactors(dot);
-      stored && dot.getType().isInteger(32) && isByte(stored->first) &&
-      isByte(stored->second))
-    return {stored->first.load, stored->second.load};
-  return {dot.getYielded()[0], dot.getYielded()[1]};
-}
-
 std::optional<ProductForm> ProductForm::match(exec::KernelOp kernel) {
   nn::ReduceOp dot = kernel.isRoutine() ? nullptr : nn::findDot(kernel);
   Axis batches = Axis::of(kernel);
   if (!dot || batches.loops.empty())
     return std::nullopt;
-  auto [lhs, rhs] = getFactors(dot);
+  Value lhs = dot.getYielded()[0], rhs = dot.getYielded()[1];
   auto isOnlyIn = [](Value factor, Value other) {
     return [=](unsigned loop) {
       return nn::getLoopsUsed(factor).test(loop) &&

@@ -8,8 +8,7 @@
 
 namespace lapidary::cuda {
 
-/// One side of a matrix product: a value of the formula, as a matrix. In a
-/// product of bytes, it is the byte before it is widened.
+/// One side of a matrix product: a value of the formula, as a matrix.
 struct Factor {
   Value value;
   Axis rows, depth;

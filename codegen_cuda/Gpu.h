@@ -20,11 +20,7 @@ constexpr int64_t fragmentSide = 16;
 constexpr int64_t fragmentBytes = 32, scalarSteps = 4;
 
 inline bool takes(target::DotAttr row, mlir::Type lhs, mlir::Type rhs) {
-  auto isLike = [](mlir::Type wanted, mlir::Type given) {
-    return wanted.isInteger(8) ? given.isInteger(8) : given == wanted;
-  };
-  return row.isPlain() ||
-         (isLike(row.getLhs(), lhs) && isLike(row.getRhs(), rhs));
+  return row.isPlain() || (row.getLhs() == lhs && row.getRhs() == rhs);
 }
 
 /// Whether four warps run `row` together, on factors in shared memory.

@@ -8,11 +8,6 @@
                    rows = 16, columns = 8, depth = 16, rate = 1024>
 #bf16 = #target.dot<name = "mma.bf16", lhs = bf16, rhs = bf16, sum = f32,
                     rows = 16, columns = 8, depth = 16, rate = 1024>
-// Those for bytes take either sign in each factor. Their sums wrap.
-#i8_75 = #target.dot<name = "mma.i8", lhs = ui8, rhs = i8, sum = i32,
-                     rows = 8, columns = 8, depth = 16, rate = 1024>
-#i8 = #target.dot<name = "mma.i8", lhs = ui8, rhs = i8, sum = i32,
-                  rows = 16, columns = 8, depth = 32, rate = 2048>
 // This one rounds its factors, and is left out unless `--tf32` is given.
 #tf32 = #target.dot<name = "mma.tf32", lhs = f32, rhs = f32, sum = f32,
                     rows = 16, columns = 8, depth = 8, rate = 512>
@@ -21,8 +16,6 @@
                       rows = 64, columns = 8, depth = 16, rate = 2048>
 #bf16_90 = #target.dot<name = "wgmma.bf16", lhs = bf16, rhs = bf16, sum = f32,
                        rows = 64, columns = 8, depth = 16, rate = 2048>
-#i8_90 = #target.dot<name = "wgmma.i8", feature = "ptx84", lhs = ui8, rhs = i8, sum = i32,
-                     rows = 64, columns = 8, depth = 32, rate = 4096>
 
 // The code for sm_80 runs on sm_86, sm_89 and sm_120 too, which allow a block
 // 99 KiB. That for sm_90 runs on no other GPU.
@@ -32,11 +25,11 @@ module attributes {target.machine = #target.machine<
   variants = [
     #target.variant<name = "sm_75", level = 75, cpu = "sm_75", vector_bits = 128,
                     registers = 255, converts_half = true, shared_bytes = 65536,
-                    dots = [#fma, #f16_75, #i8_75]>,
+                    dots = [#fma, #f16_75]>,
     #target.variant<name = "sm_80", level = 80, cpu = "sm_80", extends = true, vector_bits = 128,
                     registers = 255, converts_half = true, shared_bytes = 101376,
-                    copies_async = true, dots = [#fma, #f16, #bf16, #i8, #tf32]>,
+                    copies_async = true, dots = [#fma, #f16, #bf16, #tf32]>,
     #target.variant<name = "sm_90", level = 90, cpu = "sm_90a", extends = true, vector_bits = 128,
                     registers = 255, converts_half = true, shared_bytes = 232448,
                     copies_async = true, cluster = 8, overlaps = true,
-                    dots = [#fma, #f16, #bf16, #i8, #tf32, #f16_90, #bf16_90, #i8_90]>]>} {}
+                    dots = [#fma, #f16, #bf16, #tf32, #f16_90, #bf16_90]>]>} {}

@@ -54,7 +54,7 @@ bool emitProduct(Emitter &e, exec::StageOp stage, exec::StageOp finish) {
   int64_t ahead = countAhead(row, slots, fitsWhole);
   if (parts == 0 || ahead < 1 ||
       rhsShape.countSlots(stage.findScratch("rhs")) != slots ||
-      (inGroups && dot.getType().isF32() && !isAtMost(most, mostRoundings)) ||
+      (inGroups && !isAtMost(most, mostRoundings)) ||
       !WarpProduct::suits(e, stage, lhsShape, rhsShape) ||
       !Epilogue::suits(finish, stage, dot.getType(), rhs.rows, layers))
     return false;

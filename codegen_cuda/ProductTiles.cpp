@@ -106,8 +106,7 @@ int64_t ProductProblem::countResident(const ProductTiles &t) const {
 
 void ProductProblem::forEachPipeline(ProductTiles t, Visit visit) const {
   // Both bound the length of a step's code.
-  constexpr int64_t mostCopies = 24;
-  int64_t deepestWarp = t.row.isPlain() || type.isF32() ? 64 : 128;
+  constexpr int64_t mostCopies = 24, deepestWarp = 64;
   int64_t bytes = std::max(getStorageSize(lhs.shape.element),
                            getStorageSize(rhs.shape.element));
   int64_t least = t.row.isPlain() ? scalarSteps : fragmentBytes / bytes;

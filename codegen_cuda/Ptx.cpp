@@ -26,18 +26,6 @@ constexpr StringLiteral pipeline =
     "simplifycfg,reassociate,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>,simplifycfg,scalarizer)";
 
-int64_t getPtxVersion(target::VariantAttr variant,
-                      ArrayRef<target::DotAttr> rows) {
-  int64_t version = isExact(variant) ? 80 : 78;
-  for (target::DotAttr row : rows) {
-    StringRef feature = row.getFeature();
-    if (int64_t own = 0;
-        feature.consume_front("ptx") && llvm::to_integer(feature, own))
-      version = std::max(version, own);
-  }
-  return version;
-}
-
 llvm::Expected<std::unique_ptr<llvm::Module>>
 translateDeviceCode(Operation *module, llvm::LLVMContext &context) {
   return translateToLLVM(
@@ -103,7 +91,6 @@ static void widenSignedComparisons(llvm::Function &function) {
 
 llvm::Expected<std::string> emitPtx(llvm::Module &module,
                                     target::VariantAttr variant,
-                                    int64_t version,
                                     llvm::raw_ostream *listing) {
   static const llvm::Triple triple("nvptx64-nvidia-cuda");
   static const llvm::Target *target = [] {
@@ -117,7 +104,7 @@ llvm::Expected<std::string> emitPtx(llvm::Module &module,
   // With the default options, only what is marked `contract` becomes an FMA,
   // and every other sum and product is `.rn`, which ptxas may not fuse either.
   std::unique_ptr<llvm::TargetMachine> machine(target->createTargetMachine(
-      triple, variant.getCpu(), "+ptx" + std::to_string(version),
+      triple, variant.getCpu(), isExact(variant) ? "+ptx80" : "+ptx78",
       llvm::TargetOptions(), std::nullopt));
   module.setTargetTriple(triple);
   module.setDataLayout(machine->createDataLayout());

@@ -16,14 +16,9 @@ inline bool isExact(target::VariantAttr variant) {
   return variant.getCpu().ends_with("a");
 }
 
-/// The version of PTX that the code for `variant` needs with the `rows` that it
-/// uses: 78 for 7.8. A row's feature is its own version, as in `ptx84`.
-int64_t getPtxVersion(target::VariantAttr variant,
-                      llvm::ArrayRef<target::DotAttr> rows = {});
-
-/// The first CUDA whose driver compiles that version: 11080 for 11.8.
-inline int64_t getOldestDriver(int64_t ptxVersion) {
-  return (ptxVersion / 10 + 4) * 1000 + ptxVersion % 10 * 10;
+/// The first CUDA whose driver compiles the PTX of `variant`: 11080 for 11.8.
+inline int64_t getOldestDriver(target::VariantAttr variant) {
+  return isExact(variant) ? 12000 : 11080;
 }
 
 /// Lowers a `gpu.module` to the LLVM and NVVM dialects, in place, and
@@ -35,7 +30,6 @@ translateDeviceCode(mlir::Operation *module, llvm::LLVMContext &context);
 /// `listing` gets the optimized IR.
 llvm::Expected<std::string> emitPtx(llvm::Module &module,
                                     target::VariantAttr variant,
-                                    int64_t version,
                                     llvm::raw_ostream *listing = nullptr);
 
 /// Returns the cubin that ptxas makes of `ptx`. With an empty `ptxas`, that is

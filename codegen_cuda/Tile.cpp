@@ -3,9 +3,8 @@
 namespace lapidary::cuda {
 
 TileShape TileShape::of(const Factor &factor, int64_t rows, int64_t depth) {
-  Type element = factor.getElementType();
-  return {element, rows, depth,
-          element.isInteger(8) || factor.isDenseAlong(factor.depth)};
+  return {factor.getElementType(), rows, depth,
+          factor.isDenseAlong(factor.depth)};
 }
 
 bool TileShape::isSwizzled() const {

@@ -17,8 +17,7 @@ struct TileShape {
   /// Whether steps in depth are adjacent, rather than rows.
   bool isDenseInDepth = true;
 
-  /// A tile lies as its factor does, so that it is copied in whole vectors. But
-  /// the tensor cores cannot transpose bytes.
+  /// A tile lies as its factor does, so that it is copied in whole vectors.
   static TileShape of(const Factor &factor, int64_t rows, int64_t depth);
 
   /// Any eight lines must have the same vector in different banks. Where a line

@@ -10,13 +10,6 @@ using Values = WarpProduct::Values;
 
 constexpr int64_t square = 8;
 
-static NVVM::MMATypes getPtxType(Type element) {
-  using enum NVVM::MMATypes;
-  if (element.isInteger(8))
-    return element.isUnsignedInteger() ? u8 : s8;
-  return element.isF32() ? tf32 : element.isF16() ? f16 : bf16;
-}
-
 int64_t WarpProduct::countLayers(Emitter &e, exec::StageOp stage) {
   int64_t rows = stage.getBlock()[1].getConstant().value_or(0),
           columns = stage.getBlock()[2].getConstant().value_or(0),
@@ -119,18 +112,14 @@ Values WarpProduct::multiplyInGroups(const Tile &lhs, const Tile &rhs,
   Values addresses;
   os << "wgmma.fence.sync.aligned;";
   for (int64_t k = 0; k < bankBytes; k += fragmentBytes) {
-    os << "\n\twgmma.mma_async.sync.aligned.m64n" << rhs.rows << 'k'
-       << instruction.getDepth() << (type.isF32() ? ".f32." : ".s32.")
-       << stringifyEnum(getPtxType(lhs.element)) << '.'
-       << stringifyEnum(getPtxType(rhs.element)) << " {";
+    os << "\n\twgmma.mma_async.sync.aligned.m64n" << rhs.rows << "k16.f32."
+       << lhs.element << '.' << rhs.element << " {";
     // The instruction lists a square's two rows one after the other.
     llvm::interleaveComma(llvm::seq(2 * width), os, [&](int64_t place) {
       os << '$' << place / 2 % 2 * width + place / 4 * 2 + place % 2;
     });
     size_t first = sums.size() + addresses.size();
-    // Only floats could be negated or transposed.
-    os << "}, $" << first << ", $" << first + 1
-       << (type.isF32() ? ", 1, 1, 1, 0, 0;" : ", 1;");
+    os << "}, $" << first << ", $" << first + 1 << ", 1, 1, 1, 0, 0;";
     addresses.append({rows + k / vectorBytes, columns + k / vectorBytes});
   }
   os << "\n\twgmma.commit_group.sync.aligned;";
@@ -147,7 +136,7 @@ Values WarpProduct::multiplyScalars(const Tile &lhs, const Tile &rhs,
             : e.forEachLane({.lanes = steps}, [&](int64_t step) {
                 return e.read(tile.array, tile.locate(e, row, k + step));
               });
-    Scalar values = e.codec.decode({e, stored}, tile.element).to(type);
+    Scalar values = e.codec.decode({e, stored}, tile.element);
     return llvm::map_to_vector(llvm::seq(steps), [&](int64_t step) {
       return Scalar(e, e.getLane(values, step));
     });
@@ -195,8 +184,7 @@ Values WarpProduct::loadFragment(const Tile &tile, const Expr &row,
   // Each lane names one of the eight lines of one of the quarters.
   Index seat = delinearize(lane, {2, 2, square}, e.getExtents());
   Expr i = row + seat[byRows ? 0 : 1] * square,
-       depth = k + seat[byRows ? 1 : 0] *
-                       (vectorBytes / getStorageSize(tile.element));
+       depth = k + seat[byRows ? 1 : 0] * square;
   (tile.isDenseInDepth ? i : depth) += seat[2];
   Value fragment = NVVM::LdMatrixOp::create(
       e,
@@ -213,24 +201,22 @@ Values WarpProduct::loadFragment(const Tile &tile, const Expr &row,
   });
 }
 
-void WarpProduct::addProduct(std::array<Type, 2> elements, ValueRange lhs,
-                             ValueRange rhs, Values &sums, int64_t i,
-                             int64_t j) {
-  SmallVector<int64_t, 4> places;
-  for (int64_t row : llvm::seq(i, i + instruction.getRows() / square))
-    places.append({row * width + j, row * width + j + 1});
-  std::optional<NVVM::MMAIntOverflow> overflow;
-  if (type.isInteger())
-    overflow = NVVM::MMAIntOverflow::wrapped;
+void WarpProduct::addProduct(Type element, ValueRange lhs, ValueRange rhs,
+                             Values &sums, int64_t i, int64_t j) {
+  using enum NVVM::MMATypes;
+  NVVM::MMATypes kind = element.isF16() ? f16 : bf16;
+  if (element.isF32())
+    kind = tf32;
+  int64_t first = i * width + j;
+  std::array places = {first, first + 1, first + width, first + width + 1};
   Value result = NVVM::MmaOp::create(
       e,
       LLVM::LLVMStructType::getLiteral(e.getContext(),
-                                       SmallVector<Type>(places.size(), type)),
+                                       {type, type, type, type}),
       lhs, rhs,
       llvm::map_to_vector(places, [&](int64_t place) { return sums[place]; }),
       {instruction.getRows(), instruction.getColumns(), instruction.getDepth()},
-      std::nullopt, overflow,
-      std::array{getPtxType(elements[0]), getPtxType(elements[1])},
+      std::nullopt, std::nullopt, std::array{kind, kind},
       std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
   for (auto [q, place] : llvm::enumerate(places))
     sums[place] =
@@ -240,7 +226,8 @@ void WarpProduct::addProduct(std::array<Type, 2> elements, ValueRange lhs,
 Values WarpProduct::multiplyFragments(const Tile &lhs, const Tile &rhs,
                                       ValueRange sums) {
   Values next = sums;
-  int64_t fragmentDepth = fragmentBytes / getStorageSize(lhs.element);
+  Type element = lhs.element;
+  int64_t fragmentDepth = fragmentBytes / getStorageSize(element);
   for (int64_t done = 0; done < tileDepth; done += fragmentDepth) {
     Expr k = layer * tileDepth + done;
     auto columns = llvm::map_to_vector(llvm::seq(width / 4), [&](int64_t j) {
@@ -251,18 +238,12 @@ Values WarpProduct::multiplyFragments(const Tile &lhs, const Tile &rhs,
       for (int64_t j = 0; j < width; j += 2) {
         // A fragment of `rhs` serves two `mma`s, with its top and its bottom.
         ArrayRef<Value> b = ArrayRef(columns[j / 4]).slice(j % 4, 2);
-        auto add = [&](ValueRange rows, ValueRange part, int64_t row) {
-          addProduct({lhs.element, rhs.element}, rows, part, next, row, j);
-        };
         if (instruction.getDepth() == fragmentDepth) {
-          add(a, b, i);
-          continue;
+          addProduct(element, a, b, next, i, j);
+        } else {
+          addProduct(element, {a[0], a[1]}, b[0], next, i, j);
+          addProduct(element, {a[2], a[3]}, b[1], next, i, j);
         }
-        // Those of sm_75 take half the depth, and of bytes half the rows too.
-        int64_t squares = instruction.getRows() / square;
-        for (int64_t half : {0, 1})
-          for (int64_t row = 0; row < 2; row += squares)
-            add(ArrayRef(a).slice(2 * half + row, squares), b[half], i + row);
       }
     }
   }

@@ -60,10 +60,9 @@ private:
   /// registers.
   Values loadFragment(const Tile &tile, const Expr &row, const Expr &k,
                       bool byRows);
-  /// One `mma` of the `elements`, on the sums that start at row `i` and column
-  /// `j`.
-  void addProduct(std::array<Type, 2> elements, ValueRange lhs, ValueRange rhs,
-                  Values &sums, int64_t i, int64_t j);
+  /// One `mma`, on the 16 x 8 sums that start at row `i` and column `j`.
+  void addProduct(Type element, ValueRange lhs, ValueRange rhs, Values &sums,
+                  int64_t i, int64_t j);
 
   Emitter &e;
   Type type;

@@ -7,7 +7,6 @@ import tempfile
 import warnings
 from pathlib import Path
 
-import numpy as np
 import onnx
 import torch
 
@@ -29,8 +28,6 @@ BENCHMARKS = [
     "resnet18_float16_1",
     "minilm_float16_1",
 ]
-# As for the models that arrive in int8.
-INT8_TOLERANCE = 0.1
 
 
 def to_onnx(network: str, dtype: str, batch: int) -> onnx.ModelProto:
@@ -44,28 +41,18 @@ def to_onnx(network: str, dtype: str, batch: int) -> onnx.ModelProto:
 
 
 def build(name: str, folder: Path, options: list[str]) -> manifest.Benchmark:
-    network, arithmetic, batch = name.split("_")
-    is_narrowed = arithmetic in manifest.PEER_DTYPES
-    model = to_onnx(network, "float32" if is_narrowed else arithmetic, int(batch))
+    network, dtype, batch = name.split("_")
+    model = to_onnx(network, dtype, int(batch))
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / f"{name}.onnx"
         onnx.save(model, path)
-        narrow = ["--precision", arithmetic] if is_narrowed else []
-        if arithmetic == "int8":
-            # These are the ranges of the timed input, whose error so says little of others.
-            inputs = NETWORKS[network].make_inputs(int(batch))
-            np.savez(Path(scratch) / "sample.npz", *(x.numpy() for x in inputs))
-            narrow += ["--calibrate", scratch]
-        command = toolchain.lapidary(), "compile", path, "-o", folder, "--emit", "shared"
-        toolchain.run(*command, *narrow, *options)
+        compiler = toolchain.lapidary()
+        toolchain.run(compiler, "compile", path, "-o", folder, "--emit", "shared", *options)
     # TF32 keeps as many digits of its operands as float16 does.
-    digits = "float16" if arithmetic == "float32" and "--tf32" in options else arithmetic
-    tolerance = (
-        INT8_TOLERANCE
-        if arithmetic == "int8"
-        else precision.tolerance(model, manifest.PEER_DTYPES.get(digits, digits))
+    digits = "float16" if dtype == "float32" and "--tf32" in options else dtype
+    return manifest.Benchmark(
+        network, dtype, int(batch), options, precision.tolerance(model, digits)
     )
-    return manifest.Benchmark(network, arithmetic, int(batch), options, tolerance)
 
 
 def main() -> None:
@@ -76,8 +63,7 @@ def main() -> None:
         type=lambda text: text.split(","),
         default=BENCHMARKS,
         metavar="A,B",
-        help=f"NETWORK_DTYPE_BATCH, of the networks {', '.join(NETWORKS)}. "
-        f"A DTYPE of {' or '.join(manifest.PEER_DTYPES)} is float32 with that --precision",
+        help=f"NETWORK_DTYPE_BATCH, of the networks {', '.join(NETWORKS)}",
     )
     args, options = parser.parse_known_args()
     benchmarks = []

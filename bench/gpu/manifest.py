@@ -5,15 +5,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 FILE = "manifest.json"
-# For each `--precision` of a float32 model, the type that PyTorch runs in beside it.
-PEER_DTYPES = {"bf16": "bfloat16", "int8": "float16"}
 
 
 @dataclass(frozen=True)
 class Benchmark:
     network: str
-    # The model's type, or a key of PEER_DTYPES.
-    arithmetic: str
+    dtype: str
     batch: int
     # The options that its library was compiled with.
     options: list[str]
@@ -21,15 +18,7 @@ class Benchmark:
     tolerance: float
 
     def __str__(self) -> str:
-        return f"{self.network}_{self.arithmetic}_{self.batch}"
-
-    @property
-    def dtype(self) -> str:
-        return "float32" if self.arithmetic in PEER_DTYPES else self.arithmetic
-
-    @property
-    def peer_dtype(self) -> str:
-        return PEER_DTYPES.get(self.arithmetic, self.arithmetic)
+        return f"{self.network}_{self.dtype}_{self.batch}"
 
     def library(self, folder: Path) -> Path:
         return folder / f"lib{self}.so"

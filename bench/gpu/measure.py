@@ -42,10 +42,6 @@ def to_host(outputs: Sequence[torch.Tensor]) -> tensors.Tensors:
     return {f"output {index}": y.float().cpu().numpy() for index, y in enumerate(outputs)}
 
 
-def convert(inputs: Sequence[torch.Tensor], dtype: torch.dtype) -> list[torch.Tensor]:
-    return [x.to(dtype) if x.is_floating_point() else x for x in inputs]
-
-
 class Comparison:
     """The engines so far. Each is checked against eager PyTorch in float32."""
 
@@ -79,7 +75,7 @@ def measure(benchmark: manifest.Benchmark, args: argparse.Namespace) -> Iterator
     expected = module(*inputs)
     comparison = Comparison(to_host(expected), benchmark.tolerance, args.rounds)
 
-    inputs = convert(inputs, dtype)
+    inputs = [x.to(dtype) if x.is_floating_point() else x for x in inputs]
     outputs = [torch.full(y.shape, torch.nan, dtype=dtype, device=device) for y in expected]
     engines.wait(device)
     ours = Lapidary(library, inputs, outputs)
@@ -90,11 +86,10 @@ def measure(benchmark: manifest.Benchmark, args: argparse.Namespace) -> Iterator
     tf32 = "--tf32" in benchmark.options
     engines.set_precision(tf32)
     torch.backends.cudnn.benchmark = True
-    dtype = getattr(torch, benchmark.peer_dtype)
-    module, peer_inputs = module.to(dtype), convert(inputs, dtype)
+    module, peer_inputs = module.to(dtype), inputs
     if inputs[0].ndim == 4 and (tf32 or dtype != torch.float32):
         module = module.to(memory_format=torch.channels_last)
-        peer_inputs = [x.to(memory_format=torch.channels_last) for x in peer_inputs]
+        peer_inputs = [x.to(memory_format=torch.channels_last) for x in inputs]
     yield
 
     # cuDNN tunes itself in its first call, so that needs the GPU alone too.

@@ -3,16 +3,7 @@
 
 #include "dialects/nn/NNOps.h"
 
-#include "mlir/IR/Matchers.h"
-
 namespace lapidary::nn {
-
-/// Whether `load` gives zeros where it reads nothing, or always reads.
-inline bool padsWithZeros(LoadOp load) {
-  Value padding = load.getPadding();
-  return !padding || matchPattern(padding, m_PosZeroFloat()) ||
-         matchPattern(padding, m_Zero());
-}
 
 /// A factor of a `dot` that is one element of a tensor, at most widened. An
 /// instruction can take it as it lies in memory.

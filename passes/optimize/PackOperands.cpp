@@ -235,8 +235,10 @@ bool PackOperands::prepareGroups(MapOp map, ReduceOp dot, unsigned column) {
     return false;
   if (isWhole)
     makeContiguous(map, activations, operand.innermost);
-  if (activations.getPadding() &&
-      (!operand.hasLongRuns || !padsWithZeros(activations)))
+  if (Value padding = activations.getPadding();
+      padding &&
+      (!operand.hasLongRuns || !(matchPattern(padding, m_Zero()) ||
+                                 matchPattern(padding, m_PosZeroFloat()))))
     padInMemory(map, activations, getElementType(activations.getSource()));
   if (!isWhole && !fillDepth(map, dot, llvm::alignTo(run.getOffset(), group)))
     return false;
@@ -254,38 +256,37 @@ bool PackOperands::prepareGroups(MapOp map, ReduceOp dot, unsigned column) {
   return true;
 }
 
-/// Lets a GPU copy each pixel of a convolution in whole accesses, which can
-/// pad only with zeros. So a zero point is padded in memory, and the channels
-/// are filled up with zeros, in both factors: an image's three become four.
-static void preparePixels(MapOp map, const Sizes &sizes) {
+/// Fills up the channels of a convolution with zeros, in both factors, until a
+/// GPU can copy each pixel in whole accesses. An image's three become four.
+static void padChannels(MapOp map, const Sizes &sizes) {
   constexpr int64_t vectorBytes = 16, leastReuse = 16;
   ReduceOp dot = findDot(map);
   std::optional<unsigned> column = getColumnLoop(map);
-  auto factors = getStoredFactors(dot);
-  if (!factors || !column || dot.getExtents().size() < 2)
+  if (!dot || !column)
     return;
-  std::array loads = {factors->first.load, factors->second.load};
+  auto loads = llvm::to_vector(dot.getOps<LoadOp>());
+  if (dot.getExtents().size() < 2 || loads.size() != 2 ||
+      !llvm::all_of(dot.getYielded(), [](Value factor) {
+        return factor.getDefiningOp<LoadOp>();
+      }))
+    return;
   Type element = getElementType(loads[0].getSource());
+  int64_t channels = dot.getExtents().back().getConstant().value_or(0);
+  if (channels == 0 || (!element.isF32() && !isHalf(element)))
+    return;
+  int64_t padded =
+      channels <= 4
+          ? llvm::bit_ceil<uint64_t>(channels)
+          : llvm::alignTo(channels, vectorBytes / getStorageSize(element));
   auto suits = [&](LoadOp load) {
     Operand operand(dot, load, *column, sizes);
-    Type own = getElementType(load.getSource());
     return operand.isOuterProduct &&
            sizes.getTypical(operand.reuse) >= leastReuse &&
-           (element.isInteger(8) ? own.isInteger(8) : own == element);
+           getElementType(load.getSource()) == element &&
+           (!load.getPadding() ||
+            matchPattern(load.getPadding(), m_PosZeroFloat()));
   };
-  if ((!element.isF32() && !isHalf(element) && !element.isInteger(8)) ||
-      !llvm::all_of(loads, suits))
-    return;
-  for (LoadOp load : loads)
-    if (element.isInteger(8) && !padsWithZeros(load))
-      padInMemory(map, load, getElementType(load.getSource()));
-  int64_t channels = dot.getExtents().back().getConstant().value_or(0),
-          size = getStorageSize(element);
-  int64_t padded = channels <= 4
-                       ? std::max<int64_t>(llvm::bit_ceil<uint64_t>(channels),
-                                           size == 1 ? 4 : 1)
-                       : llvm::alignTo(channels, vectorBytes / size);
-  if (channels > 0 && padded != channels && llvm::all_of(loads, padsWithZeros))
+  if (padded != channels && llvm::all_of(loads, suits))
     fillDepth(map, dot, padded);
 }
 
@@ -317,7 +318,7 @@ void PackOperands::runOnOperation() {
     sizes = Sizes(function);
     if (sharedTiles)
       for (MapOp map : collect<MapOp>(function))
-        preparePixels(map, sizes);
+        padChannels(map, sizes);
     constants = findConstants(function);
     panels.clear();
     for (MapOp map : collect<MapOp>(function)) {

@@ -31,10 +31,8 @@ static double getRate(const Layer &layer, target::VariantAttr variant,
   // long as the narrow products round it.
   if (layer.kind == Layer::Depthwise)
     return plain / 2;
-  // Only a row that takes its weights in groups multiplies blocks of 4 bits.
   if (!row || row.isPlain() ||
-      (arithmetic.precision == Precision::Int4 &&
-       (!layer.multipliesRows() || row.getGroup() == 1)))
+      (arithmetic.precision == Precision::Int4 && !layer.multipliesRows()))
     return plain;
   double rate = static_cast<double>(row.getRate()) * arithmetic.efficiency;
   if (layer.kind == Layer::Attention)

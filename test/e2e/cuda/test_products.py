@@ -12,7 +12,6 @@ import pytest
 
 from e2e.tuned.graphs import Graph
 from support import harness
-from support.cases import Const, Input, check, join, node
 from support.numerics import assert_close
 from support.tolerance import Tolerance
 
@@ -102,27 +101,6 @@ def test_padded_windows(channels, side, features, dtype, gpu):
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (2, 3))
     expected = np.einsum("ncyxij,fcij->nfyx", windows, w, optimize=True)
     assert_close(gpu.run(g.model(dtype), [x.astype(dtype)])[0], expected.astype(dtype), Tolerance())
-
-
-def byte_products():
-    """Each has sums of many extreme bytes, and the last one's wrap."""
-    extremes = np.array([-128, 127, -77], np.int8)
-    for number, (rows, depth, columns) in enumerate([*SHAPES, (64, 90_000, 16)]):
-        a = extremes[pattern(37, rows, depth).astype(int)].view(np.uint8)
-        b = extremes[pattern(31, depth, columns).astype(int)]
-        if number == len(SHAPES):
-            a[:], b[:, 0] = 255, -128
-        expected = (a.astype(float) @ b).astype(np.int64).astype(np.int32)
-        yield node("MatMulInteger", [Input(a), Input(b) if number == 3 else Const(b)], expected)
-
-
-def test_ragged_tiles_of_bytes(gpu):
-    check(byte_products(), gpu)
-
-
-def test_bytes_reach_each_row_of_the_tensor_cores(tmp_path):
-    text = schedules(join(list(byte_products())), tmp_path)
-    assert set(re.findall(r'dot "([\w.]+)"', text)) == {"mma.i8", "wgmma.i8"}
 
 
 def test_a_factor_that_a_later_size_picks(back_end):

@@ -10,7 +10,7 @@ ILLEGAL, UNDEFINED = 700, 719
 
 SLOTS = ".extern .shared .align 1024 .b8 slots[];"
 # %d0 describes the first 8 rows of the slots, and %r8 is the thread's own 16 bytes.
-SETUP = """.reg .b32 %f<129>; mov.u32 %r9, slots; mad.lo.u32 %r8, %t, 16, %r9;
+SETUP = """.reg .f32 %f<129>; mov.u32 %r9, slots; mad.lo.u32 %r8, %t, 16, %r9;
     shr.u32 %r9, %r9, 4; cvt.u64.u32 %d0, %r9; or.b64 %d0, %d0, 0x4000004000010000;"""
 BARRIER, PROXY = "bar.sync 0;", "fence.proxy.async.shared::cta;"
 FENCE, COMMIT = "wgmma.fence.sync.aligned;", "wgmma.commit_group.sync.aligned;"
@@ -22,28 +22,20 @@ def wait(pending):
 
 def multiply(columns=8, kind="f16", a="%d0", b="%d0", keeps="0", first=0):
     sums = ", ".join(f"%f{first + index}" for index in range(columns // 2))
-    types, rest = (
-        (f"k32.s32.{kind}", "") if "8" in kind else (f"k16.f32.{kind}.{kind}", ", 1, 1, 0, 0")
-    )
-    return f"wgmma.mma_async.sync.aligned.m64n{columns}{types} {{{sums}}}, {a}, {b}, {keeps}{rest};"
+    shape = f"m64n{columns}k16.f32.{kind}.{kind}"
+    return f"wgmma.mma_async.sync.aligned.{shape} {{{sums}}}, {a}, {b}, {keeps}, 1, 1, 0, 0;"
 
 
 def swizzle(rows):
-    """Rows of 128 bytes, whose chunks of 16 trade places by the row's low bits."""
+    """Rows of 64 elements, whose chunks of 8 trade places by the row's low bits."""
     index = np.arange(len(rows))[:, None]
-    return rows.reshape(len(rows), 8, -1)[index, np.arange(8) ^ index % 8]
+    return rows.reshape(-1, 8, 8)[index, np.arange(8) ^ index % 8]
 
 
-@pytest.mark.parametrize(
-    ("columns", "kind"), [(8, "f16"), (72, "bf16"), (256, "f16"), (48, "u8.s8"), (16, "s8.u8")]
-)
+@pytest.mark.parametrize(("columns", "kind"), [(8, "f16"), (72, "bf16"), (256, "f16")])
 def test_two_warpgroups_multiply(cuda, columns, kind):
-    dtype = {"f16": np.float16, "bf16": BFLOAT16}.get(kind, np.int8)
-    is_bytes = dtype is np.int8
-    rows = np.random.default_rng(columns).integers(-9, 10, (384, 128 if is_bytes else 64))
-    x = swizzle(rows).astype(dtype).view(np.uint16)
-    a, b = rows[:128], rows[128 : 128 + columns]
-    a, b = a % 256 if kind == "u8.s8" else a, b % 256 if kind == "s8.u8" else b
+    rows = np.random.default_rng(columns).integers(-9, 10, (384, 64))
+    x = swizzle(rows).astype(BFLOAT16 if kind == "bf16" else np.float16).view(np.uint16)
     body = SETUP + "mad.lo.u32 %r8, %t, 176, %r8;"
     for offset in range(0, 192, 16):
         body += f"cp.async.cg.shared.global [%r8+{offset}], [%xt+{offset}], 16;"
@@ -55,19 +47,11 @@ def test_two_warpgroups_multiply(cuda, columns, kind):
         {COMMIT} {wait(1)} add.u64 %d1, %d1, 2; add.u64 %d2, %d2, 2;
         add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 4; @%p0 bra step; {wait(0)}"""
     body += "".join(f"st.global.f32 [%yt+{4 * index}], %f{index};" for index in range(columns // 2))
-    options = {"sm": "90a", "version": "8.4", "declarations": SLOTS, "shared": x.nbytes}
-    y = run(
-        cuda,
-        body,
-        x.reshape(256, -1),
-        blocks=2,
-        dtype="i4" if is_bytes else "f4",
-        width=columns // 2,
-        **options,
-    )
+    options = {"sm": "90a", "declarations": SLOTS, "shared": x.nbytes}
+    y = run(cuda, body, x.reshape(256, -1), blocks=2, dtype="f4", width=columns // 2, **options)
     # The warp, the lane's row and pair of columns, the tile, the half, the column in the pair.
     y = y.reshape(8, 8, 4, -1, 2, 2).transpose(0, 4, 1, 3, 2, 5).reshape(128, columns)
-    np.testing.assert_array_equal(y, a @ b.T)
+    np.testing.assert_array_equal(y, rows[:128] @ rows[128 : 128 + columns].T)
 
 
 STORE = "st.shared.v4.b32 [%r8], {%t, %t, %t, %t};"

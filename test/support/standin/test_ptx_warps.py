@@ -182,33 +182,6 @@ def test_mma(cuda, name, depth):
     np.testing.assert_array_equal(actual, (a @ b + c)[accumulator])
 
 
-@pytest.mark.parametrize(("rows", "depth"), [(8, 16), (16, 32)])
-@pytest.mark.parametrize("names", [("u8", "s8"), ("s8", "u8"), ("u8", "u8"), ("s8", "s8")])
-def test_mma_of_bytes_wraps(cuda, names, rows, depth):
-    random = np.random.default_rng(0)
-    a, b = (
-        random.integers(0, 256, shape).astype(np.uint8 if name == "u8" else np.int8)
-        for name, shape in zip(names, [(rows, depth), (depth, 8)], strict=True)
-    )
-    c = np.int32(2**31 - 1) - random.integers(0, 99, (rows, 8), np.int32)
-    i, j, k = np.arange(rows * depth // 32), np.arange(depth // 4), np.arange(rows // 4)
-    accumulator = GROUP + 8 * (k // 2), 2 * THREAD + k % 2
-    parts = [
-        a[GROUP + 8 * (i // 4 % 2), 4 * THREAD + i % 4 + 16 * (i // 8)],
-        b[4 * THREAD + j % 4 + 16 * (j // 4), GROUP],
-        c[accumulator],
-    ]
-    x = np.hstack([part.view(np.uint32) for part in parts])
-    of_a, of_b = len(i) // 4, len(j) // 4
-    body = "".join(f"ld.global.b32 %r{n}, [%xt+{4 * n}];" for n in range(x.shape[1]))
-    sums = registers(of_a + of_b, len(k))
-    body += f"""mma.sync.aligned.m{rows}n8k{depth}.row.col.s32.{".".join(names)}.s32 {sums},
-        {registers(0, of_a)}, {registers(of_a, of_b)}, {sums};
-        st.global.v{len(k)}.b32 [%yt], {sums};"""
-    actual = run(cuda, body, x, width=len(k))
-    np.testing.assert_array_equal(actual, (a.astype(np.int32) @ b + c)[accumulator])
-
-
 def test_cp_async_fills_with_zeros_and_reads_no_further(cuda):
     x = np.arange(1, 81, dtype=np.uint8).reshape(5, 16)
     body = """

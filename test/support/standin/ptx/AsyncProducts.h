@@ -51,8 +51,6 @@ struct AsyncProducts {
   /// The factors of the last one. For the top and the bottom 8 rows of A and
   /// each k, a lane has the element of the row that it sums.
   alignas(64) Lanes<float> a[2][depth];
-  /// If they are bytes, the rows of A are here instead.
-  int16_t rowsOfA[16][2 * groupSize];
   SwizzledTile b;
   bool keepsSums = false;
 };

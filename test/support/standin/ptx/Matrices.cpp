@@ -125,40 +125,12 @@ void multiplyMatrices(Warp &warp, const Op &op) {
     warp.write(d[index], results[index]);
 }
 
-/// The same of bytes, for `Halves` times 8 rows. The sums wrap.
-template <class A, class B, unsigned Halves, unsigned Tiles>
-void multiplyBytes(Warp &warp, const Op &op) {
-  warp.checkWhole();
-  const Slot *d = op.operands.data(), *a = d + 2 * Halves,
-             *b = a + Halves * Tiles, *c = b + Tiles;
-  std::array<Lanes<uint32_t>, 2 * Halves> results;
-  for (unsigned index = 0; index < results.size(); ++index) {
-    results[index] = warp.read<uint32_t>(c[index]);
-    for (unsigned tile = 0; tile < Tiles; ++tile) {
-      auto rows = std::bit_cast<std::array<A, tileRows * rowBytes>>(
-          warp.read<uint32_t>(a[Halves * tile + index / 2]));
-      auto columns = std::bit_cast<std::array<B, tileRows * rowBytes>>(
-          warp.read<uint32_t>(b[tile]));
-      for (unsigned lane = 0; lane < warpSize; ++lane)
-        for (unsigned k = 0; k < rowBytes; ++k)
-          results[index][lane] +=
-              rows[lane / 4 * rowBytes + k] *
-              columns[(lane % 4 * 2 + index % 2) * rowBytes + k];
-    }
-  }
-  for (unsigned index = 0; index < results.size(); ++index)
-    warp.write(d[index], results[index]);
-}
-
 void decodeMultiplyMatrices(Decoder &decoder) {
-  using U8 = uint8_t;
-  using S8 = int8_t;
   struct Variant {
     std::string_view modifiers;
     int target;
     unsigned tiles;
     Handler handler;
-    unsigned halves = 2;
   };
   static constexpr Variant variants[] = {
       {"m16n8k8.row.col.f32.f16.f16.f32", 75, 1,
@@ -172,15 +144,7 @@ void decodeMultiplyMatrices(Decoder &decoder) {
       {"m16n8k4.row.col.f32.tf32.tf32.f32", 80, 1,
        multiplyMatrices<uint32_t, widenTF32, 1>},
       {"m16n8k8.row.col.f32.tf32.tf32.f32", 80, 2,
-       multiplyMatrices<uint32_t, widenTF32, 2>},
-      {"m8n8k16.row.col.s32.u8.u8.s32", 75, 1, multiplyBytes<U8, U8, 1, 1>, 1},
-      {"m8n8k16.row.col.s32.u8.s8.s32", 75, 1, multiplyBytes<U8, S8, 1, 1>, 1},
-      {"m8n8k16.row.col.s32.s8.u8.s32", 75, 1, multiplyBytes<S8, U8, 1, 1>, 1},
-      {"m8n8k16.row.col.s32.s8.s8.s32", 75, 1, multiplyBytes<S8, S8, 1, 1>, 1},
-      {"m16n8k32.row.col.s32.u8.u8.s32", 80, 2, multiplyBytes<U8, U8, 2, 2>},
-      {"m16n8k32.row.col.s32.u8.s8.s32", 80, 2, multiplyBytes<U8, S8, 2, 2>},
-      {"m16n8k32.row.col.s32.s8.u8.s32", 80, 2, multiplyBytes<S8, U8, 2, 2>},
-      {"m16n8k32.row.col.s32.s8.s8.s32", 80, 2, multiplyBytes<S8, S8, 2, 2>}};
+       multiplyMatrices<uint32_t, widenTF32, 2>}};
 
   gatherWholeWarp(decoder);
   const Variant *variant = std::ranges::find(
@@ -189,12 +153,10 @@ void decodeMultiplyMatrices(Decoder &decoder) {
                   "unsupported shape, layout or type");
   decoder.requireTarget(variant->target);
 
-  Values operands =
-      decoder.readVector(1, variant->halves * variant->tiles, u32);
+  Values operands = decoder.readVector(1, 2 * variant->tiles, u32);
   operands.append(decoder.readVector(2, variant->tiles, u32));
-  operands.append(decoder.readVector(
-      3, 2 * variant->halves, variant->modifiers.ends_with("f32") ? f32 : u32));
-  Values results = decoder.createRegisters(2 * variant->halves, 4);
+  operands.append(decoder.readVector(3, 4, f32));
+  Values results = decoder.createRegisters(4, 4);
   decoder.emit({variant->handler}, results, operands);
   decoder.writeVector(0, results);
 }

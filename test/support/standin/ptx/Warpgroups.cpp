@@ -7,7 +7,6 @@
 #include "test/support/standin/ptx/Conversions.h"
 #include "test/support/standin/ptx/ThreadBlock.h"
 
-#include <span>
 #include <utility>
 
 namespace standin::ptx {
@@ -67,9 +66,9 @@ void loadTransposed(const std::byte *shared, const SwizzledTile &tile,
   }
 }
 
-/// Returns the warp's rows of A. The operands are the descriptors and scale-d,
-/// and the immediate is N.
-SwizzledTile checkFactors(Warp &warp, const Op &op) {
+/// The operands are the descriptors and scale-d. The immediate is N.
+template <float (*Widen)(uint16_t)>
+void startProduct(Warp &warp, const Op &op) {
   warp.checkWhole();
   AsyncProducts &products = warp.getProducts();
   require(products.isFenced, "no wgmma.fence comes before the first wgmma");
@@ -92,14 +91,7 @@ SwizzledTile checkFactors(Warp &warp, const Op &op) {
     shared.checkReady(tile);
     shared.getProxy()->beginRead(warp.getIndex(), products.lastBatch, tile);
   }
-  return a;
-}
 
-template <float (*Widen)(uint16_t)>
-void startProduct(Warp &warp, const Op &op) {
-  SwizzledTile a = checkFactors(warp, op);
-  AsyncProducts &products = warp.getProducts();
-  SharedMemory &shared = warp.getBlock().getShared();
   for (unsigned half = 0; half < 2; ++half) {
     Vector<float, tileRows> columns[depth];
     loadTransposed<Widen, {0, 1, 2, 3, 4, 5, 6, 7}>(
@@ -150,75 +142,25 @@ template <float (*Widen)(uint16_t)> void accumulate(Warp &warp, const Op &op) {
   }
 }
 
-template <class Byte>
-void widenRows(Warp &warp, const SwizzledTile &tile, unsigned first,
-               std::span<int16_t[2 * groupSize]> rows) {
-  const std::byte *shared = warp.getBlock().getShared().getBytes();
-  for (unsigned row = 0; row < rows.size(); ++row)
-    for (unsigned group = 0; group < 2; ++group)
-      std::copy_n(reinterpret_cast<const Byte *>(
-                      shared + tile.getAddress(first + row, group)),
-                  groupSize, &rows[row][group * groupSize]);
-}
-
-template <class Byte> void startBytes(Warp &warp, const Op &op) {
-  widenRows<Byte>(warp, checkFactors(warp, op), 0, warp.getProducts().rowsOfA);
-}
-
-/// The sums wrap.
-template <class Byte> void accumulateBytes(Warp &warp, const Op &op) {
-  AsyncProducts &products = warp.getProducts();
-  int16_t b[tileRows][2 * groupSize];
-  widenRows<Byte>(warp, products.b, op.immediate, b);
-  for (unsigned index = 0; index < 4; ++index) {
-    Lanes<uint32_t> sums{};
-    if (products.keepsSums)
-      sums = warp.read<uint32_t>(op.operands[index]);
-    for (unsigned lane = 0; lane < warpSize; ++lane)
-      for (unsigned k = 0; k < 2 * groupSize; ++k)
-        sums[lane] += products.rowsOfA[index / 2 * tileRows + lane / 4][k] *
-                      b[lane % 4 * 2 + index % 2][k];
-    warp.write(op.operands[index], sums);
-    products.batches[op.operands[index]] = products.lastBatch;
-  }
-}
-
 void decodeProduct(Decoder &decoder) {
-  struct Variant {
-    std::string_view types;
-    int version;
-    Handler start, accumulate;
-  };
-  static constexpr Variant variants[] = {
-      {"k16.f32.f16.f16", 80, startProduct<widenF16>, accumulate<widenF16>},
-      {"k16.f32.bf16.bf16", 80, startProduct<widenBF16>, accumulate<widenBF16>},
-      {"k32.s32.u8.u8", 80, startBytes<uint8_t>, accumulateBytes<uint8_t>},
-      {"k32.s32.s8.s8", 80, startBytes<int8_t>, accumulateBytes<int8_t>},
-      {"k32.s32.u8.s8", 84, startBytes<uint8_t>, accumulateBytes<int8_t>},
-      {"k32.s32.s8.u8", 84, startBytes<int8_t>, accumulateBytes<uint8_t>}};
-
   std::string modifiers = decoder.takeAllModifiers();
+  bool isBFloat = modifiers.ends_with("bf16");
+  std::string types = isBFloat ? "k16.f32.bf16.bf16" : "k16.f32.f16.f16";
   unsigned columns = decoder.getTerms(0).size() * 2;
-  const Variant *variant =
-      std::ranges::find(variants, modifiers, [&](const Variant &candidate) {
-        return "m64n" + std::to_string(columns) + std::string(candidate.types);
-      });
-  decoder.require(variant != std::end(variants) && columns % tileRows == 0 &&
-                      columns <= maxColumns,
+  decoder.require(modifiers == "m64n" + std::to_string(columns) + types &&
+                      columns % tileRows == 0 && columns <= maxColumns,
                   "unsupported shape or type, or the wrong number of sums");
-  decoder.requireVersion(variant->version);
   decoder.require(decoder.getForm(1) == Decoder::Plain,
                   "A must be in shared memory");
   decoder.require(!decoder.getTerm(3).isLiteral() || decoder.getInteger(3) <= 1,
                   "scale-d must be 0 or 1");
-  if (variant->types.ends_with("f16"))
-    decoder.require(decoder.getInteger(4) == 1 && decoder.getInteger(5) == 1 &&
-                        decoder.getInteger(6) == 0 &&
-                        decoder.getInteger(7) == 0,
-                    "negated or transposed factors are not supported");
+  decoder.require(decoder.getInteger(4) == 1 && decoder.getInteger(5) == 1 &&
+                      decoder.getInteger(6) == 0 && decoder.getInteger(7) == 0,
+                  "negated or transposed factors are not supported");
   decoder.emit(
-      {.handler = variant->start, .immediate = int32_t(columns)}, {},
-      {decoder.read(1, u64), decoder.read(2, u64), decoder.read(3, pred)});
+      {.handler = isBFloat ? startProduct<widenBF16> : startProduct<widenF16>,
+       .immediate = int32_t(columns)},
+      {}, {decoder.read(1, u64), decoder.read(2, u64), decoder.read(3, pred)});
 
   const Term *term = decoder.getVector(0, columns / 2).data();
   for (unsigned column = 0; column < columns; column += tileRows) {
@@ -228,10 +170,11 @@ void decodeProduct(Decoder &decoder) {
     for (Value sum : sums)
       decoder.require(sum.size == f32.size,
                       "a sum's size does not match the type");
-    decoder.emit({.handler = variant->accumulate,
-                  .immediate = int32_t(column),
-                  .accumulates = true},
-                 {}, sums);
+    decoder.emit(
+        {.handler = isBFloat ? accumulate<widenBF16> : accumulate<widenF16>,
+         .immediate = int32_t(column),
+         .accumulates = true},
+        {}, sums);
   }
 }
 

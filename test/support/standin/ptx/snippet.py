@@ -11,7 +11,7 @@ from support.standin.machine import MAX_DYNAMIC_SHARED
 # %t is the thread's index. %x and %y are the input and the output, and %s is 1 KiB of shared
 # memory. %xt, %yt and %st point to the thread's own item in each.
 KERNEL = Template("""
-.version $version
+.version 8.0
 .target sm_$sm
 .address_size 64
 $declarations
@@ -35,7 +35,7 @@ $declarations
 REGISTERS = {2: "%h", 4: "%r", 8: "%d"}
 
 
-def make_module(body, sm=80, declarations="", directives="", x_item=4, y_item=4, version="8.0"):
+def make_module(body, sm=80, declarations="", directives="", x_item=4, y_item=4):
     return KERNEL.substitute(locals())
 
 
