@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from onnx import numpy_helper
 
+from e2e.precision.networks import get_error, save_samples
 from e2e.runtime.apps import PROGRAMS, compile_library, execute, link
 from support import harness
 from support.harness import lapidary, save
@@ -124,6 +126,26 @@ def test_a_named_size_is_not_that_of_an_absent_input(operators):
         }}"""
     options = *BINDINGS[:2], "--extern-library", operators
     assert harness.run(model, {"x": np.float32([1, 2])}, *options)[0].tolist() == [3.5, 5.5]
+
+
+@pytest.mark.parametrize("precision", ["int8", "auto"])
+def test_samples_run_through_the_function(tmp_path, operators, precision):
+    """It moves the convolution's input far from the range of the model's own."""
+    model = harness.parse(f"""{HEADER} g (float[4096] x) => (float[1, 64, 8, 8] y)
+        <float[1] bias = {{0.5}}, float[4096] moved, int64[4] shape = {{1, 64, 8, 8}}> {{
+            "", moved = acme.Scale<factor = 50.0, offsets = [7, 1]>(x, "", bias)
+            image = Reshape(moved, shape)
+            y = Conv(image, w)
+        }}""")
+    random = np.random.default_rng(0)
+    w, xs = np.float32(random.normal(size=(64, 64))), np.float32(random.normal(size=(9, 4096)))
+    model.graph.initializer.append(numpy_helper.from_array(w.reshape(64, 64, 1, 1), "w"))
+    save_samples(tmp_path, [{"x": x} for x in xs[1:]])
+    options = *BINDINGS[:2], "--precision", precision, "--calibrate", tmp_path
+    [y] = harness.run(model, [xs[0]], *options, "--extern-library", operators)
+    assert 1e-6 < get_error(y.reshape(64, 64), w @ (xs[0] * 50 + 1.5).reshape(64, 64)) < 0.03
+    command = "compile", save(model, tmp_path), "-o", tmp_path / "out", *options
+    assert "add --extern-library" in lapidary(*command, status=2).stderr
 
 
 def test_an_attribute_that_is_a_type_is_rejected():
