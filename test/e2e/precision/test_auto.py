@@ -55,6 +55,8 @@ def test_the_report_holds_on_each_variant(network, tmp_path):
     errors = [measure(graph, library, held_back, cpu=name) for name in present]
     reported = [output["held_back_error"] for output in report["outputs"]]
     np.testing.assert_allclose(np.max(errors, axis=0), reported, rtol=0.2 if emulated else 0.01)
+    # An emulated level can only add to the report.
+    assert np.all(np.max(errors, axis=0) <= 1.01 * np.array(reported))
     assert measure(graph, library, draw(graph, 12)).max() <= 0.01
     assert measure(graph, library, draw(graph, 8, seed=2)).max() <= 0.015
 
