@@ -30,10 +30,7 @@ target::DotAttr findWindowRow(nn::ReduceOp reduce,
         row.getRhs() == factors->second.type && row.getRows() == 1 &&
         !row.getFeature().empty())
       return row;
-  target::DotAttr pairs =
-      findFastestRow(variant, IntegerType::get(reduce.getContext(), 16));
-  return pairs && pairs.getRate() > findFastestRow(variant).getRate() ? pairs
-                                                                      : nullptr;
+  return findWordRow(variant);
 }
 
 void sumByteWindows(Emitter &e, nn::ReduceOp dot, target::DotAttr row,

@@ -265,6 +265,13 @@ DotAttr findFastestRow(VariantAttr variant, Type weight) {
   return best;
 }
 
+DotAttr findWordRow(VariantAttr variant) {
+  DotAttr row =
+      findFastestRow(variant, IntegerType::get(variant.getContext(), 16));
+  return row && row.getRate() > findFastestRow(variant).getRate() ? row
+                                                                  : nullptr;
+}
+
 MachineAttr getMachine(Operation *op) {
   for (; op; op = op->getParentOp())
     if (isa<ModuleOp>(op))

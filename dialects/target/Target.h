@@ -28,6 +28,8 @@ namespace lapidary::target {
 /// The fastest row of `variant` for two factors of the type `weight`, or the
 /// plain one for no type; else null.
 DotAttr findFastestRow(VariantAttr variant, mlir::Type weight = {});
+/// The fastest row for int16, if it beats the plain one; else null.
+DotAttr findWordRow(VariantAttr variant);
 
 /// The description on the module that is or holds `op`, or null.
 MachineAttr getMachine(mlir::Operation *op);

@@ -99,7 +99,6 @@ void TransposeTables::runOnOperation() {
       if (readers.reads >=
           leastReuse * sizes.getTypical(product(getShape(tensor))))
         shareCopies(readers.gathers);
-    tidyFunction(function);
   }
 }
 

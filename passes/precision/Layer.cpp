@@ -57,19 +57,13 @@ SmallVector<Layer> findLayers(Operation *function) {
   return layers;
 }
 
-static bool hasFastWords(target::VariantAttr variant) {
-  target::DotAttr row =
-      findFastestRow(variant, IntegerType::get(variant.getContext(), 16));
-  return row && row.getRate() > findFastestRow(variant).getRate();
-}
-
 Precision Layer::fit(Precision wanted, bool hasSamples,
                      target::MachineAttr machine) const {
   using enum Precision;
   if (kind == Attention)
     return wanted != Full && wanted != Winograd &&
                    !isAtMost(countQueries(), fewRows) &&
-                   llvm::any_of(machine.getVariants(), hasFastWords)
+                   llvm::any_of(machine.getVariants(), target::findWordRow)
                ? Int16
                : Full;
   // To find a depthwise layer's range in each run would take longer than the
