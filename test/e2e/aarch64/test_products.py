@@ -31,7 +31,7 @@ def byte_products(left, right, rows, height):
     yield node("MatMulInteger", [Input(a, (0,)), Input(b)], centred(a, 0) @ centred(b, 0))
 
     x, w = codes(left, 1, 11, height, 9), codes(right, 19, 11, 3, 3)
-    expected = convolve(centred(x, 101), centred(w, 0), stride=1, pad=1, groups=1)
+    expected = convolve(centred(x, 101), centred(w, 0), pads=1)
     yield node("ConvInteger", [Input(x, (2,)), Const(w), Const(left(101))], expected, pads=[1] * 4)
 
 

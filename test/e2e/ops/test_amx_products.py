@@ -18,7 +18,7 @@ def products(rows):
     a, b = codes(U8, 2, 13, 64), codes(I8, 2, 64, 5)
     yield node("MatMulInteger", [Input(a), Input(b)], centred(a, 0) @ centred(b, 0))
     x, w = codes(U8, 1, 128, rows, 3), codes(I8, 35, 128, 3, 3)
-    expected = convolve(centred(x, 0), centred(w, 0), stride=2, pad=1, groups=1)
+    expected = convolve(centred(x, 0), centred(w, 0), strides=2, pads=1)
     yield node("ConvInteger", [Input(x, (2,)), Const(w)], expected, pads=[1] * 4, strides=[2, 2])
 
     yield convolution(integers(1, 32, rows, 2), integers(19, 32, 3, 3), stride=1)

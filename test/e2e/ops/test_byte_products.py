@@ -1,5 +1,7 @@
 """Products of bytes in quads, which must be exact with and without VNNI."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -30,13 +32,18 @@ def centred(x, zero_point):
     return x.astype(np.int32) - zero_point
 
 
-def convolve(x, w, stride, pad, groups):
-    x = np.pad(x, [(0, 0), (0, 0), (pad, pad), (pad, pad)])
-    windows = np.lib.stride_tricks.sliding_window_view(x, w.shape[2:], (2, 3))
-    parts = zip(
-        np.split(windows[:, :, ::stride, ::stride], groups, 1), np.split(w, groups), strict=True
-    )
-    return np.concatenate([np.einsum("ncyxij,fcij->nfyx", *part) for part in parts], 1)
+def convolve(x, w, group=1, dilations=1, strides=1, pads=0):
+    """Takes Conv's attributes. One number stands for all the axes."""
+    rank = x.ndim - 2
+    x = np.pad(x, [(0, 0), (0, 0), *np.resize(pads, (2, rank)).T])
+    x, w = x.reshape(len(x), group, -1, *x.shape[2:]), w.reshape(group, -1, *w.shape[1:])
+    starts = np.array(x.shape[3:]) - (np.array(w.shape[3:]) - 1) * dilations
+    total = 0
+    for tap in itertools.product(*map(range, w.shape[3:])):
+        first = np.multiply(tap, dilations)
+        pixels = x[..., *map(slice, first, first + starts, np.resize(strides, rank))]
+        total = total + np.einsum("ngc...,gfc->ngf...", pixels, w[..., *tap])
+    return total.reshape(len(x), -1, *total.shape[3:])
 
 
 def products():
@@ -61,8 +68,8 @@ def products():
         (U8, 77, (40, 1, 5, 5), 1, 2, 40),
     ]:
         x, w = codes(dtype, 2, shape[1] * groups, 7, 9), codes(I8, *shape)
-        expected = convolve(centred(x, zero), centred(w, 0), stride, pad, groups)
         window = {"strides": [stride] * 2, "pads": [pad] * 4, "group": groups}
+        expected = convolve(centred(x, zero), centred(w, 0), **window)
         operands = [
             Input(x, (0, 2, 3)),
             Const(w),
@@ -93,7 +100,7 @@ def large_pairs(rows):
         b = b[:, 1:] if b is small else b
         yield node("MatMulInteger", [Input(a, (0,)), Const(b)], centred(a, 0) @ centred(b, 0))
     x, w = codes(U8, 1, 180, rows, 3), codes(I8, 19, 180, 3, 3)
-    expected = convolve(centred(x, 0), centred(w, 0), stride=1, pad=1, groups=1)
+    expected = convolve(centred(x, 0), centred(w, 0), pads=1)
     yield node("ConvInteger", [Input(x, (2,)), Const(w)], expected, pads=[1] * 4)
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from e2e.ops.test_byte_products import I8, U8, centred, codes
-from e2e.ops.test_grouped_windows import convolve
+from e2e.ops.test_byte_products import I8, U8, centred, codes, convolve
 from support import cases, harness, variants
 from support.cases import Const, Input, node
 

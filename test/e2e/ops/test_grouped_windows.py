@@ -4,13 +4,11 @@ With a few channels a group is all of them, and the steps of a sum are then the 
 which may be dilated or padded. The factors are integers, so every order gives the same bits.
 """
 
-import itertools
-
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 
-from e2e.ops.test_byte_products import I8, U8, centred, codes
+from e2e.ops.test_byte_products import I8, U8, centred, codes, convolve
 from support import variants
 from support.cases import Const, Input, node
 
@@ -31,18 +29,6 @@ def draw_geometry(random):
     }
     batch = random.choice([1, 3])
     return (batch, groups * channels, *sizes), (groups * filters, channels, *taps), window
-
-
-def convolve(x, w, group, dilations, strides, pads):
-    x = np.pad(x, [(0, 0), (0, 0), *np.reshape(pads, (2, -1)).T])
-    x, w = x.reshape(len(x), group, -1, *x.shape[2:]), w.reshape(group, -1, *w.shape[1:])
-    starts = np.array(x.shape[3:]) - (np.array(w.shape[3:]) - 1) * dilations
-    total = 0
-    for tap in itertools.product(*map(range, w.shape[3:])):
-        first = np.multiply(tap, dilations)
-        pixels = x[..., *map(slice, first, first + starts, strides)]
-        total = total + np.einsum("ngc...,gfc->ngf...", pixels, w[..., *tap])
-    return total.reshape(len(x), -1, *total.shape[3:])
 
 
 def of_pairs(random, image, weights, window):

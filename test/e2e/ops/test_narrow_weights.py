@@ -175,7 +175,7 @@ def test_other_forms_of_weights(check_shapes):
             weight_only(13, FLOAT4, (128, 33), 0, 32, has_zero_points=False),
             weight_only(13, FLOAT8S[0], (128, 33), 1, has_zero_points=False),
             graph(cast, [Input(a, (0,)), Const(half)], a @ half.astype(F32).T, SUMMED),
-            graph(conv, [Input(x, (2, 3)), *constants], F32.type(convolve(x, w, 1, 1, 1)), SUMMED),
+            graph(conv, [Input(x, (2, 3)), *constants], F32.type(convolve(x, w, pads=1)), SUMMED),
         ]
     )
 

@@ -24,7 +24,7 @@ def product(a, b, is_constant=True):
 
 
 def convolution(x, w, stride):
-    expected = convolve(x, w, stride, pad=1, groups=1).astype(bfloat16)
+    expected = convolve(x, w, strides=stride, pads=1).astype(bfloat16)
     operands = [Input(x.astype(bfloat16), (2,)), Const(w.astype(bfloat16))]
     return node("Conv", operands, expected, pads=[1] * 4, strides=[stride] * 2)
 
