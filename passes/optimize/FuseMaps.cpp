@@ -127,6 +127,17 @@ static bool shouldFuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
   return oneIndex || isCheap(producer);
 }
 
+/// An integer that fitted the type that it was stored in needs no narrowing and
+/// widening again. LLVM would narrow what computes it, and then forget that.
+static void skipRoundTrips(MapOp map) {
+  for (arith::TruncIOp narrow : collect<arith::TruncIOp>(map))
+    for (Operation *user : narrow->getUsers())
+      if (((isa<arith::ExtUIOp>(user) && narrow.hasNoUnsignedWrap()) ||
+           (isa<arith::ExtSIOp>(user) && narrow.hasNoSignedWrap())) &&
+          user->getResult(0).getType() == narrow.getIn().getType())
+        user->getResult(0).replaceAllUsesWith(narrow.getIn());
+}
+
 static void fuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
   // The copies at equal indices are merged afterwards.
   for (LoadOp site : sites)
@@ -134,6 +145,7 @@ static void fuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
                variesInReduction(site)
                    ? site
                    : user.getBody()->findAncestorOpInBlock(*site));
+  skipRoundTrips(user);
   tidyFormula(user);
 }
 

@@ -5,7 +5,7 @@ from onnx.reference import ReferenceEvaluator
 
 from e2e.ops.quantized import BF16, F16, F32, F64, I8, I16, I32, U8, U16, codes, scales
 from support import harness
-from support.cases import Const, check, join, node
+from support.cases import Const, check, graph, join, node
 from support.numerics import (
     E8M0,
     FLOAT4,
@@ -54,6 +54,17 @@ def test_every_stored_type(back_end):
     cases = []
     for dtype in STORED:
         cases += both_ways(x, np.float32(0.25), np.ones((), dtype), np.asarray)
+    check(cases, back_end)
+
+
+def test_codes_that_are_dequantized_at_once(back_end):
+    """The two are fused, and the codes still saturate."""
+    x = np.float32([*np.arange(-70, 70, 0.375), 1e9, -1e9, np.inf, -np.inf])
+    text = "q = QuantizeLinear (x0, x1, x2)  y0 = DequantizeLinear (q, x1, x2)"
+    scale, cases = np.float32(0.25), []
+    for zero_point in *np.uint8([0, 142, 255]), *np.int8([-128, 5, 127]):
+        y = centre(quantize(x, scale, zero_point), zero_point).astype(F32) * scale
+        cases.append(graph(text, [x, Const(scale), Const(zero_point)], y))
     check(cases, back_end)
 
 
