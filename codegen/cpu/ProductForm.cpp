@@ -145,9 +145,11 @@ static std::optional<DotUse> matchInstruction(const ProductForm &form,
   if (use->isInUnit)
     return suitsUnit(form, *use) ? use : std::nullopt;
   // A quantizer scales each filter to the whole byte, so a short one usually
-  // has an excess in most steps. To widen its bytes is then faster.
-  constexpr int64_t mostWidenedSteps = 24;
-  if (use->splitsExcess() && isAtMost(product(use->steps), mostWidenedSteps))
+  // has an excess in most steps. To widen its bytes is then faster, and also
+  // where the runs are too short to pay for a loop over each one's excess.
+  constexpr int64_t mostWidenedSteps = 24, longestWidenedRun = 4;
+  if (use->splitsExcess() && (isAtMost(product(use->steps), mostWidenedSteps) ||
+                              isAtMost(use->steps.back(), longestWidenedRun)))
     return std::nullopt;
   if (!use->isGuarded || use->isMatrix())
     return use;
