@@ -10,6 +10,7 @@ import signal
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
@@ -119,8 +120,10 @@ class Worker:
         return float(self._ask("time", seconds))
 
     def _ask(self, *request: object) -> Any:
-        os.kill(self._pid, signal.SIGCONT)
-        self._pipe.send(request)
+        # If it was killed while frozen, the reply says so.
+        with suppress(ProcessLookupError, ConnectionError):
+            os.kill(self._pid, signal.SIGCONT)
+            self._pipe.send(request)
         return self._receive_and_freeze()
 
     def _receive_and_freeze(self) -> Any:
