@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from e2e.ops.test_byte_products import centred, codes, convolve
+from e2e.ops.test_byte_products import centred, codes
 from e2e.ops.test_exact_winograd import count_layers, signs_and_zero_points
 from e2e.ops.test_narrow_weights import block_products, check_rows, float_products
 from e2e.tuned import compare
@@ -17,6 +17,7 @@ from e2e.tuned.graphs import Graph
 from e2e.tuned.layers import conv, linear, same_conv
 from support import cases
 from support.cases import Const, Input, node
+from support.convolution import convolve
 from support.numerics import assert_close
 
 SIGNS = [*itertools.product([np.int8, np.uint8], repeat=2)]

@@ -12,6 +12,7 @@ import pytest
 
 from e2e.tuned.graphs import Graph
 from support import harness
+from support.convolution import convolve
 from support.numerics import assert_close
 from support.tolerance import Tolerance
 
@@ -97,9 +98,7 @@ def test_padded_windows(channels, side, features, dtype, gpu):
     x, w = pattern(223, 2, channels, side, side), pattern(211, features, channels, 3, 3)
     x[1, -1, 2, 3] = np.nan
     g.output(g.Conv(g.input(*x.shape), g.constant(w), pads=[1, 1, 1, 1]))
-    padded = np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)])
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (2, 3))
-    expected = np.einsum("ncyxij,fcij->nfyx", windows, w, optimize=True)
+    expected = convolve(x, w, pads=1)
     assert_close(gpu.run(g.model(dtype), [x.astype(dtype)])[0], expected.astype(dtype), Tolerance())
 
 

@@ -2,10 +2,11 @@
 
 import pytest
 
-from e2e.ops.test_byte_products import I8, U8, centred, codes, convolve
+from e2e.ops.test_byte_products import I8, U8, centred, codes
 from e2e.ops.test_pair_products import convolution, integers, product
 from support import amx, cases, harness, variants
 from support.cases import Const, Input, node
+from support.convolution import convolve
 
 pytestmark = pytest.mark.skipif(not amx.CAN_EMULATE, reason="needs AVX512-BF16, and no AMX")
 

@@ -1,12 +1,11 @@
 """Products of bytes in quads, which must be exact with and without VNNI."""
 
-import itertools
-
 import numpy as np
 import pytest
 
 from support import harness, variants
 from support.cases import Const, Input, check, graph, node
+from support.convolution import convolve
 from support.numerics import Tolerance
 from support.targets import Cpu
 
@@ -30,20 +29,6 @@ def codes(dtype, *shape):
 
 def centred(x, zero_point):
     return x.astype(np.int32) - zero_point
-
-
-def convolve(x, w, group=1, dilations=1, strides=1, pads=0):
-    """Takes Conv's attributes. One number stands for all the axes."""
-    rank = x.ndim - 2
-    x = np.pad(x, [(0, 0), (0, 0), *np.resize(pads, (2, rank)).T])
-    x, w = x.reshape(len(x), group, -1, *x.shape[2:]), w.reshape(group, -1, *w.shape[1:])
-    starts = np.array(x.shape[3:]) - (np.array(w.shape[3:]) - 1) * dilations
-    total = 0
-    for tap in itertools.product(*map(range, w.shape[3:])):
-        first = np.multiply(tap, dilations)
-        pixels = x[..., *map(slice, first, first + starts, np.resize(strides, rank))]
-        total = total + np.einsum("ngc...,gfc->ngf...", pixels, w[..., *tap])
-    return total.reshape(len(x), -1, *total.shape[3:])
 
 
 def products():

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from e2e.ops.test_byte_products import I8, U8, centred, codes, convolve
+from e2e.ops.test_byte_products import I8, U8, centred, codes
 from support import cases, harness, variants
 from support.cases import Const, Input, node
+from support.convolution import convolve
 
 MOST_CHANNELS = 1827
 

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 
-from e2e.ops.test_byte_products import I8, U8, centred, codes, convolve
+from e2e.ops.test_byte_products import I8, U8, centred, codes
 from support import variants
 from support.cases import Const, Input, node
+from support.convolution import convolve
 
 
 def draw_geometry(random):

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from e2e.ops.quantized import BF16, F16, F32, I8, U8, codes, scales
-from e2e.ops.test_byte_products import WITHOUT_VNNI, convolve
+from e2e.ops.test_byte_products import WITHOUT_VNNI
 from support import harness
 from support.cases import Const, Input, check, graph, join, node
+from support.convolution import convolve
 from support.numerics import (
     FLOAT4,
     FLOAT8S,

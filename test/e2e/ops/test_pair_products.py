@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 
-from e2e.ops.test_byte_products import convolve
 from support import variants
 from support.cases import Const, Input, node
+from support.convolution import convolve
 
 
 def integers(*shape):

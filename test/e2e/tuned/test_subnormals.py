@@ -7,6 +7,7 @@ import pytest
 
 from e2e.tuned.graphs import Graph
 from support import harness
+from support.convolution import convolve
 from support.targets import CPU_LEVELS, NATIVE
 
 CHANNELS, FEATURES = 48, 70
@@ -43,13 +44,10 @@ def images(rng, shape):
     yield "infinite throughout one pixel", np.where(spot, np.inf, noise())
 
 
-def convolve(x, w):
+def convolve_padded(x, w):
     """In float64, and padded to keep the size. A filter of one channel is depthwise."""
-    taps = w.shape[-1]
-    padded = np.pad(np.float64(x), [(0, 0)] * 2 + [(taps // 2, taps // 2)] * 2)
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (taps, taps), axis=(2, 3))
-    formula = "nfhwij,fcij->nfhw" if w.shape[1] == 1 else "nchwij,fcij->nfhw"
-    return np.einsum(formula, windows, np.float64(w))
+    group = x.shape[1] // w.shape[1]
+    return convolve(np.float64(x), np.float64(w), group, pads=w.shape[-1] // 2)
 
 
 def convolution(g, x, w):
@@ -93,7 +91,7 @@ def test_each_term_counts(name, height, level):
         x = np.float32(image)
         [y] = library.run([x])
         with np.errstate(invalid="ignore", over="ignore"):
-            right, magnitudes = convolve(x, w), convolve(abs(x), abs(w))
+            right, magnitudes = convolve_padded(x, w), convolve_padded(abs(x), abs(w))
             is_lost = ~np.isfinite(np.float32(right))
             np.testing.assert_array_equal(y[is_lost], np.float32(right[is_lost]), case)
             # Each term may round to a multiple of the least subnormal.
@@ -131,7 +129,7 @@ def test_a_chain_keeps_its_bands(tmp_path):
     x[0, :, 150, 7] = 1e37, 0, 0
     right, magnitudes = x, abs(x)
     for w in layers:
-        right, magnitudes = convolve(right, w), convolve(magnitudes, abs(w))
+        right, magnitudes = convolve_padded(right, w), convolve_padded(magnitudes, abs(w))
     [y] = NATIVE.load(g.model()).run([x])
     assert (abs(y - right) <= 3e-5 * magnitudes).all()
 
@@ -148,5 +146,5 @@ def test_a_norm_takes_no_weight_out_of_range(weight, scale, size):
     y = g.Conv(g.input(*x.shape), g.constant(w))
     g.output(g.BatchNormalization(y, *parameters, epsilon=1.0))
     [y] = NATIVE.load(g.model()).run([x])
-    errors = abs(y - convolve(x, w) * scale / 3)
-    assert (errors <= 1e-5 * convolve(abs(x), abs(w)) * scale / 3).all()
+    errors = abs(y - convolve_padded(x, w) * scale / 3)
+    assert (errors <= 1e-5 * convolve_padded(abs(x), abs(w)) * scale / 3).all()

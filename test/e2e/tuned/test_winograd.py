@@ -11,6 +11,7 @@ import pytest
 from e2e.tuned.graphs import Graph
 from e2e.tuned.layers import conv, same_conv, silu
 from support import harness
+from support.convolution import convolve
 from support.targets import CPU_LEVELS, NATIVE
 
 
@@ -52,12 +53,9 @@ def test_the_graphs_get_those_tiles(tmp_path):
     assert count_layers(large_tiles().model(), 36, tmp_path, "--no-winograd") == 0
 
 
-def convolve(x, w):
+def convolve_padded(x, w):
     """In float64, with a pixel of padding."""
-    padded = np.pad(np.float64(x[0]), [(0, 0), (1, 1), (1, 1)])
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2))
-    with np.errstate(invalid="ignore"):
-        return np.tensordot(np.float64(w), windows, [(1, 2, 3), (0, 3, 4)])[None]
+    return convolve(np.float64(x), np.float64(w), pads=1)
 
 
 def filters(rng, count, depth):
@@ -120,7 +118,7 @@ def test_a_result_depends_on_its_own_window(planes, features, shape, level, tmp_
     for name, image in images(rng, shape):
         x = np.float32(image)
         [y] = library.run([x])
-        right, magnitudes = convolve(x, w) + bias, convolve(abs(x), abs(w))
+        right, magnitudes = convolve_padded(x, w) + bias, convolve_padded(abs(x), abs(w))
         is_lost = ~np.isfinite(right)
         np.testing.assert_array_equal(y[is_lost], right[is_lost], name)
         with np.errstate(invalid="ignore"):
@@ -153,4 +151,4 @@ def test_a_box_filter_behind_a_norm_keeps_its_zeros():
     # Some zeros come of terms that cancel.
     mask = (g.rng.random((1, 32, 40, 40)) < 0.01) * g.rng.integers(-3, 4, (1, 32, 40, 40))
     [y] = NATIVE.load(g.model()).run([np.float32(mask)])
-    assert np.array_equal(y == 0, convolve(mask, np.ones((32, 32, 3, 3))) == 0)
+    assert np.array_equal(y == 0, convolve_padded(mask, np.ones((32, 32, 3, 3))) == 0)

@@ -4,28 +4,17 @@ import ml_dtypes
 import numpy as np
 from onnx import helper
 
+from support import convolution
+
 # Of a sum, as a share of the magnitudes of its own terms.
 SHARE = 1e-5
 
 
 def convolve(node, x, w, bias=None):
-    """Multiplies the padding, and only the taps: the other oracles each fail at one of these."""
     given = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-    rank, groups = x.ndim - 2, given.get("group", 1)
-    strides, dilations = (given.get(name, [1] * rank) for name in ("strides", "dilations"))
-    x = np.pad(x, [(0, 0), (0, 0), *np.reshape(given.get("pads", [0, 0] * rank), (2, -1)).T])
-    spans = (np.array(w.shape[2:]) - 1) * dilations + 1
-    windows = np.lib.stride_tricks.sliding_window_view(x, spans, range(2, x.ndim))
-    windows = windows[..., *(slice(None, None, step) for step in strides + dilations)]
-    positions, taps = list(range(4, 4 + rank)), list(range(10, 10 + rank))
-    y = np.einsum(
-        windows.reshape(len(x), groups, w.shape[1], *windows.shape[2:]),
-        [0, 1, 2, *positions, *taps],
-        w.reshape(groups, len(w) // groups, *w.shape[1:]),
-        [1, 3, 2, *taps],
-        [0, 1, 3, *positions],
-    ).reshape(len(x), len(w), *windows.shape[2 : 2 + rank])
-    return y if bias is None else y + bias.reshape(len(w), *[1] * rank)
+    window = given.keys() & {"group", "dilations", "strides", "pads"}
+    y = convolution.convolve(x, w, **{name: given[name] for name in window})
+    return y if bias is None else y + bias.reshape(len(w), *[1] * (x.ndim - 2))
 
 
 def strip_signs(x):
