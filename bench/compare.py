@@ -64,6 +64,13 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, epilog=EPILOG)
     add_models_option(parser, models.TIMED_SET)
     parser.add_argument(
+        "--layers",
+        action="store_const",
+        const=models.LAYERS_SET,
+        dest="models",
+        help=f"the other-layers set: {', '.join(models.LAYERS_SET)}",
+    )
+    parser.add_argument(
         "--threads", type=parse_threads, default=[1, 2], metavar="N,M", help="default: 1,2"
     )
     parser.add_argument(

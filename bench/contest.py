@@ -10,7 +10,7 @@ from command_line import log
 from engines import Engine
 from tensors import Tensors
 from toolchain import ToolError
-from turns import time_rounds
+from turns import SECONDS_PER_TURN, time_rounds
 from worker import Worker, WorkerError
 
 
@@ -72,9 +72,12 @@ class Contest(ExitStack):
             elif problems:
                 log(f"warning: {label}: {problems}")
 
-    def time(self, rounds: int, *guests: "Contest") -> dict[str, list[float]]:
+    def time(
+        self, rounds: int, *guests: "Contest", seconds_per_turn: float = SECONDS_PER_TURN
+    ) -> dict[str, list[float]]:
         """Each engine's latency in each round, and the guests'. If one fails, nothing is timed."""
         workers = {name: x for contest in (self, *guests) for name, x in contest.workers.items()}
         with self.attempt("timing"):
-            return dict(zip(workers, time_rounds([*workers.values()], rounds), strict=True))
+            latencies = time_rounds([*workers.values()], rounds, seconds_per_turn)
+            return dict(zip(workers, latencies, strict=True))
         return {}

@@ -40,7 +40,7 @@ def calibrate(module: nn.Module, images: Array) -> None:
     errors until two correct engines disagree.
     """
     for norm in module.modules():
-        if isinstance(norm, nn.BatchNorm2d):
+        if isinstance(norm, nn.BatchNorm2d | nn.BatchNorm3d):
             norm.reset_running_stats()
             norm.momentum = 1.0
             nn.init.uniform_(norm.weight, 0.5, 1.0)

@@ -57,6 +57,7 @@ OPEN_SET = (
     "unet",
     "rapidocr_detector",
 )
+LAYERS_SET = "swin_t", "resnext50_32x4d", "r3d_18", "bidirectional_lstm", "super_resolution"
 NARROW_SET = (
     "mlp_qdq_int4",
     "mlp_qdq_int8",

@@ -1,19 +1,20 @@
 """The results of a comparison, as Markdown, as JSON and as a chart."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any
 
 import chart
 import turns
-from models import SPEED_SET, Model
+from models import LAYERS_SET, SPEED_SET, Model
 from roofline import Peaks, Work, cpu_info
 from tables import markdown_table
 from worker import Start
 
 PEERS = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
+SETS = {"the speed set": SPEED_SET, "the other-layers set": LAYERS_SET}
 PRECISION = "precision of all"
 # By how much a figure may pass what is possible, and still be put down to noise or to the caches.
 MARGIN = 1.1
@@ -87,12 +88,12 @@ def start_row(result: Result) -> list[str]:
     return [str(result.model), result.model.precision, " / ".join(times), " / ".join(sizes)]
 
 
-def speed_set_ratios(results: list[Result], threads: int) -> dict[str, float]:
+def ratios_of(names: Sequence[str], results: list[Result], threads: int) -> dict[str, float]:
     """The speed of each model against the faster peer's."""
     return {
         result.model.name: ratio
         for result in results
-        if result.threads == threads and result.model.name in SPEED_SET
+        if result.threads == threads and result.model.name in names
         if (ratio := result.speedup_over_faster())
     }
 
@@ -102,7 +103,7 @@ def count_threads(threads: int) -> str:
 
 
 def as_chart(results: list[Result]) -> str:
-    series = {count_threads(r.threads): speed_set_ratios(results, r.threads) for r in results}
+    series = {count_threads(r.threads): ratios_of(SPEED_SET, results, r.threads) for r in results}
     title = f"Speed against the faster of {' and '.join(PEERS.values())}, all in float32"
     return chart.draw(title, series)
 
@@ -115,13 +116,15 @@ def as_markdown(results: list[Result], peaks: dict[int, Peaks], cpu: str) -> str
         header += [f"{count_threads(threads)}, ms", *(f"vs {title}" for title in PEERS.values())]
         line = (
             f"On {count_threads(threads)} the FMA peak is {peak.flops_per_second / 1e9:.0f} "
-            f"GFLOP/s, and memory gives {peak.bytes_per_second / 1e9:.1f} GB/s."
+            f"GFLOP/s, and memory gives {peak.bandwidth() / 1e9:.1f} GB/s."
         )
-        if ratios := speed_set_ratios(results, threads).values():
-            line += (
-                f"\nAgainst the faster peer of each model, the speed set has a geometric mean of "
-                f"**{statistics.geometric_mean(ratios):.2f}x**, and at least {min(ratios):.2f}x."
-            )
+        for title, names in SETS.items():
+            if ratios := ratios_of(names, results, threads).values():
+                line += (
+                    f"\nAgainst the faster peer of each model, {title} has a geometric mean of "
+                    f"**{statistics.geometric_mean(ratios):.2f}x**, "
+                    f"and at least {min(ratios):.2f}x."
+                )
         parts.append(line)
     header.append(f"share of the limit, {count_threads(min(peaks))}")
     groups, engines = by_model(results), " / ".join(["Lapidary", *PEERS.values()])

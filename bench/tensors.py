@@ -43,7 +43,7 @@ def mismatches(actual: Tensors, expected: Tensors, tolerance: float = TOLERANCE)
     """Describes each output that is off by more than `tolerance` of its own largest value.
 
     Outputs are paired by position. A NaN or an infinity on either side is a mismatch, and
-    what is not a float must be equal.
+    what is not a float must be equal, but for the pixels of uint8.
     """
     if len(actual) != len(expected):
         return [f"{len(actual)} outputs, expected {len(expected)}"]
@@ -51,7 +51,7 @@ def mismatches(actual: Tensors, expected: Tensors, tolerance: float = TOLERANCE)
     for got, (name, want) in zip(actual.values(), expected.items(), strict=True):
         if (got.dtype, got.shape) != (want.dtype, want.shape):
             problems.append(f"{name}: {got.dtype}{got.shape}, expected {want.dtype}{want.shape}")
-        elif want.dtype.kind != "f":
+        elif want.dtype.kind != "f" and want.dtype != np.uint8:
             if (got != want).any():
                 problems.append(f"{name}: {np.sum(got != want)} of {want.size} elements differ")
         elif not (np.isfinite(got).all() and np.isfinite(want).all()):

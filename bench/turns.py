@@ -10,14 +10,16 @@ from worker import Worker
 SECONDS_PER_TURN = 0.1
 
 
-def time_rounds(workers: list[Worker], count: int) -> list[list[float]]:
+def time_rounds(
+    workers: list[Worker], count: int, seconds_per_turn: float = SECONDS_PER_TURN
+) -> list[list[float]]:
     """Returns each worker's latency in each round."""
     rounds: list[list[float]] = [[] for _ in workers]
     for index in range(count):
         # Rotated, so that no engine always goes first.
         for turn in range(len(workers)):
             place = (index + turn) % len(workers)
-            rounds[place].append(workers[place].latency(SECONDS_PER_TURN))
+            rounds[place].append(workers[place].latency(seconds_per_turn))
     return rounds
 
 

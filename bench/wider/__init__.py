@@ -1,4 +1,4 @@
-"""The wider speed sets: language models, open shapes, and the models that test the use of memory.
+"""The wider speed sets: language models, open shapes, other layers, and models that test memory.
 
 A recipe names a function of this package that writes the model and returns its sample inputs.
 They are imported late, as each needs libraries that take seconds to load.
@@ -24,6 +24,10 @@ RECIPES = {
     **{f"{name}_open": ("torchscript", "open_shapes.opened") for name in OPENED},
     "unet": ("torchscript", "open_shapes.unet"),
     "rapidocr_detector": ("published", "open_shapes.rapidocr_detector"),
+    **dict.fromkeys(("swin_t", "resnext50_32x4d"), ("dynamo", "other_layers.classifier")),
+    "r3d_18": ("dynamo", "other_layers.r3d_18"),
+    "bidirectional_lstm": ("torchscript", "other_layers.bidirectional_lstm"),
+    "super_resolution": ("dynamo", "other_layers.super_resolution"),
     **dict.fromkeys(ATTENTION, ("seeded", "layers.attention")),
     "convolutions": ("seeded", "layers.convolutions"),
 }

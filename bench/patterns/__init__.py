@@ -1,0 +1,1 @@
+"""The benchmark of single operators and small patterns. `compare` runs them."""
