@@ -35,6 +35,7 @@ lapidary_library(LapidaryCpu
     cpu/Jit.cpp
     cpu/Kernels.cpp
     cpu/Loads.cpp
+    cpu/Lockstep.cpp
     cpu/NarrowColumns.cpp
     cpu/Pairs.cpp
     cpu/ProductForm.cpp
@@ -45,7 +46,9 @@ lapidary_library(LapidaryCpu
     cpu/RoutineLoops.cpp
     cpu/RowLoops.cpp
     cpu/Schedules.cpp
+    cpu/Shuffles.cpp
     cpu/Tile.cpp
+    cpu/Transposes.cpp
     cpu/UnitProduct.cpp
     cpu/WindowLoops.cpp
   LINKS LapidaryCodegen

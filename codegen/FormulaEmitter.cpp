@@ -132,7 +132,7 @@ Scalar FormulaEmitter::accumulate(nn::ReduceOp reduce, Point &inner,
   Scalar first = get(reduce.getYielded()[0], inner), earlier(*this, sum);
   if (reduce.isDot())
     return mulAdd(first, get(reduce.getYielded()[1], inner), earlier);
-  return combine(reduce.getCombiner(), earlier, first);
+  return joinParts(reduce.getCombiner(), earlier, first);
 }
 
 Scalar FormulaEmitter::joinLanes(nn::Combiner combiner, Value sums) {
@@ -145,7 +145,7 @@ Scalar FormulaEmitter::joinLanes(nn::Combiner combiner, Value sums) {
                         *this, sums, sums,
                         llvm::to_vector(llvm::seq(start, start + half))));
     };
-    sums = combine(combiner, part(0), part(half));
+    sums = joinParts(combiner, part(0), part(half));
   }
   return {*this, getLane(sums, 0)};
 }
@@ -229,7 +229,8 @@ Value FormulaEmitter::emitLoad(nn::LoadOp load, Point &point) {
                               nn::getElementType(load.getSource()));
   if (guards.empty() || padsWithZeros(load))
     return value;
-  return select(holds(guards), value, get(load.getPadding(), point));
+  return select(holdsInLanes(guards, point), value,
+                get(load.getPadding(), point));
 }
 
 Value FormulaEmitter::emitRead(nn::ReadOp read, Point &point) {

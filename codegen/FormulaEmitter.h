@@ -42,6 +42,10 @@ public:
   void getCaptured(nn::ReduceOp reduce, Point &point);
   /// Joins the value of the body of `reduce` at `inner` to `sum`.
   Scalar accumulate(nn::ReduceOp reduce, Point &inner, Value sum);
+  /// Joins two partial results of a reduction.
+  virtual Scalar joinParts(nn::Combiner combiner, Scalar lhs, Scalar rhs) {
+    return combine(combiner, lhs, rhs);
+  }
   /// Joins the lanes of `sums`, by halves.
   Scalar joinLanes(nn::Combiner combiner, Value sums);
   Scalar getIdentity(nn::ReduceOp reduce);
@@ -84,6 +88,9 @@ protected:
 
   /// The elements as they are in memory, with zeros where a guard fails.
   virtual Value loadStored(nn::LoadOp load, Point &point) = 0;
+  virtual Scalar holdsInLanes(ArrayRef<Expr> guards, const Point &point) {
+    return holds(guards);
+  }
   virtual Value emitReduction(nn::ReduceOp reduce, Point &point) = 0;
   /// Fails the run if `failed`, a scalar, is true.
   virtual void reportFailure(Scalar failed) = 0;

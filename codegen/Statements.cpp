@@ -37,8 +37,10 @@ static void emitBlock(FormulaEmitter &e, Block &block, Point &point) {
   for (Operation &statement : block.without_terminator()) {
     TypeSwitch<Operation *>(&statement)
         .Case([&](nn::VariableOp op) {
-          point.values[op] =
-              e.allocateStack(getMemoryType(nn::getElementType(op)), 1);
+          Type type = getMemoryType(nn::getElementType(op));
+          if (point.lanes > 1)
+            type = VectorType::get(point.lanes, type);
+          point.values[op] = e.allocateStack(type, 1);
         })
         .Case([&](nn::WriteOp op) {
           Value stored = e.codec.encode(e.get(op.getValue(), point),

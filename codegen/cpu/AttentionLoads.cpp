@@ -8,8 +8,7 @@ namespace lapidary::cpu {
 
 using Values = CodeBuilder::Values;
 
-/// Trades the odd runs of `run` lanes in `a` for the even ones in `b`. Done for
-/// each power of two, between vectors that far apart, it transposes them.
+/// Trades the odd runs of `run` lanes in `a` for the even ones in `b`.
 static std::pair<Scalar, Scalar> trade(Emitter &e, Value a, Value b,
                                        int64_t run) {
   int64_t lanes = cast<VectorType>(a.getType()).getNumElements();
@@ -20,14 +19,6 @@ static std::pair<Scalar, Scalar> trade(Emitter &e, Value a, Value b,
     return Scalar(e, vector::ShuffleOp::create(e, a, b, picked));
   };
   return {pick(0), pick(run)};
-}
-
-void AttentionTask::transpose(Values &vectors) {
-  for (int64_t run = std::ssize(vectors) / 2; run > 0; run /= 2)
-    for (int64_t i = 0; i < std::ssize(vectors); ++i)
-      if ((i & run) == 0)
-        std::tie(vectors[i], vectors[i + run]) =
-            trade(e, vectors[i], vectors[i + run], run);
 }
 
 Scalar AttentionTask::joinEach(Values vectors,

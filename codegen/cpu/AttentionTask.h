@@ -96,7 +96,6 @@ protected:
   Scalar read(Value memory, const Expr &offset, int64_t count, Type lane = {});
   void write(Value memory, const Expr &offset, Value value);
   Scalar fill(double number, int64_t count);
-  void transpose(Values &vectors);
   /// A vector whose lane `i` joins the lanes of `vectors[i]`.
   Scalar joinEach(Values vectors, function_ref<Scalar(Scalar, Scalar)> join);
   /// Whether any lane of `flags` is set.

@@ -8,8 +8,8 @@ namespace lapidary::cpu {
 static std::optional<Expr> findLeast(nn::LoadOp load, const Expr &guard,
                                      ArrayRef<Expr> first, unsigned loop,
                                      int64_t count) {
-  unsigned column = first.size();
-  if (!guard.usesLoop(loop) || guard.usesLoop(column))
+  unsigned column = nn::getOwnExtents(nn::getFormulaOwner(load)).size() - 1;
+  if (!guard.usesLoop(loop) || (loop != column && guard.usesLoop(column)))
     return std::nullopt;
   Shape spans = nn::getLoopExtents(load);
   std::fill_n(spans.begin(), column + 1, 1);

@@ -10,7 +10,7 @@ namespace lapidary::cpu {
 
 /// Guards that all hold just if `loads` meet no padding along `loop`, in
 /// `count` steps of it from the row `first` on. That has an index for each of
-/// the kernel's loops but the last.
+/// the kernel's loops, but needs none for the last unless that is `loop`.
 Index findBorders(const Emitter &e, ArrayRef<nn::LoadOp> loads,
                   ArrayRef<Expr> first, unsigned loop, int64_t count);
 

@@ -19,6 +19,9 @@ Emitter::Emitter(exec::KernelOp kernel, const Cpu &cpu,
     buffers.push_back(LLVM::LoadOp::create(
         *this, getPointerType(),
         advance(function.getArgument(Buffers), getPointerType(), i)));
+  // LLVM would not lift a load out of a branch, nor what follows from it.
+  for (const Expr &symbol : nn::getSymbols(kernel))
+    evaluate(symbol);
   status = allocateStack(getI32Type(), 1);
   LLVM::StoreOp::create(*this, Scalar::integer(*this, getI32Type(), 0), status);
 }
@@ -87,6 +90,17 @@ Point Emitter::spreadUpTo(Point point, int64_t lanes, const Expr &limit) {
 void Emitter::reportFailure(Scalar failed) {
   Scalar earlier(*this, LLVM::LoadOp::create(*this, getI32Type(), status));
   LLVM::StoreOp::create(*this, earlier | failed.to(getI32Type()), status);
+}
+
+Scalar Emitter::joinParts(nn::Combiner combiner, Scalar lhs, Scalar rhs) {
+  bool isMax = combiner == nn::Combiner::Max;
+  if (!lhs.isFloat() || (!isMax && combiner != nn::Combiner::Min))
+    return combine(combiner, lhs, rhs);
+  // The choice is one instruction. Setting all bits for a NaN keeps it so.
+  Type bits = getIntegerType(lhs.getWidth());
+  Scalar best = select(isMax ? rhs > lhs : rhs < lhs, rhs, lhs);
+  return (best.bitsAs(bits) | isNan(rhs).castWith<arith::ExtSIOp>(bits))
+      .bitsAs(lhs.getType());
 }
 
 void Emitter::interleave(Block &block, MutableArrayRef<Point> points) {

@@ -45,6 +45,7 @@ public:
   void forEachTask(
       ArrayRef<Expr> tasks, const Expr &steps,
       function_ref<void(const Index &, const Expr &, const Expr &)> body);
+  Scalar joinParts(nn::Combiner combiner, Scalar lhs, Scalar rhs) override;
   /// Returns the kernel's status.
   void finish();
 
@@ -52,6 +53,7 @@ public:
 
 protected:
   Value loadStored(nn::LoadOp load, Point &point) override;
+  Scalar holdsInLanes(ArrayRef<Expr> guards, const Point &point) override;
   /// If `point` is a scalar, the lanes go along the innermost loop instead.
   Value emitReduction(nn::ReduceOp reduce, Point &point) override;
   void reportFailure(Scalar failed) override;
@@ -66,6 +68,14 @@ private:
   /// the innermost loop that is not unrolled away.
   Value loadOrZero(nn::LoadOp load, Type type, const Expr &offset,
                    ArrayRef<Expr> guards, const Point &point, unsigned last);
+  /// Loads a few runs of neighbours, and shuffles them. Gives null unless those
+  /// hold all lanes.
+  Value loadPieces(nn::LoadOp load, const Expr &offset, ArrayRef<Expr> guards,
+                   const Point &point);
+  /// Loads a whole vector in the runs in which the lanes prove to be
+  /// neighbours, and else what `otherwise` does.
+  Value loadIfDense(Value buffer, const Expr &offset, const Point &point,
+                    function_ref<Value()> otherwise);
   Value loadLanes(Value buffer, const Expr &offset, const Point &point,
                   Value mask);
   /// Loads the neighbours from `address` on, and zeros where the `guards` or

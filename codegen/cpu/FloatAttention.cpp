@@ -64,9 +64,10 @@ void FloatAttention::weigh(const Expr &row, const KeyBlock &block,
 
   Scalar reference = getReference(row);
   Scalar shift = select(reference == -INFINITY, reference.like(0), reference);
+  Scalar factor = Scalar(e, damping) * Scalar(e, lift);
   Scalar weight = isTiled() && form.isApproximate()
-                      ? roughExp(scores - shift) * Scalar(e, damping)
-                      : expOfSmall(scores - shift, {e, damping});
+                      ? roughExp(scores - shift) * factor
+                      : expOfSmall(scores - shift, factor);
   write(place, 0,
         form.attend.getNanAsZero()
             ? select(isNan(weight), weight.like(0), weight)
@@ -145,13 +146,29 @@ void FloatAttention::attendToAll() {
   });
 }
 
+Scalar FloatAttention::isFinite() {
+  Value whole = arith::SelectOp::create(e, e.holds(isLong), earlierSums, sums);
+  Scalar largest =
+      findLargest(rowCount, sumStride, [&](const Expr &row, int64_t first) {
+        return read(whole, row * sumStride + first, lanes);
+      });
+  return largest < INFINITY;
+}
+
 void FloatAttention::finish() {
   Value whole = arith::SelectOp::create(e, e.holds(isLong), earlierSums, sums);
   e.loop(rowCount, [&](const Expr &row) {
     Value own = e.advance(whole, real, row * sumStride);
-    finishRow(
-        row, own,
-        e.joinLanes(nn::Combiner::Add, read(own, sumStride - lanes, lanes)));
+    Scalar total =
+        e.joinLanes(nn::Combiner::Add, read(own, sumStride - lanes, lanes));
+    // Parts are joined on one scale.
+    if (form.partLength) {
+      Scalar inverse = 1 / Scalar(e, lift);
+      total = total * inverse;
+      for (int64_t done = 0; done < form.columns; done += lanes)
+        write(own, done, read(own, done, lanes) * inverse);
+    }
+    finishRow(row, own, total);
   });
 }
 
@@ -176,9 +193,21 @@ bool FloatAttention::emit() {
   sums = e.advance(queries, real, height * queryStride);
   earlierSums = e.advance(sums, real, height * sumStride);
   forEachTask(height, [&] {
-    start();
-    attendToAll();
-    finish();
+    // A score some 100 below the highest, as Swin's mask makes, has a subnormal
+    // weight, which is slow. So the weights are lifted, unless a sum then
+    // overflows.
+    Value yes = Scalar::integer(e, e.getI1Type(), 1);
+    e.loop(2, yes, [&](const Expr &attempt, ValueRange isOpen) {
+      return e.when(isSet({e, isOpen[0]}), isOpen, [&] {
+        Scalar isFirst = e.evaluate(attempt) == 0;
+        lift = select(isFirst, fill(0x1p64, 1), fill(1, 1));
+        start();
+        attendToAll();
+        Scalar fails = isFirst & !isFinite();
+        e.when(isSet(!fails), [&] { finish(); });
+        return CodeBuilder::Values{fails};
+      });
+    });
   });
   return true;
 }

@@ -25,6 +25,8 @@ private:
   void weigh(const Expr &row, const KeyBlock &block, Value place);
   /// Adds the sums of a run of blocks to those of the runs before it.
   void endRun();
+  /// Whether the sums of all rows are finite.
+  Scalar isFinite();
   void finish();
 
   void copyQueries();
@@ -49,6 +51,8 @@ private:
   Value keys, weights;
   /// Negative unless the keys are more than one run.
   Expr isLong;
+  /// The power of two by which the weights and the sums are too large.
+  Value lift;
 };
 
 } // namespace lapidary::cpu

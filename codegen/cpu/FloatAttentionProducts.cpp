@@ -3,6 +3,8 @@
 
 #include "codegen/cpu/FloatAttention.h"
 
+#include "codegen/cpu/Shuffles.h"
+
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace lapidary::cpu {
@@ -54,7 +56,7 @@ void FloatAttention::transposeKeys(const KeyBlock &block) {
       Values vectors;
       for (const Expr &key : positions)
         vectors.push_back(getVector(form.key, row, key, done));
-      transpose(vectors);
+      vectors = transposeSquare(e, vectors);
       for (int64_t k : llvm::seq(lanes))
         write(keys, (done + k) * blockKeys + group * lanes, vectors[k]);
     }

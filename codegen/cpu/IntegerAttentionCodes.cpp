@@ -2,6 +2,8 @@
 
 #include "codegen/cpu/IntegerAttention.h"
 
+#include "codegen/cpu/Shuffles.h"
+
 #include <bit>
 #include <cmath>
 
@@ -38,7 +40,7 @@ void IntegerAttention::fillLanes(
     Values vectors;
     for (int64_t i : llvm::seq(lanes))
       vectors.push_back(read(own, i * lanes, lanes));
-    transpose(vectors);
+    vectors = transposeSquare(e, vectors);
     for (int64_t i : llvm::seq(lanes))
       write(own, i * lanes, vectors[i]);
   });

@@ -6,6 +6,7 @@
 #include "codegen/cpu/Excess.h"
 #include "codegen/cpu/Schedules.h"
 #include "codegen/cpu/UnitProduct.h"
+#include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
 
 namespace lapidary::cpu {
@@ -87,6 +88,10 @@ void Plan::chooseTile(ArrayRef<target::Tile> tiles, int64_t streams) {
     // With few rows, only more columns can hide the latency.
     if (*known <= 2)
       tile.vectors = (form.widensColumns() ? 1 : 2) * chains / *known;
+    else if (*known <= chains && use.row.isPlain() && use.steps.size() > 1)
+      tile.vectors = std::max(
+          tile.vectors,
+          std::min(chains, (cpu.variant.getRegisters() - 1) / (*known + 1)));
     if (*known == 1)
       tile.vectors = std::min(
           tile.vectors,
@@ -182,8 +187,13 @@ void Plan::build(ImplicitLocOpBuilder &b) const {
   exec::StageOp stage = addStage(exec::StageKind::Product, scratch);
   constexpr int64_t smallestPrefetched = 64 << 10;
   Expr bytes = depth * form.columns * form.getStepBytes(use);
+  // A window's columns are a few of many planes, and not a run of memory.
+  bool slides = use.steps.size() > 1 &&
+                nn::hasLinearIndices(form.columnOperand) &&
+                !isAtMost(form.columns, cpu.machine.getPanelWidth());
   stage.setPrefetchColumns(
-      bytes.getConstant() && form.columnOperand.getVariables().empty() &&
+      !slides && bytes.getConstant() &&
+      form.columnOperand.getVariables().empty() &&
       bytes.getOffset() * product(form.batches).getConstant().value_or(1) >=
           smallestPrefetched);
   scheduleEpilogue(stage, form.kernel);

@@ -35,6 +35,10 @@ private:
   /// Runs `count` steps of the next loop, which has the loops `inside` it.
   Values runSteps(const Index &taps, const Index &assumed, const Expr &begin,
                   const Expr &count, ArrayRef<Expr> inside, ValueRange sums);
+  /// The same for a whole line of a window, input by input. Only the line's
+  /// weights and one input are then live beside the sums.
+  Values runLine(const Index &taps, const Index &assumed, int64_t count,
+                 ValueRange sums);
   /// The same for the innermost loop, in parts whose rows are widened first.
   Values runWidened(const Index &taps, const Index &assumed, const Expr &begin,
                     const Expr &count, ValueRange sums);
@@ -210,6 +214,23 @@ Values ReductionNest::runWidened(const Index &taps, const Index &assumed,
   });
 }
 
+Values ReductionNest::runLine(const Index &taps, const Index &assumed,
+                              int64_t count, ValueRange sums) {
+  Values next(sums);
+  int64_t inputs = (std::ssize(points) - 1) * options.slide + count;
+  for (int64_t input : llvm::seq(inputs))
+    for (int64_t i : llvm::seq(std::ssize(points))) {
+      int64_t tap = input - i * options.slide;
+      if (tap < 0 || tap >= count)
+        continue;
+      Point inner = points[i];
+      inner.index.append(join({taps, Expr(tap)}));
+      inner.assumed = assumed;
+      next[i] = accumulateOne(inner, next[i]);
+    }
+  return next;
+}
+
 Values ReductionNest::runSteps(const Index &taps, const Index &assumed,
                                const Expr &begin, const Expr &count,
                                ArrayRef<Expr> inside, ValueRange sums) {
@@ -221,6 +242,9 @@ Values ReductionNest::runSteps(const Index &taps, const Index &assumed,
     }
     return next;
   };
+  if (options.slide != 0 && inside.empty() && begin == 0 &&
+      count.getConstant() && isAtMost(count, options.unroll))
+    return runLine(taps, assumed, count.getOffset(), sums);
   if (count.getConstant() && isAtMost(count, options.unroll) &&
       isAtMost(count * product(inside), options.unroll))
     return unrolled(0, count.getOffset(), sums);
@@ -365,18 +389,33 @@ static Values reduceRow(Emitter &e, ReductionNest &nest, const Point &start,
           points.push_back(e.spread(at(group * stride + done), lanes));
         return nest.accumulate(points, carried);
       });
-  next.front() =
-      e.loop(ceilDiv(length - done, lanes), next.front(),
-             [&](const Expr &vector, ValueRange carried) {
-               Point point = e.spreadUpTo(at(done + vector * lanes), lanes,
-                                          start.index.back() + length);
-               Scalar earlier(e, carried.front()),
-                   added(e, nest.accumulate(point, carried).front());
-               return Values{point.mask
-                                 ? select({e, point.mask}, added, earlier)
-                                 : added};
-             })
-          .front();
+  Expr whole = floorDiv(length - done, lanes),
+       end = start.index.back() + length;
+  Values first =
+      e.loop(whole, next.front(), [&](const Expr &vector, ValueRange carried) {
+        Point point = e.spread(at(done + vector * lanes), lanes);
+        return nest.accumulate(point, carried);
+      });
+  auto addSome = [&](Point point, Scalar counts) {
+    Scalar added(e, nest.accumulate(point, first).front());
+    return Values{select(counts, added, added.with(first.front()))};
+  };
+  // A mask is slow, above all for a store. So the last vector steps back if it
+  // can, and only its new lanes count.
+  Expr rest = mod(length, lanes);
+  first = e.when({rest - 1, end - lanes}, first, [&] {
+    Point point = start;
+    point.index.back() = e.bind(e.evaluate(end - lanes), end);
+    Type i32 = e.getI32Type();
+    return addSome(e.spread(point, lanes),
+                   e.evaluate(e.getLaneIndex(lanes)).to(i32) >=
+                       e.evaluate(lanes - rest).to(i32));
+  });
+  first = e.when({rest - 1, lanes - 1 - end}, first, [&] {
+    Point point = e.spreadUpTo(start, lanes, end);
+    return addSome(point, {e, point.mask});
+  });
+  next.front() = first.front();
   return next;
 }
 
@@ -405,7 +444,7 @@ Value reduceInLanes(Emitter &e, nn::ReduceOp reduce, Point &point,
       parts.finish(parts.loop(product(outer), termsInRow, initial, addRow));
   Scalar total(e, sums.front());
   for (Value sum : llvm::drop_begin(sums))
-    total = combine(reduce.getCombiner(), total, {e, sum});
+    total = e.joinParts(reduce.getCombiner(), total, {e, sum});
   return e.joinLanes(reduce.getCombiner(), total);
 }
 

@@ -20,6 +20,8 @@ struct ReductionOptions {
   int64_t unroll = 1;
   /// Whether there is no register to load one step's operands during another.
   bool fillsRegisters = false;
+  /// For a window, how many taps further on each point is than the one before.
+  int64_t slide = 0;
   /// Called at the top of each such iteration, with the reduction's indices.
   function_ref<void(ArrayRef<Expr>)> onIteration;
   /// How many of the innermost loops run between two of those calls.

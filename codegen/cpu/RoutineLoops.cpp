@@ -1,6 +1,8 @@
 #include "codegen/Statements.h"
 #include "codegen/cpu/Borders.h"
+#include "codegen/cpu/Lockstep.h"
 #include "codegen/cpu/Loops.h"
+#include "dialects/nn/Formula.h"
 
 namespace lapidary::cpu {
 
@@ -37,6 +39,30 @@ static void prefetchNextTask(Emitter &e, const Index &index) {
       e.prefetch(e.getAddress(vector.first, vector.second));
 }
 
+/// Statements take no mask. So the tasks of a last tile that only the run can
+/// count go in single vectors, and then one by one.
+static void emitColumns(Emitter &e, const Columns &columns, int64_t lanes,
+                        function_ref<void(const Expr &, int64_t)> emitLanes) {
+  if (!columns.masked) {
+    // Round a loop, LLVM takes apart a vector that is no power of two.
+    bool carries = !nn::collect<nn::VariableOp>(e.kernel).empty();
+    for (int64_t left = columns.count; left > 0;) {
+      int64_t count = carries ? int64_t{1} << llvm::Log2_64(left) : left;
+      emitLanes(columns.start + (columns.count - left), count);
+      left -= count;
+    }
+    return;
+  }
+  const Expr &length = e.kernel.getExtents().back();
+  Expr vectors =
+      columns.count == lanes ? 0 : floorDiv(length - columns.start, lanes);
+  e.loop(vectors, [&](const Expr &vector) {
+    emitLanes(columns.start + vector * lanes, lanes);
+  });
+  e.loop(columns.start + vectors * lanes, length, length,
+         [&](const Expr &task) { emitLanes(task, 1); });
+}
+
 bool emitStatements(Emitter &e, exec::StageOp stage) {
   Shape tasks(e.kernel.getExtents());
   auto lanes = static_cast<int64_t>(stage.getLanes());
@@ -48,19 +74,23 @@ bool emitStatements(Emitter &e, exec::StageOp stage) {
     return true;
   }
 
-  Expr vectorsPerTask = ceilDiv(stage.getBlock().back(), lanes);
-  Expr vectors = ceilDiv(tasks.back(), lanes);
-  tasks.back() = ceilDiv(vectors, vectorsPerTask);
+  int64_t width = stage.getTile().back();
+  Expr length = tasks.back(), tiles = ceilDiv(length, width);
+  Expr tilesPerTask = ceilDiv(stage.getBlock().back(), width);
+  tasks.back() = ceilDiv(tiles, tilesPerTask);
   e.forEachTask(tasks, [&](const Index &task) {
-    Expr first = task.back() * vectorsPerTask;
+    Expr first = task.back() * tilesPerTask;
     auto emitVectors = [&](const Index &assumed) {
-      e.loop(first, min(first + vectorsPerTask, vectors, e.getExtents()),
-             vectors, [&](const Expr &vector) {
-               forColumnTile(e, vector, lanes, [&](const Columns &columns) {
-                 prefetchNextTask(
-                     e, join({ArrayRef(task).drop_back(), columns.start}));
-                 Point row{.index = task, .assumed = assumed};
-                 emitTask(e, coverColumns(e, row, columns, lanes).front());
+      auto emitLanes = [&](const Expr &start, int64_t count) {
+        Point row{.index = join({ArrayRef(task).drop_back(), start}),
+                  .assumed = assumed};
+        prefetchNextTask(e, row.index);
+        emitTask(e, e.spread(row, count));
+      };
+      e.loop(first, min(first + tilesPerTask, tiles, e.getExtents()), tiles,
+             [&](const Expr &tile) {
+               forColumnTile(e, tile, width, [&](const Columns &columns) {
+                 emitColumns(e, columns, lanes, emitLanes);
                });
              });
     };

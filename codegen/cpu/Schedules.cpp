@@ -3,11 +3,12 @@
 #include "codegen/FormulaEmitter.h"
 #include "codegen/cpu/AttentionForm.h"
 #include "codegen/cpu/ByteWindow.h"
+#include "codegen/cpu/Lockstep.h"
 #include "codegen/cpu/RepeatedTerm.h"
-#include "dialects/nn/Demand.h"
+#include "codegen/cpu/Transposes.h"
+#include "dialects/nn/Formula.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 #include <numeric>
 
@@ -15,31 +16,6 @@ namespace lapidary::cpu {
 
 using exec::StageKind;
 using exec::StageOp;
-
-bool runsInLockstep(exec::KernelOp kernel) {
-  ArrayRef<Expr> extents = kernel.getExtents();
-  if (extents.empty() || !extents.back().getConstant())
-    return false;
-  unsigned column = extents.size() - 1;
-  // A loop's index is the same in all lanes, since its bounds are.
-  auto isUniform = [&](Value value) {
-    return isa<BlockArgument>(value) || !nn::getLoopsUsed(value).test(column);
-  };
-  return llvm::all_of(nn::collect<Operation *>(kernel), [&](Operation *op) {
-    return TypeSwitch<Operation *, bool>(op)
-        .Case<nn::VariableOp, nn::ReadOp, scf::WhileOp>(
-            [](Operation *) { return false; })
-        .Case([](nn::ReduceOp reduce) { return !!nn::getDemand(reduce); })
-        .Case<scf::IfOp, scf::ForOp>([&](Operation *) {
-          return llvm::all_of(op->getOperands(), isUniform);
-        })
-        .Case([&](nn::WriteOp write) {
-          return llvm::all_of(write.getVariables(), isUniform) &&
-                 write.getIndices()[0].getStride(column) == 1;
-        })
-        .Default(true);
-  });
-}
 
 /// In vectors of tasks where it can be, and else one at a time.
 static void scheduleRoutine(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
@@ -49,10 +25,27 @@ static void scheduleRoutine(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
   tiling.addOuter(kernel.getExtents());
   int64_t lanes = 1;
   if (runsInLockstep(kernel)) {
-    tiling.tile.back() = lanes = cpu.getLanes(b.getF32Type());
-    tiling.block.back() = vectorsPerTask * lanes;
+    // A loop goes from row to row, so each step should take some cache lines.
+    bool loops = !nn::collect<scf::ForOp>(kernel).empty();
+    lanes = cpu.getLanes(b.getF32Type());
+    tiling.tile.back() = loops ? chains * lanes : lanes;
+    tiling.block.back() = loops ? chains * lanes : vectorsPerTask * lanes;
   }
   StageOp::create(b, StageKind::Statements, tiling, lanes);
+}
+
+/// Whether an aligned vector along `column` takes its elements of `load` from
+/// one vector in memory, as the channels of narrow groups do.
+static bool readsWithinVector(nn::LoadOp load, unsigned column, int64_t lanes) {
+  auto locate = [&](int64_t lane) {
+    Index index = loopIndices(nn::getLoopExtents(load).size());
+    index[column] = index[column] * lanes + lane;
+    return load.getIndices()[0].at(index);
+  };
+  return llvm::all_of(llvm::seq(lanes), [&](int64_t lane) {
+    std::optional<int64_t> place = (locate(lane) - locate(0)).getConstant();
+    return place && *place >= 0 && *place < lanes;
+  });
 }
 
 /// The reduction of a kernel whose rows are the positions of a window, or null.
@@ -73,14 +66,13 @@ static nn::ReduceOp findWindow(exec::KernelOp kernel, const Cpu &cpu) {
             llvm::any_of(load.getGuards(), [&](const Expr &guard) {
               return guard.usesLoop(rank - 1);
             });
-        return offset.getStride(rank - 1) == 1 && !padsChannels && step &&
-               tap && step != 0 && tap != 0;
+        return offset.usesLoop(rank - 1) && !padsChannels && step && tap &&
+               step != 0 && tap != 0;
       });
   bool readsVectors =
       llvm::all_of(nn::collect<nn::LoadOp>(reduce), [&](nn::LoadOp load) {
-        std::optional<Expr> stride =
-            getVectorStride(load, rank - 1, cpu.getLanes(reduce.getType()));
-        return stride == 0 || stride == 1;
+        return readsWithinVector(load, rank - 1,
+                                 cpu.getLanes(reduce.getType()));
       });
   return slides && readsVectors ? reduce : nullptr;
 }
@@ -130,7 +122,7 @@ static bool readsAcross(exec::KernelOp kernel) {
 static bool prefersLanesInside(exec::KernelOp kernel, nn::ReduceOp reduce,
                                unsigned column, int64_t lanes) {
   ArrayRef<Expr> extents = reduce.getExtents();
-  return !extents.empty() && kernel.getTypical(extents.back()) >= lanes &&
+  return !extents.empty() && kernel.getRange(extents.back()).max >= lanes &&
          countGathers(reduce, column + extents.size()) <
              countGathers(reduce, column);
 }
@@ -156,8 +148,8 @@ static void scheduleRows(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
       continue;
     }
     reducesColumns = true;
-    work +=
-        std::max<int64_t>(kernel.getTypical(product(reduce.getExtents())), 0);
+    // A sum whose length only the run knows may be a task's worth.
+    work += product(reduce.getExtents()).getConstant().value_or(taskSize);
     if (prefersLanesInside(kernel, reduce, column, lanes))
       lanes = 1;
   }
@@ -272,7 +264,16 @@ SmallVector<exec::ScheduleOp, 1> chooseSchedules(ImplicitLocOpBuilder &b,
   } else if (nn::ReduceOp window = findWindow(kernel, cpu)) {
     add({}, [&] { scheduleWindow(b, kernel, window, cpu); });
   } else {
-    add({}, [&] { scheduleRows(b, kernel, cpu); });
+    int64_t lanes = cpu.getLanes(b.getF32Type());
+    Index otherwise;
+    if (std::optional<unsigned> cross = findCrossLoop(kernel, lanes)) {
+      Index guards = getTileGuards(kernel, *cross, lanes);
+      add(guards, [&] { scheduleTranspose(b, kernel, *cross, lanes); });
+      if (guards.empty())
+        return schedules;
+      otherwise = {-1 - min(guards.front(), guards.back())};
+    }
+    add(otherwise, [&] { scheduleRows(b, kernel, cpu); });
   }
   return schedules;
 }

@@ -36,10 +36,6 @@ chooseSchedules(ImplicitLocOpBuilder &b, exec::KernelOp kernel, const Cpu &cpu);
 void scheduleProduct(ImplicitLocOpBuilder &b, const ProductForm &form,
                      const Expr &rows, int64_t streams, const Cpu &cpu);
 
-/// Whether neighbouring tasks of a routine take the same path, and write to
-/// neighbours.
-bool runsInLockstep(exec::KernelOp kernel);
-
 /// Decides how the register tiles of `stage` finish their kernel's formula.
 void scheduleEpilogue(exec::StageOp stage, exec::KernelOp kernel);
 

@@ -21,6 +21,21 @@ struct Window {
 
 } // namespace
 
+/// How many taps of a line one position of `reduce` moves on, or else 1.
+static int64_t findSlide(nn::ReduceOp reduce) {
+  constexpr int64_t longestSlide = 4;
+  size_t rank = nn::getLoopExtents(reduce).size();
+  for (nn::LoadOp load : nn::collect<nn::LoadOp>(reduce)) {
+    const Expr &offset = load.getIndices()[0];
+    Expr tap =
+        offset.getStride(rank + reduce.getExtents().size() - 1).value_or(0);
+    for (int64_t slide = 2; slide <= longestSlide && tap != 0; ++slide)
+      if (offset.getStride(rank - 2) == tap * slide)
+        return slide;
+  }
+  return 1;
+}
+
 void Window::emitPositions(const Index &line, const Expr &first, int64_t count,
                            const Index &assumed) {
   auto lanes = static_cast<int64_t>(stage.getLanes());
@@ -32,7 +47,9 @@ void Window::emitPositions(const Index &line, const Expr &first, int64_t count,
   e.loop(ceilDiv(e.kernel.getExtents().back(), lanes), [&](const Expr &vector) {
     forColumnTile(e, vector, lanes, [&](const Columns &columns) {
       emitTile(e, stage, reduce, count, locate, columns,
-               {.unroll = stage.getTile().back(), .assumed = assumed});
+               {.unroll = stage.getTile().back(),
+                .slide = findSlide(reduce),
+                .assumed = assumed});
     });
   });
 }
