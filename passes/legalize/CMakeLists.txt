@@ -101,6 +101,8 @@ lapidary_library(LapidaryLegalize
     ops/signals/Fourier.cpp
     ops/signals/Signals.cpp
     ops/sorting/Heap.cpp
+    ops/sorting/LeastKeys.cpp
+    ops/sorting/MergeSort.cpp
     ops/sorting/NonMaxSuppression.cpp
     ops/sorting/Ordering.cpp
     ops/sorting/Selections.cpp

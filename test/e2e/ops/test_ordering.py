@@ -33,11 +33,29 @@ def test_top_k(check_shapes):
     )
 
 
-def test_top_k_merges_the_blocks_of_long_rows(check_shapes):
+def test_top_k_merges_runs(check_shapes):
+    check_shapes(
+        [
+            top_k(sample(np.float32, 2, 1100), [1100]),
+            top_k(sample(np.int8, 3, 65), [40]),
+            top_k(sample(np.int32, 3080), np.int64([1300]), largest=0),
+        ]
+    )
+
+
+def test_top_k_selects_from_long_rows(check_shapes):
+    """Equal keys, sorted rows, and keys as great as those that fill up a block."""
+    ramp = np.arange(33001, dtype=np.float32)
+    extremes = np.resize(specials(np.dtype("float32")), 700)
     check_shapes(
         [
             top_k(sample(np.float32, 2, 4100), [20]),
-            top_k(sample(np.int32, 3080), np.int64([1300]), largest=0),
+            top_k(np.stack([ramp, -ramp, ramp % 3, ramp * 0]), [70]),
+            top_k(extremes, [90]),
+            top_k(extremes, np.int64([300]), largest=0),
+            top_k(np.full(33001, 255, np.uint8), [5], largest=0),
+            top_k(np.resize(specials(np.dtype("uint64")), 100), [30]),
+            top_k(sample(np.int64, 100), np.int64([0])),
         ]
     )
 

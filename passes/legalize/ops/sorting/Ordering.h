@@ -12,10 +12,20 @@ namespace lapidary {
 /// all NaNs, which are above infinity, as in numpy's sort.
 Scalar getSortKey(Scalar x);
 
-/// Sorts each row of the integers `keys`, which are `[rows, length, words]`: an
-/// item's first word counts most, and equal items keep their order. Gives the
-/// indices of the first `count` items of each row, in O(length log count) time.
-Tensor sortIndices(Node &n, Tensor keys, const Expr &count);
+/// The greatest value of the type of the key `like`.
+Scalar getGreatestKey(Scalar like);
+/// The matrix `keys`, with each row filled up by that to the shape `row`.
+Tensor fillUpKeys(Node &n, Tensor keys, ArrayRef<Expr> row);
+
+/// Up to this length, to compare all pairs in vectors is the fastest sort.
+constexpr int64_t longestCountedRun = 64;
+
+/// The indices that sort each row of the integers `keys`, which are `[rows,
+/// length, words]`. An item's first word counts most, and equal items keep
+/// their order.
+Tensor sortRows(Node &n, Tensor keys);
+/// The first `count` of those, for keys of `[rows, length]`.
+Tensor findLeast(Node &n, Tensor keys, const Expr &count);
 /// The indices that sort a vector of integers.
 Tensor sortIndices(Node &n, Tensor keys);
 

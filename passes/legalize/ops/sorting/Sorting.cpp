@@ -24,7 +24,7 @@ static Results lowerTopK(Node &n, onnx::TopKOp op) {
     Scalar key = getSortKey(x({i[0], i[2], i[1]}));
     return op.getLargest() != 0 ? key ^ -1 : key;
   });
-  Tensor order = sortIndices(n, n.reshape(keys, {outer * inner, length, 1}), k);
+  Tensor order = findLeast(n, n.reshape(keys, {outer * inner, length}), k);
   Tensor indices = n.transpose(n.reshape(order, {outer, inner, k}), {0, 2, 1});
   Tensor values = n.view(x, indices.shape(), [&](const Index &i) {
     return Index{i[0], n.index(indices(i)), i[2]};
@@ -77,8 +77,8 @@ struct Groups {
 /// Groups the rows of `keys`, in ascending order.
 static Groups findGroups(Node &n, Tensor keys) {
   Expr length = keys.dim(0), words = keys.dim(1);
-  Tensor order = n.reshape(
-      sortIndices(n, n.reshape(keys, {1, length, words}), length), {length});
+  Tensor order =
+      n.reshape(sortRows(n, n.reshape(keys, {1, length, words})), {length});
   Tensor sorted = take(n, keys, order);
   Tensor opens = n.map({length}, [&](const Index &i) {
     Scalar differences = n.sum({words}, [&](const Index &k) {
