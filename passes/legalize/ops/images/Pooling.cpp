@@ -34,11 +34,44 @@ struct Pool : Window {
     return locate(i[0], i[1], i.drop_front(2), tap);
   }
 
+  /// Reduces each window, in which `read` gives a tensor's elements and
+  /// padding.
+  Tensor reduce(Node &n, Combiner combiner,
+                function_ref<Scalar(Tensor, const Index &)> read) const;
+
   Tensor x;
   Shape shape;
 };
 
 } // namespace
+
+/// Large windows that overlap are reduced one axis at a time.
+Tensor Pool::reduce(Node &n, Combiner combiner,
+                    function_ref<Scalar(Tensor, const Index &)> read) const {
+  constexpr int64_t mostTaps = 16;
+  bool overlap = llvm::all_of(llvm::seq(kernel.size()), [&](size_t axis) {
+    return kernel[axis] == 1 || isAtMost(2 * strides[axis], kernel[axis]);
+  });
+  if (!overlap || isAtMost(product(kernel), mostTaps))
+    return n.map(shape, [&](const Index &i) {
+      return n.reduce(combiner, kernel, [&](const Index &tap) {
+        return read(x, source(i, tap));
+      });
+    });
+  Tensor done = x;
+  for (size_t axis : llvm::seq(kernel.size())) {
+    Shape partial(done.shape());
+    partial[axis + 2] = positions[axis];
+    done = n.map(partial, [&](const Index &i) {
+      return n.reduce(combiner, kernel[axis], [&](const Index &tap) {
+        Index at = i;
+        at[axis + 2] = source(i, Index(kernel.size(), tap[0]))[axis + 2];
+        return read(done, at);
+      });
+    });
+  }
+  return done;
+}
 
 /// The element at `index`, or in the padding one that no other is below.
 static Scalar readOrLowest(Node &n, Tensor x, const Index &index) {
@@ -52,12 +85,10 @@ static Scalar readOrLowest(Node &n, Tensor x, const Index &index) {
 
 Tensor maxPool(Node &n, Tensor x, ArrayRef<int64_t> kernel,
                const WindowAttributes &given) {
-  Pool pool(n, x, kernel, given);
-  return n.map(pool.shape, [&](const Index &i) {
-    return n.reduce(Combiner::Max, pool.kernel, [&](const Index &tap) {
-      return readOrLowest(n, x, pool.source(i, tap));
-    });
-  });
+  return Pool(n, x, kernel, given)
+      .reduce(n, Combiner::Max, [&](Tensor from, const Index &at) {
+        return readOrLowest(n, from, at);
+      });
 }
 
 static Results lowerMaxPool(Node &n, onnx::MaxPoolOp op) {
@@ -100,26 +131,37 @@ Tensor averagePool(Node &n, Tensor x, ArrayRef<int64_t> kernel,
                    const WindowAttributes &given, bool countsPadding) {
   Pool pool(n, x, kernel, given);
   Expr withPadding = countsPadding ? 1 : 0;
-  return n.map(pool.shape, [&](const Index &i) {
-    Scalar sum = n.sum(pool.kernel, [&](const Index &tap) {
-      return x.padded(pool.source(i, tap), 2,
-                      Scalar::constant(n, x.getElementType(), 0));
-    });
-    if (n.getOp()->hasAttr(onnx::wholeWindowAttrName))
+  Tensor sums =
+      pool.reduce(n, Combiner::Add, [&](Tensor from, const Index &at) {
+        return from.padded(at, 2,
+                           Scalar::constant(n, from.getElementType(), 0));
+      });
+  if (n.getOp()->hasAttr(onnx::wholeWindowAttrName))
+    return n.map(pool.shape, [&](const Index &i) {
+      Scalar sum = sums(i);
       return sum / n.scalar(product(pool.kernel)).to(sum.getType());
-    Index first = pool.source(i, Index(pool.kernel.size(), 0));
-    Scalar count = n.scalar(1);
-    for (auto [axis, size] : llvm::enumerate(x.shape().drop_front(2))) {
+    });
+  // How many taps count along each axis. A table spares each element the
+  // conversion.
+  SmallVector<Tensor> counts;
+  for (size_t axis : llvm::seq(pool.kernel.size()))
+    counts.push_back(n.map(pool.positions[axis], [&](const Index &i) {
+      Expr first = i[0] * pool.strides[axis] - pool.before[axis];
       auto tapsBelow = [&](const Expr &limit) {
-        Expr taps = ceilDiv(limit - first[axis + 2], pool.dilations[axis]);
+        Expr taps = ceilDiv(limit - first, pool.dilations[axis]);
         return min(max(taps, 0, n.getExtents()), pool.kernel[axis],
                    n.getExtents());
       };
-      count =
-          count * n.scalar(tapsBelow(size + withPadding * pool.after[axis]) -
-                           tapsBelow(-withPadding * pool.before[axis]));
-    }
-    return sum / count.to(sum.getType());
+      return n
+          .scalar(tapsBelow(x.dim(axis + 2) + withPadding * pool.after[axis]) -
+                  tapsBelow(-withPadding * pool.before[axis]))
+          .to(sums.getElementType());
+    }));
+  return n.map(pool.shape, [&](const Index &i) {
+    Scalar sum = sums(i), count = sum.like(1);
+    for (auto [axis, along] : llvm::enumerate(counts))
+      count = count * along(i[axis + 2]);
+    return sum / count;
   });
 }
 

@@ -2,6 +2,7 @@
 // takes, and with what weights, goes into small tables, which are constants
 // wherever the sizes are.
 
+#include "dialects/nn/Storage.h"
 #include "passes/legalize/core/Checks.h"
 #include "passes/legalize/ops/Complex.h"
 #include "passes/legalize/ops/Lowerings.h"
@@ -200,7 +201,7 @@ Tensor Resizer::pickNearest(Tensor x, size_t k, ArrayRef<Expr> shape) const {
     return clampedIndex(k, rounding == "floor" ? floor(at) : ceil(at));
   });
   return n.view(x, shape, [&](Index i) {
-    i[axis] = n.checkedIndex(sources(i[axis]), inputSize(k));
+    i[axis] = n.index(sources(i[axis]));
     return i;
   });
 }
@@ -220,32 +221,36 @@ Tensor Resizer::interpolate(Tensor x, size_t k, ArrayRef<Expr> shape) const {
   Expr reach = n.dimension(n.size([&] {
     return select(squeeze() > 0, ceil(radius / squeeze()), real(0));
   }));
-  Shape table = {shape[axis], 2 * reach};
+  Shape table = {2 * reach, shape[axis]};
   auto source = [&](const Index &i) {
-    return floor(getCoordinate(k, i[0])) + real(i[1] - reach + 1);
+    return floor(getCoordinate(k, i[1])) + real(i[0] - reach + 1);
   };
   Tensor sources =
       n.map(table, [&](const Index &i) { return clampedIndex(k, source(i)); });
   Tensor raw = n.map(table, [&](const Index &i) {
     Scalar at = source(i),
-           weight = filter((at - getCoordinate(k, i[0])) * squeeze());
+           weight = filter((at - getCoordinate(k, i[1])) * squeeze());
     if (op.getExcludeOutside() == 0)
       return weight;
     return select((at >= 0) & (at < real(inputSize(k))), weight, real(0));
   });
-  Type type = x.getElementType();
+  Type type = getComputeType(x.getElementType());
+  if (!isa<FloatType>(type))
+    type = n.getF64Type();
   Tensor weights = n.map(table, type, [&](const Index &i) {
     return (raw(i) /
-            n.sum(table[1], [&](const Index &t) { return raw({i[0], t[0]}); }))
+            n.sum(table[0], [&](const Index &t) { return raw({t[0], i[1]}); }))
         .to(type);
   });
   return n.map(shape, [&](const Index &i) {
-    return n.sum(table[1], [&](const Index &t) {
-      Index from = i, entry = {i[axis], t[0]};
-      from[axis] = n.checkedIndex(sources(entry), inputSize(k));
+    return n.sum(table[0], [&](const Index &t) {
+      Index from = i, entry = {t[0], i[axis]};
+      from[axis] = n.index(sources(entry));
+      Scalar weight = weights(entry), term = weight * x(from).to(type);
       // An infinity must not reach the neighbours that take none of it.
-      return select(weights(entry) == 0, weights(entry),
-                    weights(entry) * x(from));
+      return isa<FloatType>(input.getElementType())
+                 ? select(weight == 0, weight, term)
+                 : term;
     });
   });
 }
@@ -265,23 +270,28 @@ Tensor Resizer::extrapolate(Tensor x, double outside) const {
 Tensor Resizer::lower(double outside) {
   bool nearest = op.getMode() == "nearest";
   bool crops = transform == "tf_crop_and_resize";
-  bool viaDouble = !nearest && !isa<FloatType>(input.getElementType());
-  Tensor x = nearest ? input : n.widen(input);
-  if (viaDouble)
-    x = n.convert(x, n.getF64Type());
-  for (auto [k, axis] : llvm::enumerate(axes)) {
+  // The last axis has to be gathered, so it goes when the tensor is smallest.
+  auto order = llvm::to_vector(llvm::seq(axes.size()));
+  std::ranges::sort(order, {}, [&](size_t k) {
+    bool shrinks =
+        hasSizes ? isAtMost(outputSizes[k], inputSize(k))
+                 : n.number(amounts, static_cast<int64_t>(k)).value_or(1) < 1;
+    return std::pair(!shrinks, shrinks ? axes[k] : -axes[k]);
+  });
+  Tensor x = input;
+  for (size_t k : order) {
     if (getWholeScale(k) == 1 && !crops)
       continue;
     n.require(inputSize(k) - min(outputSizes[k], 1),
               "an axis has no elements to resize", inputSize(k),
               outputSizes[k]);
     Shape shape(x.shape());
-    shape[axis] = outputSizes[k];
+    shape[axes[k]] = outputSizes[k];
     x = nearest ? pickNearest(x, k, shape) : interpolate(x, k, shape);
   }
   if (crops)
     x = extrapolate(x, outside);
-  if (!viaDouble)
+  if (isa<FloatType>(input.getElementType()) || !x.getElementType().isF64())
     return x;
   return n.map(x.shape(),
                [&](const Index &i) { return x(i).apply<math::RoundEvenOp>(); });

@@ -20,6 +20,15 @@ static Scalar mirror(Scalar x, double low, Scalar length) {
   return low + min(phase, period - phase);
 }
 
+/// The whole number `x` within `[0, last]`, or 0 for NaN. The sum leaves it in
+/// the last bits, since few vector units convert floats to int64.
+static Scalar toIndex(Scalar x, Scalar last) {
+  Type f64 = x.getBuilder().getF64Type();
+  Scalar wide = select(x > 0, x, x.like(0)).to(f64), limit = last.to(f64);
+  return (select(wide < limit, wide, limit) + 0x1p52).bitsAs(last.getType()) &
+         (maxSize - 1);
+}
+
 Tap Interpolation::getTap(Node &n, Scalar coordinate, const Expr &size,
                           const Expr &k) const {
   constexpr double cubicCoefficient = -0.75;
@@ -54,14 +63,13 @@ Tap Interpolation::getTap(Node &n, Scalar coordinate, const Expr &size,
     at = mirror(at, 0, length - 1);
     break;
   }
-  return {min(max(at.to(n.getI64Type()), 0), n.scalar(size - 1)), weight,
-          counts};
+  return {toIndex(at, n.scalar(size - 1)), weight, counts};
 }
 
 Sampler::Sampler(Node &n, Tensor image, ArrayRef<Expr> points,
                  Interpolation how,
                  function_ref<Scalar(ArrayRef<Expr>, size_t)> locate)
-    : n(n), pixels(image), offsets(image) {
+    : n(n), pixels(image), offsets(image), counts(image) {
   ArrayRef<Expr> space = image.shape().drop_front(2);
   n.require(product(space) - min(product(points), 1),
             "the image has no pixels for its samples", product(space),
@@ -86,9 +94,8 @@ Sampler::Sampler(Node &n, Tensor image, ArrayRef<Expr> points,
     });
     return n.reshape(table, join({product(taps), points}));
   };
-  offsets = tabulate([&](const Tap &tap) {
-    return select(tap.counts, tap.index, n.scalar(-1));
-  });
+  offsets = tabulate([](const Tap &tap) { return tap.index; });
+  counts = tabulate([](const Tap &tap) { return tap.counts; });
   if (how.filter != Interpolation::Nearest)
     weights = tabulate([](const Tap &tap) { return tap.weight; });
 }
@@ -96,13 +103,12 @@ Sampler::Sampler(Node &n, Tensor image, ArrayRef<Expr> points,
 Scalar Sampler::getTerm(const Expr &batch, const Expr &channel,
                         ArrayRef<Expr> point, const Expr &tap) const {
   Index entry = join({tap, point});
-  Scalar offset = offsets(entry);
-  Scalar value = pixels({batch, n.index(max(offset, 0)), channel});
+  Scalar value = pixels({batch, n.index(offsets(entry)), channel});
   if (weights) {
     Scalar weight = (*weights)(entry);
     value = value.to(weight.getType()) * weight;
   }
-  return select(offset < 0, value.like(0), value);
+  return select(counts(entry), value, value.like(0));
 }
 
 Scalar Sampler::sample(const Expr &batch, const Expr &channel,

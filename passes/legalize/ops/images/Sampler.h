@@ -66,8 +66,8 @@ private:
   Node &n;
   /// [batch, pixel, channel]
   Tensor pixels;
-  /// [tap, point...]. The offset of a tap that adds nothing is -1.
-  Tensor offsets;
+  /// [tap, point...]
+  Tensor offsets, counts;
   std::optional<Tensor> weights;
 };
 

@@ -36,8 +36,8 @@ static Tensor areChunksApart(Node &n, Tensor positions, const Expr &chunkSize) {
 
 Tensor Scatter::into(Node &n, Tensor data,
                      function_ref<Index(const Index &)> locate) const {
-  // A task takes a cache line of each row.
-  constexpr int64_t width = 16;
+  // Whole rows move in lockstep. Else a task takes a cache line of each.
+  int64_t width = positions.dim(2) == 1 ? 1 : 16;
   Expr count = updates.dim(1), inner = updates.dim(2);
   std::optional<Tensor> apart;
   if (!isAtMost(count, chunkSize))
@@ -55,12 +55,15 @@ Tensor Scatter::into(Node &n, Tensor data,
                            n.scalar(isEqual(task[1], 0) * count)));
     Expr first = task[2] * width;
     r.loop(begin, end, [&](const Expr &k) {
-      r.loop(first, min(first + width, inner), [&](const Expr &i) {
-        Scalar position =
-            positions({task[0], k, positions.dim(2) == 1 ? 0 : i});
+      auto write = [&](const Expr &i) {
+        Scalar position = positions({task[0], k, width == 1 ? 0 : i});
         Index at = locate({task[0], n.index(position), i});
         y.set(at, merge(y(at), updates({task[0], k, i})));
-      });
+      };
+      if (width == 1)
+        write(first);
+      else
+        r.loop(first, min(first + width, inner), write);
     });
   });
   return y.finished();

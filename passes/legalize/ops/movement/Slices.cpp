@@ -173,6 +173,7 @@ static Tensor lowerPad(Node &n, onnx::PadOp op) {
 
   // Negative pads crop first. The other modes repeat what is left.
   Shape shape(x.shape()), kept(x.shape());
+  SmallVector<bool> reflectsOnce(x.rank());
   for (auto [axis, before, after] : llvm::enumerate(befores, afters)) {
     if (axes.contains(axis) == 0)
       continue;
@@ -182,6 +183,8 @@ static Tensor lowerPad(Node &n, onnx::PadOp op) {
     kept[axis] = n.dimension(kept[axis] + min(before, 0) + min(after, 0));
     n.require(kept[axis] - min(shape[axis], 1),
               "an axis has no elements to pad with", kept[axis], shape[axis]);
+    reflectsOnce[axis] = mode == "reflect" && shape[axis] != kept[axis] &&
+                         n.assume(kept[axis] - 1 - max(before, after));
   }
   return n.map(shape, [&](Index i) {
     for (auto [axis, before] : llvm::enumerate(befores)) {
@@ -194,7 +197,8 @@ static Tensor lowerPad(Node &n, onnx::PadOp op) {
       } else if (mode == "wrap") {
         at = mod(at, size, n.getExtents());
       } else if (mode == "reflect" && shape[axis] != size) {
-        Expr period = max(2 * size - 2, 1), phase = mod(at, period);
+        Expr period = max(2 * size - 2, 1);
+        Expr phase = reflectsOnce[axis] ? max(at, -at) : mod(at, period);
         at = min(phase, period - phase);
       }
       i[axis] = at - min(before, 0);

@@ -11,10 +11,8 @@ namespace lapidary {
 
 using nn::Combiner;
 
-/// A longer line is cut into blocks, each of which is a task. One whose
-/// elements are apart is short, so that the next task finds its cache lines
-/// still there.
-static int64_t getBlockSize(Tensor x) { return x.dim(2) == 1 ? 1024 : 32; }
+/// A longer line is cut into blocks, each of which is a task.
+constexpr int64_t blockSize = 1024;
 
 static Type getUnroundedType(Tensor x) {
   Type element = x.getElementType();
@@ -52,7 +50,7 @@ static Index locate(const Scan &scan, Tensor x, const Index &task,
 static Tensor scanInOrder(Node &n, const Scan &scan, Tensor x,
                           std::optional<Tensor> starts = std::nullopt) {
   Type element = getUnroundedType(x), running = getRunningType(n, scan, x);
-  Expr size = starts ? getBlockSize(x) : x.dim(1);
+  Expr size = starts ? blockSize : x.dim(1);
   Routine r(n);
   Routine::Buffer y = r.result(x.shape(), element);
   r.run({x.dim(0), starts ? starts->dim(1) : 1, x.dim(2)}, [&](const Index &i) {
@@ -71,7 +69,6 @@ static Tensor scanInOrder(Node &n, const Scan &scan, Tensor x,
 
 Tensor Scan::operator()(Node &n, Tensor x) const {
   Type element = getRunningType(n, *this, x);
-  int64_t blockSize = getBlockSize(x);
   // The product of a block can overflow where no running product does.
   if (isAtMost(x.dim(1), blockSize) ||
       (combiner == Combiner::Mul && isa<FloatType>(element)))
