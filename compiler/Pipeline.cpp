@@ -41,6 +41,7 @@ static void buildOptimize(OpPassManager &passes,
     // This takes over the epilogues that fusion has found.
     if (options.winograd)
       passes.addPass(createApplyWinograd());
+    passes.addPass(createFillVectors());
     passes.addPass(createTransposeTables());
     // Packing follows the loops of the fused kernel. Its copies may in turn
     // fuse with what they copy.

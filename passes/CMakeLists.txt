@@ -19,6 +19,7 @@ lapidary_library(LapidaryPasses
     optimize/ExactHalves.cpp
     optimize/ExactWinograd.cpp
     optimize/ExpandMath.cpp
+    optimize/FillVectors.cpp
     optimize/FuseAttention.cpp
     optimize/FuseMaps.cpp
     optimize/HoistInvariants.cpp

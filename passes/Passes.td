@@ -133,6 +133,15 @@ def MultiplyBlocks : Pass<"nn-multiply-blocks", "::mlir::ModuleOp"> {
   }];
 }
 
+def FillVectors : Pass<"nn-fill-vectors", "::mlir::ModuleOp"> {
+  let summary = "Finds whole vectors for convolutions that have few features";
+  let description = [{
+    Narrow groups share a vector, each lane of which reads its own group's
+    channels. Any other convolution with few features is computed in planes, so
+    that a vector runs along a line of the image.
+  }];
+}
+
 def TransposeTables : Pass<"nn-transpose-tables", "::mlir::ModuleOp"> {
   let summary = "Transposes once what many formulas would gather";
   let description = [{
@@ -193,8 +202,8 @@ def SaveLaunches : Pass<"nn-save-launches", "::mlir::ModuleOp"> {
 def SplitReductions : Pass<"nn-split-reductions", "::mlir::ModuleOp"> {
   let summary = "Cuts a long reduction with few results into parts";
   let description = [{
-    One map reduces each part, so that a whole GPU has work, and the original
-    joins the parts. Unlike atomic additions, that has a fixed order.
+    One map reduces each part, so that a whole GPU or all threads have work, and
+    the original joins the parts. Unlike atomic additions, that has a fixed order.
   }];
 }
 

@@ -21,6 +21,8 @@ void makeContiguous(MapOp map, LoadOp load, unsigned loop) {
   std::ranges::stable_partition(order, [&](int64_t dim) {
     return !load.getIndices()[dim].usesLoop(loop);
   });
+  if (llvm::is_sorted(order))
+    return;
   Index index;
   for (int64_t dim : order)
     index.push_back(load.getIndices()[dim]);

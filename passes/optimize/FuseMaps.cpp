@@ -1,6 +1,7 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Storage.h"
 #include "passes/Passes.h"
+#include "passes/optimize/Contiguous.h"
 
 namespace lapidary {
 
@@ -45,6 +46,10 @@ static bool isCheap(MapOp map) {
   for (Operation &op : map.getBody()->without_terminator()) {
     if (auto load = dyn_cast<LoadOp>(op))
       streams += product(getShape(load.getSource())) == product(map.getShape());
+    else if (auto index = dyn_cast<IndexOp>(op);
+             index && !index.getValue().isLinear() &&
+             llvm::any_of(index->getUsers(), llvm::IsaPred<arith::SIToFPOp>))
+      return false;
     else if (isa<ReduceOp, arith::DivFOp>(op) ||
              isa<math::MathDialect>(op.getDialect()))
       return false;
@@ -79,6 +84,21 @@ static bool keepsRows(MapOp producer, MapOp user, LoadOp site) {
                   product(producer.getShape().take_front(*from)));
 }
 
+/// Whether `site` would have the long vectors of a reduction in `producer` run
+/// the other way, and so gather each term.
+static bool turnsVectors(MapOp producer, MapOp user, LoadOp site) {
+  constexpr int64_t longestShortRow = 4;
+  std::optional<unsigned> from = getColumnLoop(producer),
+                          to = getColumnLoop(user);
+  if (!from || !to || site.getIndices()[*from].usesLoop(*to) ||
+      !usesLoop(site, *to) ||
+      isAtMost(producer.getShape()[*from], longestShortRow))
+    return false;
+  return llvm::any_of(collect<LoadOp>(producer), [&](LoadOp load) {
+    return isa<ReduceOp>(load->getParentOp()) && isDenseAlong(load, *from);
+  });
+}
+
 /// Whether `user` can be the epilogue of the `dot` in `producer`: it must read
 /// each element once, and in rows that still fill the register tiles.
 static bool canBeEpilogue(MapOp producer, MapOp user, LoadOp site) {
@@ -111,7 +131,7 @@ static bool shouldFuse(MapOp producer, MapOp user, ArrayRef<LoadOp> sites) {
     if (!readsNothing(producer) &&
         !isAtMost(countEvaluations(site), product(producer.getShape())))
       return false;
-    if (!keepsRows(producer, user, site))
+    if (!keepsRows(producer, user, site) || turnsVectors(producer, user, site))
       return false;
     // Indices that are not linear would multiply each other's length.
     if (!hasLinearIndices(site) &&

@@ -179,6 +179,12 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
     if ((operand.slides && (!isConstant || hasLinearIndices(load))) ||
         load.getPadding() || !load.getVariables().empty()) {
       makeContiguous(map, load, column);
+      // A tile takes whole vectors of columns, with no masks.
+      if (operand.isOuterProduct &&
+          llvm::any_of(load.getGuards(), [&](const Expr &guard) {
+            return guard.usesLoop(column);
+          }))
+        padInMemory(map, load, load.getType());
     } else if (isConstant
                    ? !isUniformInPanel(load, column, machine.getPanelWidth())
                    : operand.isOuterProduct && operand.isReused) {

@@ -15,31 +15,6 @@ namespace lapidary {
 
 using namespace nn;
 
-/// Whether `load` reads all of its source, in the order of the elements of
-/// `map`.
-static bool readsInOrder(MapOp map, LoadOp load) {
-  ArrayRef<Expr> from = getShape(load.getSource()), to = map.getShape();
-  Index index = loopIndices(to.size());
-  for (auto [i, size] : llvm::zip_equal(index, to))
-    i = size == 1 ? 0 : i;
-  return product(from) == product(to) &&
-         linearize(load.getIndices(), from) == linearize(index, to);
-}
-
-/// Folds the views that `map` reads. If it then copies a tensor in order, it is
-/// replaced by a reshape. Returns what stands for it.
-static Value foldViews(MapOp map) {
-  foldViewsInto(map);
-  LoadOp view = getViewLoad(map);
-  if (!view || !readsInOrder(map, view))
-    return map;
-  TensorBuilder b(map);
-  Value same = b.reshape(b.tensor(view.getSource()), map.getShape()).getValue();
-  map.replaceAllUsesWith(same);
-  map.erase();
-  return same;
-}
-
 /// The one load of `map` that varies, if `map` is a function of its value alone
 /// and reads the elements in order.
 static LoadOp findOnlyStream(MapOp map) {
@@ -85,6 +60,36 @@ static bool passReshape(MapOp map) {
   map.replaceAllUsesWith(b.reshape(applied, map.getShape()).getValue());
   map.erase();
   return true;
+}
+
+/// Gives an elementwise `map` the loops of a product that it reads in order,
+/// where those are its own, but cut finer. So what follows a grouped
+/// convolution can be its epilogue, though it counts all groups' channels as
+/// one.
+static void refineLoops(MapOp map) {
+  if (getViewLoad(map) || !map.getOps<ReduceOp>().empty())
+    return;
+  for (LoadOp load : map.getOps<LoadOp>()) {
+    auto producer = skipReshapes(load.getSource()).getDefiningOp<MapOp>();
+    if (!producer || producer == load.getSource().getDefiningOp() ||
+        !findDot(producer) || load.getPadding() || !readsInOrder(map, load))
+      continue;
+    ArrayRef<Expr> finer = producer.getShape();
+    Index index = delinearize(linearize(loopIndices(finer.size()), finer),
+                              map.getShape(), finer);
+    if (product(finer) != product(map.getShape()) ||
+        !llvm::all_of(index, std::mem_fn(&Expr::isLinear)))
+      continue;
+    TensorBuilder b(map);
+    Tensor refined = b.map(finer, getElementType(map), [&](const Index &) {
+      IRMapping mapping;
+      cloneFormula(b, *map.getBody(), index, mapping);
+      return Scalar(b, mapping.lookup(map.getYielded()));
+    });
+    foldViewsInto(refined.getValue().getDefiningOp());
+    map.replaceAllUsesWith(b.reshape(refined, map.getShape()).getValue());
+    return map.erase();
+  }
 }
 
 static int64_t estimateCount(Value tensor, const Sizes &sizes) {
@@ -143,33 +148,18 @@ static SmallVector<int64_t> getReadingOrder(MapOp map, const Sizes &sizes) {
   return order;
 }
 
-/// Replaces `op` by a view of `permuted`, which has its dimensions in `order`.
-static void replaceWithView(TensorBuilder &b, Operation *op, Tensor permuted,
-                            ArrayRef<int64_t> order) {
-  Tensor view = b.transpose(permuted, invertPermutationVector(order));
-  op->getResult(0).replaceAllUsesWith(view.getValue());
-  op->erase();
-}
-
 static void followOperand(MapOp map, const Sizes &sizes) {
   // A view costs nothing, and a `dot` has chosen its order.
   if (getViewLoad(map) || findDot(map))
     return;
   SmallVector<int64_t> order = getReadingOrder(map, sizes);
-  if (llvm::is_sorted(order))
-    return;
-  TensorBuilder b(map);
-  Tensor permuted =
-      b.map(applyPermutation(map.getShape(), order),
-            map.getType().getElementType(), [&](const Index &i) {
-              IRMapping mapping;
-              cloneFormula(
-                  b, *map.getBody(),
-                  applyPermutation(ArrayRef(i), invertPermutationVector(order)),
-                  mapping);
-              return Scalar(b, mapping.lookup(map.getYielded()));
-            });
-  replaceWithView(b, map, permuted, order);
+  if (!llvm::is_sorted(order)) {
+    auto view = permuteLoops(map, order).getDefiningOp<MapOp>();
+    map.replaceAllUsesWith(view.getResult());
+    map.erase();
+    map = getViewLoad(view).getSource().getDefiningOp<MapOp>();
+  }
+  refineLoops(map);
 }
 
 /// `first` and `second` as one view, if they are views that meet along `axis`.
@@ -231,7 +221,10 @@ static void followOperand(ConcatOp concat, const Sizes &sizes) {
     appendPart(b, parts, b.tensor(foldViews(permuted.getDefiningOp<MapOp>())),
                axis);
   }
-  replaceWithView(b, concat, b.concat(parts, axis), order);
+  concat.replaceAllUsesWith(
+      b.transpose(b.concat(parts, axis), invertPermutationVector(order))
+          .getValue());
+  concat.erase();
 }
 
 /// Where a reshape only gives other names to the sizes of a view, as for the

@@ -50,26 +50,60 @@ static int64_t countParts(MapOp map, ReduceOp reduce, const Expr &count,
       extent, sizes, busyBlocks);
 }
 
-/// Builds, within a formula, part `part` of `parts` of `reduce` at `index`. It
-/// is cut along its loop `cut`.
+/// Makes one loop of those of `reduce`, unless its loads would then divide.
+static bool joinLoops(ReduceOp reduce) {
+  Shape extents = join({getLoopExtents(reduce), product(reduce.getExtents())});
+  size_t loop = extents.size() - 1;
+  Index index = join(
+      {loopIndices(loop), delinearize(Expr::loop(loop), reduce.getExtents())});
+  for (Operation &op : *reduce.getBody()) {
+    auto load = dyn_cast<LoadOp>(op);
+    auto position = dyn_cast<IndexOp>(op);
+    Expr used = load ? linearize(load.getIndices(), getShape(load.getSource()))
+                : position ? position.getValue()
+                           : 0;
+    if (isa<ReduceOp>(op) || (load && load.getPadding()) ||
+        !used.at(index).isLinear())
+      return false;
+  }
+  reduce.setExtents(extents.back());
+  for (Operation &op : *reduce.getBody())
+    reindex(&op, index);
+  return true;
+}
+
+/// On a CPU, a reduction is cut only if its results are too few for the
+/// threads, and then into the same parts for any number of those.
+static int64_t countThreadParts(MapOp map, ReduceOp reduce, const Expr &count,
+                                const Sizes &sizes) {
+  constexpr int64_t parts = 16, mostResults = 8, shortest = 1 << 18;
+  bool isWorthIt = !reduce.isDot() && product(map.getShape()) == count &&
+                   sizes.getRange(count).max <= mostResults &&
+                   sizes.getRange(product(reduce.getExtents())).max >= shortest;
+  return isWorthIt && joinLoops(reduce) ? parts : 1;
+}
+
+/// Builds, within a formula, `reduce` at `index`, over `length` steps of its
+/// loop `cut` from `first` on. Steps past the end of that do not count.
 static Scalar reducePart(TensorBuilder &b, ReduceOp reduce, const Index &index,
-                         size_t cut, const Expr &part, int64_t parts) {
+                         size_t cut, const Expr &first, const Expr &length,
+                         bool mayOverrun) {
   // The copy of the whole formula has all that the reduction takes from it.
   IRMapping mapping;
   cloneFormula(b, *reduce->getBlock(), index, mapping);
   Shape extents(reduce.getExtents());
-  Expr whole = std::exchange(extents[cut], ceilDiv(extents[cut], parts));
+  Expr whole = std::exchange(extents[cut], length);
   Scalar identity(b,
                   arith::ConstantOp::create(
                       b, getIdentity(reduce.getCombiner(), reduce.getType())));
   auto copyOf = [&](Value yielded) {
     return [&, yielded](Index k) {
-      Expr wanted = part * extents[cut] + k[cut];
-      k[cut] = min(wanted, whole - 1, b.getExtents());
+      Expr wanted = first + k[cut];
+      k[cut] = mayOverrun ? min(wanted, whole - 1, b.getExtents()) : wanted;
       k.insert(k.begin(), index.begin(), index.end());
       cloneFormula(b, *reduce.getBody(), k, mapping);
       Scalar term(b, mapping.lookup(yielded));
-      if (isAtMost(wanted + 1, whole, b.getExtents()))
+      if (!mayOverrun || isAtMost(wanted + 1, whole, b.getExtents()))
         return term;
       return select(b.scalar(wanted) < b.scalar(whole), term, identity);
     };
@@ -90,15 +124,32 @@ static void split(MapOp map, ReduceOp reduce, const Sizes &sizes) {
     extent = used.test(loop) ? extent : 1;
   auto typical = [&](const Expr &extent) { return sizes.getTypical(extent); };
   size_t cut = std::ranges::max_element(extents, {}, typical) - extents.begin();
-  int64_t parts = countParts(map, reduce, product(shape), extents[cut], sizes);
+  bool isGpu = target::getMachine(map).getMultiprocessors() != 0;
+  int64_t parts =
+      isGpu ? countParts(map, reduce, product(shape), extents[cut], sizes)
+            : countThreadParts(map, reduce, product(shape), sizes);
   if (parts <= 1)
     return;
+  cut = isGpu ? cut : 0;
+  Expr whole = reduce.getExtents()[cut];
 
   TensorBuilder b(map);
   shape.insert(shape.begin(), Expr(parts));
   Tensor partial = b.map(shape, [&](const Index &i) {
-    return reducePart(b, reduce, Index(ArrayRef(i).drop_front()), cut, i[0],
-                      parts);
+    auto reduceFrom = [&](const Expr &first, const Expr &length,
+                          bool mayOverrun) {
+      return reducePart(b, reduce, Index(ArrayRef(i).drop_front()), cut,
+                        first + i[0] * length, length, mayOverrun);
+    };
+    if (isGpu)
+      return reduceFrom(0, ceilDiv(whole, parts), /*mayOverrun=*/true);
+    // Vectors need no test if each part takes one of the steps left over.
+    Expr length = floorDiv(whole, parts), rest = whole - length * parts;
+    Scalar most = reduceFrom(0, length, /*mayOverrun=*/false);
+    return rest == 0 ? most
+                     : combine(reduce.getCombiner(), most,
+                               reduceFrom(length * parts, min(whole, 1),
+                                          /*mayOverrun=*/true));
   });
 
   Index index = {Expr::loop(used.size())};
@@ -117,8 +168,6 @@ namespace {
 
 struct SplitReductions : impl::SplitReductionsBase<SplitReductions> {
   void runOnOperation() override {
-    if (target::getMachine(getOperation()).getMultiprocessors() == 0)
-      return markAllAnalysesPreserved();
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       Sizes sizes(function);
       for (MapOp map : collect<MapOp>(function))

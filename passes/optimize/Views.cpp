@@ -3,6 +3,8 @@
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/TensorBuilder.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 namespace lapidary {
 
 using namespace nn;
@@ -102,6 +104,41 @@ void foldViewsInto(Operation *owner) {
   for (LoadOp load : collect<LoadOp>(owner))
     while (foldSource(load))
       ;
+}
+
+bool readsInOrder(MapOp map, LoadOp load) {
+  ArrayRef<Expr> from = getShape(load.getSource()), to = map.getShape();
+  Index index = loopIndices(to.size());
+  for (auto [i, size] : llvm::zip_equal(index, to))
+    i = size == 1 ? 0 : i;
+  return product(from) == product(to) &&
+         linearize(load.getIndices(), from) == linearize(index, to);
+}
+
+Value foldViews(MapOp map) {
+  foldViewsInto(map);
+  LoadOp view = getViewLoad(map);
+  if (!view || !readsInOrder(map, view))
+    return map;
+  TensorBuilder b(map);
+  Value same = b.reshape(b.tensor(view.getSource()), map.getShape()).getValue();
+  map.replaceAllUsesWith(same);
+  map.erase();
+  return same;
+}
+
+Value permuteLoops(MapOp map, ArrayRef<int64_t> order) {
+  SmallVector<int64_t> inverse = invertPermutationVector(order);
+  TensorBuilder b(map);
+  Tensor permuted =
+      b.map(applyPermutation(map.getShape(), order), getElementType(map),
+            [&](const Index &i) {
+              IRMapping mapping;
+              cloneFormula(b, *map.getBody(),
+                           applyPermutation(ArrayRef(i), inverse), mapping);
+              return Scalar(b, mapping.lookup(map.getYielded()));
+            });
+  return b.transpose(permuted, inverse).getValue();
 }
 
 } // namespace lapidary
