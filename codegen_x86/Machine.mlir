@@ -68,8 +68,9 @@
                          flushes = true>
 
 // LLVM would take `vpdpwssd` apart to shorten its latency, which a tile hides.
+// The few CPUs that do not list `prefetchw` take it for a NOP.
 module attributes {target.machine = #target.machine<
-  backend = "x86-64", triple = "x86_64-unknown-linux-gnu", features = "+fast-dpwssd",
+  backend = "x86-64", triple = "x86_64-unknown-linux-gnu", features = "+fast-dpwssd,+prfchw",
   panel_width = 16, cache_line = 64, cache_bytes = 1048576, slow_subnormals = true,
   mixed_streams = true,
   rates = <multiply_adds = 60, weights_read = 5, values_moved = 8>,

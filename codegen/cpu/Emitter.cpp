@@ -179,6 +179,10 @@ void Emitter::prefetch(Value address, bool isNeededSoon) {
                          /*hint=*/isNeededSoon ? 3 : 2, /*cache=*/1);
 }
 
+void Emitter::prefetchToWrite(Value address) {
+  LLVM::Prefetch::create(*this, address, /*rw=*/1, /*hint=*/2, /*cache=*/1);
+}
+
 void Emitter::prefetchEpilogue(ArrayRef<Point> points) {
   auto fetch = [&](Value buffer, const Expr &offset) {
     // What is the same in each row or each column stays in the cache.
@@ -192,9 +196,14 @@ void Emitter::prefetchEpilogue(ArrayRef<Point> points) {
     for (const Point &point : points)
       if (Expr column = atLane(point.index.back(), point, 0);
           column.getOffset() * size % cpu.machine.getCacheLine() <
-          point.lanes * size)
-        prefetch(getAddress(
-            buffer, atLane(offset.at(point.index, getExtents()), point, 0)));
+          point.lanes * size) {
+        Value address = getAddress(
+            buffer, atLane(offset.at(point.index, getExtents()), point, 0));
+        if (buffer == kernel.getStore().getBuffer())
+          prefetchToWrite(address);
+        else
+          prefetch(address);
+      }
   };
   fetch(kernel.getStore().getBuffer(), kernel.getStore().getOffset());
   for (auto load : kernel.getOps<nn::LoadOp>())

@@ -27,6 +27,8 @@ public:
   /// Starts to bring a line into the level 2 cache, or the first if it is
   /// needed soon. Any address will do.
   void prefetch(Value address, bool isNeededSoon = false);
+  /// The same for a line to write, which it takes from any other core's cache.
+  void prefetchToWrite(Value address);
   /// Starts to fetch the lines of the result at `points`, and those that the
   /// formula reads for it outside its reductions.
   void prefetchEpilogue(ArrayRef<Point> points);
