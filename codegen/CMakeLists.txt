@@ -27,6 +27,7 @@ lapidary_library(LapidaryCpu
     cpu/CpuBackend.cpp
     cpu/Emitter.cpp
     cpu/Excess.cpp
+    cpu/Families.cpp
     cpu/FloatAttention.cpp
     cpu/FloatAttentionProducts.cpp
     cpu/Instructions.cpp
@@ -46,6 +47,7 @@ lapidary_library(LapidaryCpu
     cpu/RoutineLoops.cpp
     cpu/RowLoops.cpp
     cpu/Schedules.cpp
+    cpu/Sharing.cpp
     cpu/Shuffles.cpp
     cpu/Tile.cpp
     cpu/Transposes.cpp

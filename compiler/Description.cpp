@@ -2,6 +2,7 @@
 
 #include "compiler/PortParts.h"
 #include "dialects/nn/Formula.h"
+#include "dialects/nn/Sizes.h"
 #include "dialects/nn/Storage.h"
 #include "dialects/onnx/Dtype.h"
 #include "dialects/onnx/Locations.h"
@@ -71,11 +72,10 @@ WeightOffsets layOutMemory(ModuleOp module, CompiledModel &model) {
     llvm::append_range(parts, llvm::make_pointer_range(port.parts));
   exec::ProgramOp program = exec::getProgram(module);
   model.arenaCount = static_cast<int64_t>(program.getArenaCount());
+  // Bands and shared kernels have added symbols to the legalized function's.
+  model.sizeCount =
+      std::max<int64_t>(model.sizeCount, nn::countSymbols(module));
   for (Operation *op : nn::collect<Operation *>(program)) {
-    // Bands have added symbols to those of the legalized function.
-    if (auto definer = dyn_cast<nn::SizeDefiner>(op))
-      for (const SizeSymbol &symbol : definer.getDefinedSizes())
-        model.sizeCount = std::max<int64_t>(model.sizeCount, symbol.id + 1);
     if (auto constant = dyn_cast<exec::ConstantOp>(op)) {
       place(constant.getValue());
     } else if (auto input = dyn_cast<exec::InputOp>(op);

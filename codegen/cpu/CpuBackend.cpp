@@ -4,6 +4,7 @@
 #include "codegen/Objects.h"
 #include "codegen/cpu/Loops.h"
 #include "codegen/cpu/Schedules.h"
+#include "codegen/cpu/Sharing.h"
 #include "codegen/host/HostProgram.h"
 #include "dialects/nn/Formula.h"
 #include "dialects/nn/Precision.h"
@@ -80,27 +81,35 @@ static bool goesBeyond(ArrayRef<exec::ScheduleOp> schedules,
   });
 }
 
-LogicalResult CpuBackend::schedule(ModuleOp module) const {
-  target::MachineAttr machine = target::getMachine(module);
-  for (auto kernel : llvm::to_vector(module.getOps<exec::KernelOp>())) {
-    ImplicitLocOpBuilder b(kernel.getLoc(), module.getContext());
-    b.setInsertionPointAfter(kernel);
-    target::VariantAttr previous;
-    for (target::VariantAttr variant : machine.getVariants()) {
-      target::VariantAttr base = std::exchange(previous, variant);
-      bool extends = base && variant.getExtends();
-      if (extends && !nn::findDot(kernel) &&
-          !nn::findReduction(kernel, nn::Combiner::Attend))
-        continue;
-      Cpu cpu{*this, machine, variant};
-      auto schedules = chooseSchedules(b, kernel, cpu);
-      if (extends && !goesBeyond(schedules, base) &&
-          cpu.roundsBrainFloats(kernel) ==
-              Cpu{*this, machine, base}.roundsBrainFloats(kernel))
-        for (exec::ScheduleOp schedule : schedules)
-          schedule.erase();
-    }
+static void scheduleKernel(const CpuBackend &backend, exec::KernelOp kernel) {
+  target::MachineAttr machine = target::getMachine(kernel);
+  ImplicitLocOpBuilder b(kernel.getLoc(), kernel.getContext());
+  b.setInsertionPointAfter(kernel);
+  target::VariantAttr previous;
+  for (target::VariantAttr variant : machine.getVariants()) {
+    target::VariantAttr base = std::exchange(previous, variant);
+    bool extends = base && variant.getExtends();
+    if (extends && !nn::findDot(kernel) &&
+        !nn::findReduction(kernel, nn::Combiner::Attend))
+      continue;
+    Cpu cpu{backend, machine, variant};
+    auto schedules = chooseSchedules(b, kernel, cpu);
+    if (extends && !goesBeyond(schedules, base) &&
+        cpu.roundsBrainFloats(kernel) ==
+            Cpu{backend, machine, base}.roundsBrainFloats(kernel))
+      for (exec::ScheduleOp schedule : schedules)
+        schedule.erase();
   }
+}
+
+LogicalResult CpuBackend::schedule(ModuleOp module) const {
+  auto scheduleOne = [&](exec::KernelOp kernel) {
+    scheduleKernel(*this, kernel);
+  };
+  shareKernels(module, scheduleOne);
+  for (auto kernel : llvm::to_vector(module.getOps<exec::KernelOp>()))
+    if (!isShared(kernel))
+      scheduleOne(kernel);
   return success();
 }
 

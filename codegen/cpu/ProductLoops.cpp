@@ -3,6 +3,7 @@
 #include "codegen/cpu/Loops.h"
 #include "codegen/cpu/NarrowColumns.h"
 #include "codegen/cpu/Pairs.h"
+#include "codegen/cpu/Sharing.h"
 #include "codegen/cpu/UnitProduct.h"
 #include "dialects/nn/Formula.h"
 
@@ -43,6 +44,8 @@ private:
   /// A tile of a product whose rows only the run can count.
   void emitAnyTile(ArrayRef<Expr> batch, const Expr &tile, RowEmitter emitRows);
   Slice getSlice(const Expr &slice);
+  /// Calls `body` for each width that the tile of columns `tile` may have.
+  void forEachWidth(const Expr &tile, function_ref<void(const Columns &)> body);
   /// The tiles from `begin` up to `end`, of the block that starts with `first`.
   void emitRowTiles(ArrayRef<Expr> batch, const Expr &first, const Expr &begin,
                     const Expr &end, const Columns &columns, const Expr &slice);
@@ -153,6 +156,33 @@ Slice Product::getSlice(const Expr &slice) {
           sliceLength};
 }
 
+void Product::forEachWidth(const Expr &tile,
+                           function_ref<void(const Columns &)> body) {
+  if (!isShared(e.kernel) || form.columns.getConstant())
+    return forColumnTile(e, tile, tileColumns, body);
+  // So few sums wait for each other, and their loop gains nothing if unrolled.
+  constexpr int64_t mostWaitingSums = 2 * chains;
+  auto lanes = static_cast<int64_t>(stage.getLanes());
+  Expr start = tile * tileColumns, left = form.columns - start;
+  for (int64_t count = tileColumns; count > 0; count -= lanes) {
+    Index guards = {left - (count - lanes) - 1};
+    if (count < tileColumns)
+      guards.push_back(count - left);
+    bool waits =
+        count < tileColumns && tileRows * count <= mostWaitingSums * lanes;
+    llvm::SaveAndRestore steps(unroll, waits ? 1 : unroll);
+    e.when(guards,
+           [&] { body({start, count, mod(form.columns, lanes) != 0}); });
+  }
+}
+
+/// How often a prefetch at `position` has gone round `count`. A loop cannot
+/// afford a true division, and mostly once is right.
+static Expr countWraps(Emitter &e, const Expr &position, const Expr &count) {
+  return count.getConstant() ? floorDiv(position, count, e.getExtents())
+                             : isLess(count - 1, position);
+}
+
 /// Fetches `bytes` of each panel of the tile whose first column is `column`,
 /// from `distance` bytes past the step `taps` on.
 void Product::prefetch(const Stream &stream, ArrayRef<Expr> batch,
@@ -193,7 +223,7 @@ void Product::prefetchAhead(ArrayRef<Expr> batch, const Columns &columns,
                      return lhs.bytes < rhs.bytes;
                    })->bytes;
   Expr step = taps.front() + llvm::divideCeil(ahead, widest);
-  Expr wraps = floorDiv(step, steps.front(), e.getExtents());
+  Expr wraps = countWraps(e, step, steps.front());
   for (const Stream &stream : streams)
     prefetch(stream, batch, columns.start + wraps * tileColumns,
              step - wraps * steps.front(), e.number(0),
@@ -207,7 +237,7 @@ void Product::prefetchNextSlice(ArrayRef<Expr> batch, const Columns &columns,
                                 ArrayRef<Expr> taps) {
   Expr sliceDepth = sliceLength * product(fetching.drop_front());
   Expr step = (tile - slice) * sliceDepth + linearize(taps, fetching);
-  Expr wraps = floorDiv(slice + 1, slices, e.getExtents());
+  Expr wraps = countWraps(e, slice + 1, slices);
   for (const Stream &stream : streams) {
     Expr bytesPerStep = ceilDiv(stream.bytes, min(tilesPerBlock, rowTiles));
     auto fetch = [&](int64_t begin, int64_t end) {
@@ -360,19 +390,19 @@ void Product::emit() {
   // A task that slices or prepares its columns would do that again in each
   // share.
   bool isWhole = slices != 1 || use.preparesColumns();
-  e.forEachTask(
-      tasks, isWhole ? 1 : tilesPerBlock,
-      [&](Index task, const Expr &begin, const Expr &end) {
-        Expr columnTile = task.pop_back_val(),
-             first = task.pop_back_val() * tilesPerBlock;
-        Expr last = min(first + (isWhole ? tilesPerBlock : end), rowTiles,
-                        e.getExtents());
-        forColumnTile(e, columnTile, tileColumns, [&](const Columns &columns) {
-          e.loop(slices, [&](const Expr &slice) {
-            emitRowTiles(task, first, first + begin, last, columns, slice);
-          });
-        });
-      });
+  e.forEachTask(tasks, isWhole ? 1 : tilesPerBlock,
+                [&](Index task, const Expr &begin, const Expr &end) {
+                  Expr columnTile = task.pop_back_val(),
+                       first = task.pop_back_val() * tilesPerBlock;
+                  Expr last = min(first + (isWhole ? tilesPerBlock : end),
+                                  rowTiles, e.getExtents());
+                  forEachWidth(columnTile, [&](const Columns &columns) {
+                    e.loop(slices, [&](const Expr &slice) {
+                      emitRowTiles(task, first, first + begin, last, columns,
+                                   slice);
+                    });
+                  });
+                });
 }
 
 bool emitProduct(Emitter &e, exec::StageOp stage, exec::StageOp packColumns) {

@@ -2,6 +2,8 @@
 
 #include "codegen/cpu/ByteWindow.h"
 #include "codegen/cpu/Loops.h"
+#include "codegen/cpu/Sharing.h"
+#include "dialects/nn/Formula.h"
 
 namespace lapidary::cpu {
 
@@ -31,16 +33,51 @@ void forColumnTile(Emitter &e, const Expr &tile, int64_t width,
       body({whole == 1 ? 0 : e.bind(e.evaluate(tile), whole) * width, width});
     });
   e.when(tile - whole, [&] {
+    // To compute some columns twice is faster than a mask, and harmless if no
+    // result is read.
+    if (isShared(e.kernel) && !rest.getConstant() && isAtMost(width, length) &&
+        nn::collect<nn::ReadOp>(e.kernel).empty())
+      return body({length - width, width});
     body({whole * width, rest.getConstant().value_or(width),
           !rest.getConstant()});
   });
 }
 
-/// Finishes the formula in a loop at `points`, which are `rows` rows that have
-/// their sums. `cover` gives the points of some rows from a first one on.
-static void loopEpilogue(Emitter &e, nn::ReduceOp reduce, Points &points,
-                         int64_t rows,
-                         function_ref<Points(const Expr &, int64_t)> cover) {
+namespace {
+
+/// The rows of a register tile.
+struct Tile {
+  /// The points of `count` rows from `first` on.
+  Points cover(const Columns &columns, const Expr &first, int64_t count) const;
+  /// Finishes the formula at `points`, which cover `columns` in all rows and
+  /// have their sums.
+  void finish(Points &points, const Columns &columns) const;
+  /// The same where the last vector of each row may go past the end.
+  void finishRagged(Points &points, const Columns &columns) const;
+  void finishInLoop(Points &points, const Columns &columns) const;
+
+  Emitter &e;
+  mutable exec::StageOp stage;
+  mutable nn::ReduceOp reduce;
+  int64_t rows;
+  function_ref<Index(const Expr &)> locate;
+  int64_t lanes = e.cpu.getLanes(reduce.getType());
+};
+
+} // namespace
+
+Points Tile::cover(const Columns &columns, const Expr &first,
+                   int64_t count) const {
+  Points points;
+  for (int64_t row = 0; row < count; ++row) {
+    Point start{locate(first + row)};
+    start.index.emplace_back();
+    points.append(coverColumns(e, start, columns, lanes));
+  }
+  return points;
+}
+
+void Tile::finishInLoop(Points &points, const Columns &columns) const {
   int64_t perRow = std::ssize(points) / rows;
   int64_t group = std::max<int64_t>(chains / perRow, 1);
   int64_t looped = rows / group * group;
@@ -48,14 +85,13 @@ static void loopEpilogue(Emitter &e, nn::ReduceOp reduce, Points &points,
     return e.store(points);
 
   Type type = reduce.getType();
-  int64_t lanes = e.cpu.getLanes(type);
   Value staged = e.allocateStack(type, looped * perRow * lanes);
   for (int64_t i = 0; i < looped * perRow; ++i)
     LLVM::StoreOp::create(e, points[i].values[reduce],
                           e.advance(staged, type, i * lanes));
   e.store(MutableArrayRef(points).drop_front(looped * perRow));
   e.loop(looped / group, [&](const Expr &step) {
-    Points some = cover(step * group, group);
+    Points some = cover(columns, step * group, group);
     Expr slot = step * group * perRow * lanes;
     for (auto [point, first] : llvm::zip(some, points)) {
       point.values[reduce] = LLVM::LoadOp::create(
@@ -66,20 +102,39 @@ static void loopEpilogue(Emitter &e, nn::ReduceOp reduce, Points &points,
   });
 }
 
+void Tile::finish(Points &points, const Columns &columns) const {
+  if (stage.getLoopEpilogue())
+    finishInLoop(points, columns);
+  else
+    e.store(points);
+}
+
+void Tile::finishRagged(Points &points, const Columns &columns) const {
+  int64_t vectors = columns.count / lanes;
+  auto finishVectors = [&](int64_t first, int64_t count, bool masked) {
+    Columns part{columns.start + first * lanes, count * lanes, masked};
+    Points some = cover(part, 0, rows);
+    for (int64_t i = 0; i < rows * count; ++i)
+      some[i].values[reduce] =
+          points[i / count * vectors + first + i % count].values[reduce];
+    finish(some, part);
+  };
+  if (vectors > 1)
+    finishVectors(0, vectors - 1, /*masked=*/false);
+  Expr room = e.kernel.getExtents().back() - columns.start - columns.count;
+  e.when(room, [&] { finishVectors(vectors - 1, 1, /*masked=*/false); });
+  e.when(-room - 1, [&] { finishVectors(vectors - 1, 1, /*masked=*/true); });
+}
+
 void emitTile(Emitter &e, exec::StageOp stage, nn::ReduceOp reduce,
               int64_t rows, function_ref<Index(const Expr &)> locate,
               const Columns &columns, const ReductionOptions &options) {
-  auto cover = [&](const Expr &first, int64_t count) {
-    Points points;
-    for (int64_t row = 0; row < count; ++row) {
-      Point start{locate(first + row)};
-      start.index.emplace_back();
-      points.append(
-          coverColumns(e, start, columns, e.cpu.getLanes(reduce.getType())));
-    }
-    return points;
-  };
-  Points points = cover(0, rows);
+  Tile tile{e, stage, reduce, rows, locate};
+  // Only the epilogue of a shared product needs a mask.
+  bool isRagged = columns.masked && isShared(e.kernel) &&
+                  stage.getKind() == exec::StageKind::Product;
+  Points points = tile.cover(
+      {columns.start, columns.count, columns.masked && !isRagged}, 0, rows);
   Index isLast;
   if (const std::optional<Slice> &slice = options.slice)
     isLast.push_back(slice->begin + slice->count - options.use->steps.front());
@@ -91,10 +146,10 @@ void emitTile(Emitter &e, exec::StageOp stage, nn::ReduceOp reduce,
   else
     emitReductions(e, reduce, points, options);
   e.when(isLast, [&] {
-    if (stage.getLoopEpilogue())
-      loopEpilogue(e, reduce, points, rows, cover);
+    if (isRagged)
+      tile.finishRagged(points, columns);
     else
-      e.store(points);
+      tile.finish(points, columns);
   });
 }
 
