@@ -33,6 +33,10 @@ static std::strong_ordering compareFactors(const Term &lhs, const Term &rhs) {
       rhs.factors.end(), compareAtoms);
 }
 
+static bool comesBefore(const Term &lhs, const Term &rhs) {
+  return std::is_lt(compareFactors(lhs, rhs));
+}
+
 std::strong_ordering compare(const Expr &lhs, const Expr &rhs) {
   if (lhs.offset != rhs.offset || lhs.terms == rhs.terms)
     return lhs.offset <=> rhs.offset;
@@ -55,10 +59,10 @@ llvm::hash_code hash_value(const Expr &expr) {
 }
 
 Expr::Expr(std::vector<Term> unsorted, int64_t constant) : offset(constant) {
-  llvm::sort(unsorted, [](const Term &a, const Term &b) {
-    return std::is_lt(compareFactors(a, b));
-  });
+  if (!llvm::is_sorted(unsorted, comesBefore))
+    llvm::sort(unsorted, comesBefore);
   std::vector<Term> merged;
+  merged.reserve(unsorted.size());
   for (Term &term : unsorted) {
     if (term.factors.empty())
       offset = wrappingAdd(offset, term.coefficient);
@@ -105,8 +109,10 @@ Expr operator+(const Expr &lhs, const Expr &rhs) {
     sum.offset = offset;
     return sum;
   }
-  std::vector<Term> terms = *lhs.terms;
-  llvm::append_range(terms, *rhs.terms);
+  std::vector<Term> terms;
+  terms.reserve(lhs.terms->size() + rhs.terms->size());
+  std::ranges::merge(*lhs.terms, *rhs.terms, std::back_inserter(terms),
+                     comesBefore);
   return {std::move(terms), offset};
 }
 
@@ -165,19 +171,21 @@ bool Expr::isLinear() const {
 }
 
 std::optional<Expr> Expr::getStride(unsigned id) const {
-  Expr stride;
+  std::vector<Term> stride;
   for (Term term : getTerms()) {
     const auto *found = llvm::find(term.factors, Atom{Atom::Loop, id});
     bool steps = found != term.factors.end();
     if (steps)
       term.factors.erase(found);
-    Expr rest(std::move(term));
-    if (rest.usesLoop(id))
+    if (llvm::any_of(term.factors, [&](const Atom &atom) {
+          return atom == Atom{Atom::Loop, id} || atom.lhs.usesLoop(id) ||
+                 atom.rhs.usesLoop(id);
+        }))
       return std::nullopt;
     if (steps)
-      stride += rest;
+      stride.push_back(std::move(term));
   }
-  return stride;
+  return Expr(std::move(stride), 0);
 }
 
 Expr Expr::substitute(function_ref<std::optional<Expr>(const Atom &)> replace,
@@ -198,14 +206,17 @@ Expr Expr::substitute(function_ref<std::optional<Expr>(const Atom &)> replace,
       return broadcast(lhs, rhs);
     }
   };
-  Expr sum = offset;
+  // To add the products one by one would take quadratic time.
+  std::vector<Term> sum;
+  int64_t constant = offset;
   for (const Term &term : getTerms()) {
     Expr product = term.coefficient;
     for (const Atom &atom : term.factors)
       product *= rebuild(atom);
-    sum += product;
+    llvm::append_range(sum, product.getTerms());
+    constant = wrappingAdd(constant, product.offset);
   }
-  return sum;
+  return {std::move(sum), constant};
 }
 
 Expr Expr::at(ArrayRef<Expr> indices, ArrayRef<Expr> extents) const {

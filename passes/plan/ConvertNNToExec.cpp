@@ -97,7 +97,7 @@ static Expr getSteps(Operation *op) {
 ProgramWriter::ProgramWriter(func::FuncOp function)
     : function(function), placements(function),
       host(function.getLoc(), function), program(exec::ProgramOp::create(host)),
-      outliner(program, placements, nn::Sizes(function)) {
+      outliner(program, placements, function) {
   host.createBlock(&program.getRegion());
 }
 

@@ -9,6 +9,25 @@
 
 namespace lapidary {
 
+/// A concatenation's stride may have a symbol for each part. Else each part
+/// would need a kernel of its own that takes them all.
+Placement Outliner::getPlacement(Value tensor) {
+  constexpr size_t mostTerms = 64;
+  Placement placement = placements.get(tensor);
+  for (Expr &stride : placement.strides) {
+    if (stride.getTerms().size() <= mostTerms)
+      continue;
+    unsigned position = llvm::find(named, stride) - named.begin();
+    if (position == named.size()) {
+      named.push_back(stride);
+      sizes.set({Atom::Size, firstName + position, getWidestRange(Atom::Size),
+                 std::clamp<int64_t>(sizes.getTypical(stride), 0, maxSize)});
+    }
+    stride = Expr::size(firstName + position);
+  }
+  return placement;
+}
+
 exec::KernelOp Outliner::makeKernel(Operation *op, ArrayRef<Value> tensors) {
   ImplicitLocOpBuilder b(op->getLoc(), program);
   auto kernel = exec::KernelOp::create(b, "kernel", nn::getOwnExtents(op),
@@ -27,7 +46,7 @@ exec::KernelOp Outliner::makeKernel(Operation *op, ArrayRef<Value> tensors) {
 
   auto flatten = [&](auto access, Value buffer) {
     if (auto argument = dyn_cast<BlockArgument>(buffer))
-      access.setIndices(placements.get(tensors[argument.getArgNumber()])
+      access.setIndices(getPlacement(tensors[argument.getArgNumber()])
                             .locate(access.getIndices()));
   };
   kernel.walk([&](Operation *nested) {
@@ -39,7 +58,7 @@ exec::KernelOp Outliner::makeKernel(Operation *op, ArrayRef<Value> tensors) {
   if (auto map = dyn_cast<nn::MapOp>(op)) {
     exec::StoreOp::create(
         b, mapping.lookup(map.getYielded()), body->getArguments().back(),
-        placements.get(map).locate(loopIndices(map.getShape().size())));
+        getPlacement(map).locate(loopIndices(map.getShape().size())));
     coalesceLoops(kernel);
   } else {
     b.clone(formula.back());
@@ -123,6 +142,8 @@ void Outliner::share(exec::KernelOp kernel, Outlined &outlined) {
   });
   SmallVector<Known, 1> &candidates = kernels[hash];
   for (Known &earlier : candidates) {
+    if (!earlier.pattern)
+      earlier.pattern = renumber(earlier.kernel, earlier.kernel.getSymbols());
     if (earlier.kernel.getSizes().size() != symbols.size() ||
         earlier.pattern->getExtentsAttr() != pattern->getExtentsAttr() ||
         earlier.kernel.getWritten() != kernel.getWritten() ||
@@ -143,7 +164,7 @@ void Outliner::share(exec::KernelOp kernel, Outlined &outlined) {
     kind = "routine";
   kernel.setSymName(llvm::formatv("{0}{1}", kind, kernelCount++).str());
   kernel.setSizes(symbols);
-  candidates.push_back({kernel, std::move(pattern)});
+  candidates.push_back({kernel});
   outlined.kernel = kernel;
 }
 
@@ -156,6 +177,9 @@ Outliner::Outlined Outliner::outline(Operation *op, ArrayRef<Value> sources) {
        kernel.getBody()->getArguments().take_front(sources.size()))
     outlined.skipped.push_back(skipUnread(kernel, buffer));
   share(kernel, outlined);
+  for (Expr &size : outlined.sizes)
+    if (unsigned id = size.getAtom()->id; id >= firstName)
+      size = max(min(named[id - firstName], maxSize), 0);
   return outlined;
 }
 

@@ -22,19 +22,23 @@ public:
 
   /// The kernels go before `program`.
   Outliner(exec::ProgramOp program, const Placements &placements,
-           nn::Sizes sizes)
-      : program(program), placements(placements), sizes(std::move(sizes)) {}
+           Operation *function)
+      : program(program), placements(placements), sizes(function),
+        firstName(nn::countSymbols(function)) {}
 
   /// The kernel takes the `sources` of the loads, and then the results.
   Outlined outline(Operation *op, ArrayRef<Value> sources);
 
 private:
-  /// A kernel, and a copy in which its symbols are numbered from 0.
+  /// A kernel, and a copy in which its symbols are numbered from 0. That is
+  /// kept only once another has had the same hash.
   struct Known {
     exec::KernelOp kernel;
     OwningOpRef<exec::KernelOp> pattern;
   };
 
+  /// Where `tensor` lies, with a symbol for each stride that is a long sum.
+  Placement getPlacement(Value tensor);
   exec::KernelOp makeKernel(Operation *op, ArrayRef<Value> tensors);
   /// Gives `outlined` a like kernel from before, or else `kernel` with a name.
   void share(exec::KernelOp kernel, Outlined &outlined);
@@ -42,6 +46,9 @@ private:
   exec::ProgramOp program;
   const Placements &placements;
   nn::Sizes sizes;
+  /// The strides that have symbols, which count from `firstName`.
+  Index named;
+  unsigned firstName;
   DenseMap<llvm::hash_code, SmallVector<Known, 1>> kernels;
   int64_t kernelCount = 0;
 };

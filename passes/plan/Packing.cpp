@@ -1,6 +1,7 @@
 #include "passes/plan/Packing.h"
 
 #include <map>
+#include <set>
 
 namespace lapidary {
 namespace {
@@ -18,7 +19,46 @@ private:
   std::map<int64_t, int64_t> firstByLast;
 };
 
+/// The largest of some sizes. Each takes proofs about those before it, so only
+/// the first are joined as they come.
+class Largest {
+public:
+  bool covers(const Expr &size) const {
+    return seen.contains(size) || isAtMost(size, joined);
+  }
+  void add(const Expr &size);
+  Expr get() const;
+
+private:
+  Expr joined;
+  SmallVector<Expr> waiting;
+  std::set<Expr, ExprOrder> seen;
+};
+
 } // namespace
+
+void Largest::add(const Expr &size) {
+  constexpr int64_t longestJoined = 128;
+  if (!seen.insert(size).second)
+    return;
+  if (joined.getComplexity() < longestJoined)
+    joined = max(joined, size);
+  else if (!isAtMost(size, joined))
+    waiting.push_back(size);
+}
+
+/// By halves, so that the result is not deep.
+static Expr findLargest(ArrayRef<Expr> sizes) {
+  if (sizes.size() == 1)
+    return sizes.front();
+  size_t half = sizes.size() / 2;
+  return max(findLargest(sizes.take_front(half)),
+             findLargest(sizes.drop_front(half)));
+}
+
+Expr Largest::get() const {
+  return waiting.empty() ? joined : max(joined, findLargest(waiting));
+}
 
 SmallVector<Turns> takeTurns(ArrayRef<Piece *> pieces, const nn::Sizes &sizes) {
   // The largest go first, so the others find room that is paid for already.
@@ -30,13 +70,14 @@ SmallVector<Turns> takeTurns(ArrayRef<Piece *> pieces, const nn::Sizes &sizes) {
 
   SmallVector<Turns> groups;
   SmallVector<Calendar> calendars;
+  SmallVector<Largest, 0> rooms;
   for (Piece *piece : llvm::make_first_range(sorted)) {
     // Best is a group that is sure to have room in any run.
     std::optional<size_t> best;
     for (auto [i, calendar] : llvm::enumerate(calendars)) {
       if (!calendar.isFreeFor(*piece))
         continue;
-      if (isAtMost(piece->bytes, groups[i].bytes)) {
+      if (rooms[i].covers(piece->bytes)) {
         best = i;
         break;
       }
@@ -46,11 +87,14 @@ SmallVector<Turns> takeTurns(ArrayRef<Piece *> pieces, const nn::Sizes &sizes) {
       best = groups.size();
       groups.emplace_back();
       calendars.emplace_back();
+      rooms.emplace_back();
     }
     calendars[*best].book(*piece);
     groups[*best].pieces.push_back(piece);
-    groups[*best].bytes = max(groups[*best].bytes, piece->bytes);
+    rooms[*best].add(piece->bytes);
   }
+  for (auto [group, room] : llvm::zip_equal(groups, rooms))
+    group.bytes = room.get();
   return groups;
 }
 
