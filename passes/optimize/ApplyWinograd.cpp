@@ -305,11 +305,12 @@ void ApplyWinograd::runOnOperation() {
     DenseSet<Value> constants = findConstants(function);
     Sizes sizes(function);
     double price = getPriceOfMemory(function, sizes);
+    bool isLarge = isLargeModel(function);
     for (MapOp map : collect<MapOp>(function)) {
       auto found = WinogradCandidate::match(map, constants);
       if (!found || constants.contains(map))
         continue;
-      if (std::optional<Winograd> best = found->choose(price, sizes))
+      if (std::optional<Winograd> best = found->choose(price, sizes, isLarge))
         Rewrite(*found, *best).apply();
     }
     tidyFunction(function);

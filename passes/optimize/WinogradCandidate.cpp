@@ -112,11 +112,14 @@ static double estimate(const Sizes &sizes, const Expr &size) {
 }
 
 double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
-                                       const Sizes &sizes) const {
+                                       const Sizes &sizes, bool isAlone) const {
   int64_t planes = winograd ? countPlanes(*winograd) : taps * taps;
-  double rows =
-      estimate(sizes, product(winograd ? getTiles(*winograd, 1)
-                                       : Shape(map.getShape().drop_back())));
+  Shape tiles =
+      winograd ? getTiles(*winograd, 1) : Shape(map.getShape().drop_back());
+  for (auto [loop, extent] : llvm::enumerate(tiles))
+    if (isAlone && !llvm::is_contained(space, loop))
+      extent = sizes.getSmallest(extent);
+  double rows = estimate(sizes, product(tiles));
   double weights = estimate(sizes, getDepth() * getFeatures() * planes);
   // The weights come from memory while the core multiplies, and the transformed
   // tiles go through the last cache.
@@ -144,7 +147,11 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
 }
 
 std::optional<Winograd> WinogradCandidate::choose(double price,
-                                                  const Sizes &sizes) const {
+                                                  const Sizes &sizes,
+                                                  bool isLarge) const {
+  // The share of its time that a large model's layer must save, for each copy
+  // of its weights that it then reads.
+  constexpr double savingPerCopy = 0.125;
   // The plain form wins a close race, the more so where tiles may fail a check.
   double handicap = form == Exact ? 0.9 : 0.85;
   double plain = estimateTime(std::nullopt, sizes), least = plain;
@@ -153,6 +160,13 @@ std::optional<Winograd> WinogradCandidate::choose(double price,
     if (form == Exact && outputs != exact::outputs)
       continue;
     Winograd winograd(outputs);
+    // A dynamic batch is only guessed to be large, and a small one waits for
+    // the weights.
+    double copies = estimate(sizes, countPlanes(winograd)) / (taps * taps);
+    if (isLarge && estimateTime(winograd, sizes, /*isAlone=*/true) >
+                       (1 - savingPerCopy * copies) *
+                           estimateTime(std::nullopt, sizes, /*isAlone=*/true))
+      continue;
     // Plain floats stay in the file, but only a tile that fails reads them.
     int64_t added =
         countPlanes(winograd) * getStorageSize(getFactorType(true)) -
@@ -168,18 +182,28 @@ std::optional<Winograd> WinogradCandidate::choose(double price,
   return best;
 }
 
+static double countWeightBytes(Operation *function) {
+  double bytes = 0;
+  for (ConstantOp constant : collect<ConstantOp>(function))
+    bytes += static_cast<double>(countBytes(constant).getOffset());
+  return bytes;
+}
+
+bool isLargeModel(Operation *function) {
+  return countWeightBytes(function) > 128 << 20;
+}
+
 double getPriceOfMemory(Operation *function, const Sizes &sizes) {
   // A model may grow by 24% for each 1% of its time, and a small one by more.
   constexpr double growthPerSaving = 24, smallModel = 64 << 20;
-  double time = 0, bytes = 0;
+  double time = 0;
   for (ReduceOp reduce : collect<ReduceOp>(function))
     time +=
         estimate(sizes, product(getLoopExtents(&reduce.getBody()->back()))) /
         estimate(sizes,
                  target::getMachine(function).getRates().getMultiplyAdds());
-  for (ConstantOp constant : collect<ConstantOp>(function))
-    bytes += estimate(sizes, countBytes(constant));
-  return time / std::max(bytes, smallModel) / growthPerSaving;
+  return time / std::max(countWeightBytes(function), smallModel) /
+         growthPerSaving;
 }
 
 } // namespace lapidary

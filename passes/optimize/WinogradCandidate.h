@@ -18,10 +18,13 @@ struct WinogradCandidate {
   match(nn::MapOp map, const DenseSet<Value> &constants);
 
   /// The best tiles, given that a byte of weights is worth `price` in time.
-  std::optional<Winograd> choose(double price, const nn::Sizes &sizes) const;
-  /// In nanoseconds on one core: with `winograd`, or else as it is.
+  /// In a model that `isLarge`, they must also save in step with their growth.
+  std::optional<Winograd> choose(double price, const nn::Sizes &sizes,
+                                 bool isLarge = false) const;
+  /// In nanoseconds on one core: with `winograd`, or else as it is. With
+  /// `isAlone` the batch is the least that it may be, and not the typical.
   double estimateTime(const std::optional<Winograd> &winograd,
-                      const nn::Sizes &sizes) const;
+                      const nn::Sizes &sizes, bool isAlone = false) const;
 
   /// How many products a tile takes for each channel and feature: a square of
   /// them, and those of its check.
@@ -46,6 +49,9 @@ struct WinogradCandidate {
 
 /// The nanoseconds that a further byte of weights must save in `function`.
 double getPriceOfMemory(Operation *function, const nn::Sizes &sizes);
+
+/// Whether `function` has so many weights that to multiply them is a burden.
+bool isLargeModel(Operation *function);
 
 } // namespace lapidary
 
