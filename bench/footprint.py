@@ -1,7 +1,9 @@
 """Measures what Lapidary costs apart from inference: compile time, memory and program size."""
 
 import argparse
+import json
 import os
+import re
 import statistics
 import tempfile
 from collections.abc import Callable, Iterator
@@ -9,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 
 import models
 import tensors
@@ -104,6 +107,40 @@ def big_model(_exporter: str, scratch: Path) -> Iterator[Row]:
         )
 
 
+def save_filters(path: Path, layers: int, channels: int, side: int) -> int:
+    """Writes a chain of 3x3 convolutions with a dynamic batch, and returns its weights' bytes."""
+    nodes = " ".join(f"t{i + 1} = Conv<pads = [1, 1, 1, 1]>(t{i}, w{i})" for i in range(layers))
+    ports = f"(float[batch, {channels}, {side}, {side}] t0) => (t{layers})"
+    model = onnx.parser.parse_model(f"{HEADER} filters {ports} {{ {nodes} }}")
+    random = np.random.default_rng(0)
+    for i in range(layers):
+        weight = random.standard_normal((channels, channels, 3, 3), np.float32) / 3 / channels**0.5
+        model.graph.initializer.append(numpy_helper.from_array(weight, f"w{i}"))
+    onnx.save(model, path)
+    return layers * channels**2 * 9 * 4
+
+
+def winograd_growth(_exporter: str, scratch: Path) -> Iterator[Row]:
+    model, channels = scratch / "filters.onnx", 512
+
+    def latency(side: int, *options: str) -> float:
+        image = scratch / "image.npy"
+        np.save(image, np.random.default_rng(0).normal(size=(1, channels, side, side)).astype("f"))
+        command = "bench", str(model), "--input", f"t0={image}", "--threads", "1"
+        report = toolchain.run(toolchain.lapidary(), *command, *options)
+        return float(re.findall(r"fastest ([\d.]+) ms", report)[0])
+
+    for side in (4, 7, 14):
+        weights = save_filters(model, 21, channels, side)
+        checked = json.loads(toolchain.run(toolchain.lapidary(), "check", model, "--json"))
+        gain = latency(side, "--no-winograd") / latency(side)
+        yield (
+            f"{weights / 1e6:.0f} MB of 3x3 weights on {side}x{side} pixels",
+            f"{checked['weight_bytes'] / 1e6:.0f} MB, {gain:.1f}x as fast as `--no-winograd`",
+            "3 times the size only for 1.3x, and 5 times for 2x",
+        )
+
+
 def linked_size(source: str, program: Path, *arguments: str | Path) -> int:
     """The unstripped size of a program that is linked in the plainest way, and seen to run."""
     file = program.with_suffix(".c")
@@ -134,6 +171,7 @@ FIGURES: dict[str, Callable[[str, Path], Iterator[Row]]] = {
     "compile-memory": compile_memory,
     "program-size": program_size,
     "big-model": big_model,
+    "winograd-growth": winograd_growth,
 }
 
 
