@@ -19,8 +19,9 @@ static Index findTaskBorders(Emitter &e, ArrayRef<Expr> task) {
   return borders;
 }
 
-/// Fetches the vectors that the task after `index` loads, and this one does
-/// not. A long body leaves the processor no view of the next one's loads.
+/// Fetches the vectors that the task after `index` loads or writes, and this
+/// one does not. A long body leaves the processor no view of the next one's
+/// loads.
 static void prefetchNextTask(Emitter &e, const Index &index) {
   size_t rank = index.size();
   if (rank < 2)
@@ -37,6 +38,10 @@ static void prefetchNextTask(Emitter &e, const Index &index) {
   for (const auto &vector : wanted)
     if (!llvm::is_contained(loaded, vector))
       e.prefetch(e.getAddress(vector.first, vector.second));
+  for (auto write : e.kernel.getOps<nn::WriteOp>())
+    if (isa<BlockArgument>(write.getBuffer()) && write.getVariables().empty())
+      e.prefetchToWrite(
+          e.getAddress(write.getBuffer(), write.getIndices()[0].at(next)));
 }
 
 /// Statements take no mask. So the tasks of a last tile that only the run can

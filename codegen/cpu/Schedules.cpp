@@ -184,8 +184,9 @@ static void scheduleRows(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
 }
 
 void scheduleEpilogue(StageOp stage, exec::KernelOp kernel) {
-  // A small result is in the cache, since the arena is used again and again.
-  constexpr int64_t mostCached = 32 << 10;
+  // A small result is in the first cache, since the arena is used again and
+  // again.
+  constexpr int64_t mostCached = 4 << 10;
   stage.setPrefetchResult(!isAtMost(product(kernel.getExtents()), mostCached));
   // A short epilogue works straight from the registers. A long one would spill
   // them anyway, so it is a loop, which keeps the code small.
