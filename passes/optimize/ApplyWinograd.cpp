@@ -37,9 +37,9 @@ private:
                 Tensor panels);
   /// The weight at `k`, an index of the `dot`.
   Scalar readWeight(const Expr &feature, ArrayRef<Expr> k);
-  /// The pixel at `offsets` from the corner of `tile`, or else the padding.
-  Scalar readPixel(const Index &tile, std::array<Expr, 2> offsets,
-                   const Expr &channel);
+  /// The pixel that `k`, an index of the `dot` with taps of any size, finds
+  /// from the corner of `tile`; or else the padding.
+  Scalar readPixel(const Index &tile, ArrayRef<Expr> k);
   /// Negative if the result at `offset` from the corner of `tile`, along
   /// `axis`, is beyond the image.
   Expr getRoom(const Index &tile, size_t axis, const Expr &offset);
@@ -115,18 +115,18 @@ Tensor Rewrite::findWeightScales() {
 }
 
 Tensor Rewrite::transformFilter(std::optional<Tensor> scales) {
-  Shape shape = {getDepth(), getFeatures()};
-  return makePlanes(shape, [&](const Index &i) {
+  return makePlanes(join({getTerms(), getFeatures()}), [&](ArrayRef<Expr> i) {
     Winograd::Square weights =
         makeSquare(taps, [&](int64_t row, int64_t column) {
-          Scalar weight = readWeight(i[1], {row, column, i[0]});
+          Scalar weight = readWeight(
+              i.back(), join({i.drop_back(2), {row, column, i[i.size() - 2]}}));
           return form == Exact ? weight : weight.to(b.getF64Type());
         });
     if (form == Exact)
       return exact::transformTaps(weights);
     if (!scales)
       return winograd.transformTaps(weights);
-    Bounds bounds = boundTaps(weights, (*scales)(i[1]).to(b.getF64Type()));
+    Bounds bounds = boundTaps(weights, (*scales)(i.back()).to(b.getF64Type()));
     return withBounds(winograd.transformTaps(weights), bounds);
   });
 }
@@ -137,11 +137,10 @@ Expr Rewrite::getRoom(const Index &tile, size_t axis, const Expr &offset) {
          offset;
 }
 
-Scalar Rewrite::readPixel(const Index &tile, std::array<Expr, 2> offsets,
-                          const Expr &channel) {
-  // The offsets stand in for the taps.
-  Index index = tile, guards;
-  index.append({0, 0, channel});
+Scalar Rewrite::readPixel(const Index &tile, ArrayRef<Expr> k) {
+  // The taps move into the positions.
+  ArrayRef<Expr> offsets = k.take_back(3).drop_back();
+  Index index = join({tile, k.drop_back(3), {0, 0, k.back()}}), guards;
   for (auto [axis, loop, offset] : llvm::enumerate(space, offsets)) {
     index[loop] = tile[loop] * winograd.countOutputs() + offset;
     guards.push_back(getRoom(tile, axis, offset) + taps - 1);
@@ -162,10 +161,14 @@ Scalar Rewrite::readPixel(const Index &tile, std::array<Expr, 2> offsets,
 }
 
 Tensor Rewrite::transformImage() {
-  return makePlanes(getTiles(winograd, getDepth()), [&](const Index &tile) {
+  Shape tiles = getTiles(winograd, getDepth());
+  if (time)
+    tiles[*time] = max(tiles[*time] + dot.getExtents().front() - 1, 0);
+  return makePlanes(tiles, [&](const Index &tile) {
     Winograd::Square pixels =
         makeSquare(winograd.countProducts(), [&](int64_t row, int64_t column) {
-          return readPixel(tile, {row, column}, tile.back());
+          return readPixel(
+              tile, join({Index(time ? 1 : 0), {row, column, tile.back()}}));
         });
     if (form == Exact)
       return exact::transformInputs(pixels);
@@ -189,8 +192,10 @@ void Rewrite::sumAgain(Winograd::Square &sums, Scalar doubtful,
       makeSquare(std::ssize(sums), [&](int64_t row, int64_t column) {
         return b.dot(
             dot.getExtents(),
-            [&](const Index &k) {
-              return readPixel(tile, {k[0] + row, k[1] + column}, k[2]);
+            [&](Index k) {
+              k[k.size() - 3] += row;
+              k[k.size() - 2] += column;
+              return readPixel(tile, k);
             },
             [&](const Index &k) {
               return panels(
@@ -215,7 +220,7 @@ Scalar Rewrite::finish(const Index &index, Scalar sum) {
 Tensor Rewrite::packPanels() {
   return b.map(join({ceilDiv(getFeatures(), panelWidth), dot.getExtents(),
                      Expr(panelWidth)}),
-               [&](ArrayRef<Expr> i) {
+               getElementType(filter.getSource()), [&](ArrayRef<Expr> i) {
                  return readWeight(min(i[0] * panelWidth + i.back(),
                                        getFeatures() - 1, b.getExtents()),
                                    i.drop_front().drop_back());
@@ -277,14 +282,16 @@ void Rewrite::apply() {
       insertPlace(getTiles(winograd, getFeatures()), countPlanes(winograd));
   Tensor products = b.map(shape, [&](const Index &i) {
     return b.dot(
-        {getDepth()},
+        getTerms(),
         [&](const Index &k) {
           Index at = i;
-          at.back() = k[0];
+          at.back() = k.back();
+          if (time)
+            at[*time] += k[0];
           return pixels(at).to(dot.getType());
         },
         [&](const Index &k) {
-          return weights({k[0], i[i.size() - 2], i.back()}).to(dot.getType());
+          return weights(join({k, ArrayRef(i).take_back(2)})).to(dot.getType());
         });
   });
   Tensor results = interpolate(products, scales);

@@ -28,7 +28,7 @@ static bool suitsTransforms(ReduceOp dot, const StoredFactor &image,
                             const StoredFactor &filter) {
   LoadOp load = image.load;
   Value padding = load.getPadding();
-  if (image.type.isF32() && filter.type.isF32())
+  if (image.type == filter.type && (image.type.isF32() || image.type.isF16()))
     return !padding || matchPattern(padding, m_PosZeroFloat());
   if (!image.type.isInteger(8) || !filter.type.isSignlessInteger(8) ||
       image.type != getElementType(load.getSource()) ||
@@ -56,8 +56,8 @@ WinogradCandidate::match(MapOp map, const DenseSet<Value> &constants) {
   ReduceOp dot = found.dot = findDot(map);
   unsigned rank = map.getShape().size();
   if (!dot || rank < 3 || collect<ReduceOp>(map).size() != 1 ||
-      dot.getExtents().drop_back(dot.getExtents().empty() ? 0 : 1) !=
-          ArrayRef<Expr>{taps, taps})
+      dot.getExtents().size() < 3 || dot.getExtents().size() > 4 ||
+      dot.getExtents().take_back(3).drop_back() != ArrayRef<Expr>{taps, taps})
     return std::nullopt;
   auto factors = getStoredFactors(dot);
   if (!factors || !suitsTransforms(dot, factors->first, factors->second))
@@ -66,14 +66,25 @@ WinogradCandidate::match(MapOp map, const DenseSet<Value> &constants) {
   LoadOp filter = found.filter = factors->second.load;
   if (usesLoop(image, rank - 1) || filter.getPadding() ||
       !constants.contains(filter.getSource()) ||
-      !found.getDepth().getConstant() || !found.getFeatures().getConstant())
+      !product(found.getTerms()).getConstant() ||
+      !found.getFeatures().getConstant())
     return std::nullopt;
 
   auto loops = llvm::seq(rank - 1);
-  for (auto [axis, position] : llvm::enumerate(found.space)) {
+  auto findSliding = [&](unsigned tap) -> std::optional<unsigned> {
     auto along = llvm::find_if(
-        loops, [&](unsigned loop) { return slides(image, loop, rank + axis); });
-    if (along == loops.end())
+        loops, [&](unsigned loop) { return slides(image, loop, tap); });
+    return along == loops.end() ? std::nullopt : std::optional(*along);
+  };
+  if (dot.getExtents().size() > 3) {
+    found.time = findSliding(rank);
+    if (!found.time || dot.getType().isInteger())
+      return std::nullopt;
+  }
+  for (auto [axis, position] : llvm::enumerate(found.space)) {
+    std::optional<unsigned> along =
+        findSliding(rank + axis + (found.time ? 1 : 0));
+    if (!along)
       return std::nullopt;
     position = *along;
     // One zero point must serve a whole tile.
@@ -117,10 +128,11 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
   Shape tiles =
       winograd ? getTiles(*winograd, 1) : Shape(map.getShape().drop_back());
   for (auto [loop, extent] : llvm::enumerate(tiles))
-    if (isAlone && !llvm::is_contained(space, loop))
+    if (isAlone && !llvm::is_contained(space, loop) && time != loop)
       extent = sizes.getSmallest(extent);
   double rows = estimate(sizes, product(tiles));
-  double weights = estimate(sizes, getDepth() * getFeatures() * planes);
+  double weights =
+      estimate(sizes, product(getTerms()) * getFeatures() * planes);
   // The weights come from memory while the core multiplies, and the transformed
   // tiles go through the last cache.
   target::MachineAttr machine = target::getMachine(map);
@@ -134,7 +146,7 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
     return INFINITY;
   double rate = estimate(sizes, rates.getMultiplyAdds() * row.getRate()) /
                 estimate(sizes, findFastestRow(best).getRate());
-  double time =
+  double products =
       std::hypot(rows * weights / rate,
                  weights * size / estimate(sizes, rates.getWeightsRead()));
   // A vector of channels takes as long however few of them there are.
@@ -142,8 +154,8 @@ double WinogradCandidate::estimateTime(const std::optional<Winograd> &winograd,
   double vectors = size * estimate(sizes, ceilDiv(getDepth(), lanes)) +
                    estimate(sizes, ceilDiv(getFeatures(), lanes));
   double moved = rows * vectors * estimate(sizes, 2 * lanes * planes);
-  return winograd ? time + moved / estimate(sizes, rates.getValuesMoved())
-                  : time;
+  return winograd ? products + moved / estimate(sizes, rates.getValuesMoved())
+                  : products;
 }
 
 std::optional<Winograd> WinogradCandidate::choose(double price,
@@ -170,11 +182,12 @@ std::optional<Winograd> WinogradCandidate::choose(double price,
     // Plain floats stay in the file, but only a tile that fails reads them.
     int64_t added =
         countPlanes(winograd) * getStorageSize(getFactorType(true)) -
-        taps * taps * getStorageSize(getFactorType(false));
-    double time = estimateTime(winograd, sizes);
-    double cost =
-        time + price * estimate(sizes, getDepth() * getFeatures() * added);
-    if (time < handicap * plain && cost < least) {
+        taps * taps *
+            getStorageSize(getElementType(LoadOp(filter).getSource()));
+    double own = estimateTime(winograd, sizes);
+    double cost = own + price * estimate(sizes, product(getTerms()) *
+                                                    getFeatures() * added);
+    if (own < handicap * plain && cost < least) {
       least = cost;
       best = winograd;
     }

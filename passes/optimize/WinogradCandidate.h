@@ -8,7 +8,8 @@
 namespace lapidary {
 
 /// A map whose `dot` slides a constant filter of 3x3 taps over an
-/// image, one pixel at a time.
+/// image, one pixel at a time. A filter of floats may also slide over frames,
+/// each of which is transformed once.
 struct WinogradCandidate {
   static constexpr int64_t taps = 3;
   /// Floats with `WinogradCheck.h` or without, or bytes by `ExactWinograd.h`.
@@ -37,6 +38,10 @@ struct WinogradCandidate {
   /// The element type of the factors, before or after their transforms.
   Type getFactorType(bool isTransformed) const;
   Expr getDepth() const { return dot.getExtents().back(); }
+  /// The loops of the `dot` that its products keep: any frames, and the depth.
+  Shape getTerms() const {
+    return join({dot.getExtents().drop_back(3), getDepth()});
+  }
   Expr getFeatures() const { return map.getShape().back(); }
 
   mutable nn::MapOp map;
@@ -44,6 +49,8 @@ struct WinogradCandidate {
   nn::LoadOp image, filter;
   /// The map's loops down and across the image.
   std::array<unsigned, 2> space{};
+  /// Its loop through the frames, if there are such.
+  std::optional<unsigned> time;
   Form form = Checked;
 };
 

@@ -31,6 +31,21 @@ def small_tiles():
     return g
 
 
+def frames():
+    g = Graph()
+    x = g.input(1, 40, (3, 1, 2), (14, 5, 9), (17, 9, 4))
+    g.output(g.Relu(same_conv(g, x, 56)), conv(g, x, 56, [2, 3, 3], pads=[0, 1, 1, 1, 1, 1]))
+    return g
+
+
+def test_frames(check):
+    check(frames())
+
+
+def test_float16(check):
+    check(small_tiles(), dtype=np.float16)
+
+
 def test_large_tiles(check):
     check(large_tiles())
 
@@ -50,6 +65,8 @@ def count_layers(model, planes, folder, *options):
 def test_the_graphs_get_those_tiles(tmp_path):
     assert count_layers(large_tiles().model(dynamic=False), 36, tmp_path) == 3
     assert count_layers(small_tiles().model(dynamic=False), 16, tmp_path) == 1
+    assert count_layers(small_tiles().model(np.float16, dynamic=False), 16, tmp_path) == 1
+    assert count_layers(frames().model(dynamic=False), 36, tmp_path) == 2
     assert count_layers(large_tiles().model(), 36, tmp_path, "--no-winograd") == 0
 
 
