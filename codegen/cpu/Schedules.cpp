@@ -155,8 +155,12 @@ static void scheduleRows(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
   }
   // Several vectors at once hide the latency of a reduction or a long formula.
   constexpr size_t longestPlain = 24;
-  bool isLong = reducesColumns || kernel.getBody()->getOperations().size() >
-                                      rowValues.size() + longestPlain;
+  // They also fill whole stores of narrow results.
+  bool isLong =
+      reducesColumns ||
+      getStorageSize(nn::getElementType(kernel.getStore().getBuffer())) < 4 ||
+      kernel.getBody()->getOperations().size() >
+          rowValues.size() + longestPlain;
   int64_t width = lanes * (isLong && lanes > 1 ? chains : 1);
 
   Expr tiles = ceilDiv(extents.back(), width);
