@@ -4,6 +4,7 @@ lapidary_library(LapidaryCodegen
     Backend.cpp
     CodeBuilder.cpp
     FormulaEmitter.cpp
+    LongDivision.cpp
     LongSum.cpp
     Lowering.cpp
     Objects.cpp

@@ -1,8 +1,8 @@
 #include "codegen/FormulaEmitter.h"
 
+#include "codegen/LongDivision.h"
 #include "dialects/nn/Formula.h"
 
-#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -15,9 +15,8 @@ static bool hasLanes(ValueRange values) {
 }
 
 FormulaEmitter::FormulaEmitter(exec::KernelOp kernel, Block *body, Value sizes,
-                               StorageCodec codec, StringRef libraryPrefix)
-    : CodeBuilder(kernel.getLoc(), body, sizes), kernel(kernel), codec(codec),
-      libraryPrefix(libraryPrefix) {}
+                               StorageCodec codec)
+    : CodeBuilder(kernel.getLoc(), body, sizes), kernel(kernel), codec(codec) {}
 
 Point FormulaEmitter::spread(Point point, int64_t lanes, size_t loop) {
   point.lanes = lanes;
@@ -150,8 +149,20 @@ Scalar FormulaEmitter::joinLanes(nn::Combiner combiner, Value sums) {
   return {*this, getLane(sums, 0)};
 }
 
+/// The earlier condition under which alone the result of `op` is used, or null.
+static Value findSelector(Operation *op) {
+  if (!op->hasOneUse())
+    return {};
+  auto choice = dyn_cast<arith::SelectOp>(*op->user_begin());
+  if (!choice || choice.getTrueValue() != op->getResult(0))
+    return {};
+  Operation *test = choice.getCondition().getDefiningOp();
+  return test && test->getBlock() == op->getBlock() && test->isBeforeInBlock(op)
+             ? choice.getCondition()
+             : nullptr;
+}
+
 Value FormulaEmitter::emit(Operation *op, Point &point) {
-  auto call = [&](StringRef name) { return emitLibraryCall(op, name, point); };
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](nn::LoadOp load) { return emitLoad(load, point); })
       .Case([&](nn::ReadOp read) { return emitRead(read, point); })
@@ -165,13 +176,18 @@ Value FormulaEmitter::emit(Operation *op, Point &point) {
                             storage);
       })
       .Case([&](nn::ReduceOp reduce) { return emitReduction(reduce, point); })
-      .Case([&](arith::RemFOp) { return call("fmod"); })
-      .Case([&](math::PowFOp) { return call("pow"); })
-      .Case<math::AcosOp, math::AcoshOp, math::AsinOp, math::AsinhOp,
-            math::AtanOp, math::AtanhOp, math::CosOp, math::CoshOp, math::ErfOp,
-            math::ExpOp, math::LogOp, math::SinOp, math::SinhOp, math::TanOp,
-            math::TanhOp>(
-          [&](Operation *) { return call(op->getName().stripDialect()); })
+      .Case([&](arith::AddFOp sum) { return emitSum(sum, point); })
+      .Case([&](arith::RemFOp remainder) {
+        Scalar x = get(remainder.getLhs(), point);
+        return emitRemainder(x, get(remainder.getRhs(), point));
+      })
+      .Case<math::SinOp, math::CosOp, math::TanOp>([&](Operation *) {
+        Scalar x = get(op->getOperand(0), point);
+        Value condition = findSelector(op);
+        return emitCircular(op, x,
+                            condition ? get(condition, point)
+                                      : Scalar::integer(*this, getI1Type(), 1));
+      })
       .Default([&](Operation *) { return emitArithmetic(op, point); });
 }
 
@@ -190,32 +206,28 @@ Value FormulaEmitter::emitArithmetic(Operation *op, Point &point) {
   return insert(copy)->getResult(0);
 }
 
-Value FormulaEmitter::emitLibraryCall(Operation *op, StringRef name,
-                                      Point &point) {
-  Type type = op->getResult(0).getType();
-  FailureOr<LLVM::LLVMFuncOp> callee = LLVM::lookupOrCreateFn(
-      *this, SymbolTable::getNearestSymbolTable(getBlock()->getParentOp()),
-      (libraryPrefix + name + (type.isF32() ? "f" : "")).str(),
-      llvm::to_vector(op->getOperandTypes()), type);
+/// A `mulAdd` becomes one op. As two, it would lose its FMA where the factors
+/// are constants or leave a loop, and the result would change with that.
+Value FormulaEmitter::emitSum(arith::AddFOp sum, Point &point) {
+  constexpr auto contract = arith::FastMathFlags::contract;
+  auto product = sum.getLhs().getDefiningOp<arith::MulFOp>();
+  if (!product || product.getFastmath() != contract ||
+      sum.getFastmath() != contract)
+    return emitArithmetic(sum, point);
   SmallVector<Value> operands;
-  for (Value operand : op->getOperands())
+  for (Value operand : {product.getLhs(), product.getRhs(), sum.getRhs()})
     operands.push_back(get(operand, point));
-  auto callFor = [&](int64_t lane) -> Value {
-    auto arguments = llvm::map_to_vector(
-        operands, [&](Value operand) { return getLane(operand, lane); });
-    return LLVM::CallOp::create(*this, *callee, arguments).getResult();
-  };
-  return hasLanes(operands) ? forEachLane(point, callFor) : callFor(0);
+  if (hasLanes(operands))
+    for (Value &operand : operands)
+      operand = splat({*this, operand}, point);
+  return LLVM::FMulAddOp::create(*this, operands[0], operands[1], operands[2]);
 }
 
 Value FormulaEmitter::emitCheck(nn::CheckIndexOp check, Point &point) {
   Scalar index = get(check.getIndex(), point);
   Scalar bad = (index < 0) | (index >= evaluate(check.getSize()));
   Scalar counted = point.mask ? bad & bad.with(point.mask) : bad;
-  if (hasLanes(counted.getValue()))
-    counted = counted.with(vector::ReductionOp::create(
-        *this, vector::CombiningKind::OR, counted.getValue()));
-  reportFailure(counted);
+  reportFailure(holdsInAnyLane(counted));
   return select(bad, index.like(0), index);
 }
 

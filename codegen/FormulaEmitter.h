@@ -82,9 +82,8 @@ public:
   StorageCodec codec;
 
 protected:
-  /// `libraryPrefix` goes before the C name of a math function.
   FormulaEmitter(exec::KernelOp kernel, Block *body, Value sizes,
-                 StorageCodec codec, StringRef libraryPrefix);
+                 StorageCodec codec);
 
   /// The elements as they are in memory, with zeros where a guard fails.
   virtual Value loadStored(nn::LoadOp load, Point &point) = 0;
@@ -101,13 +100,11 @@ protected:
 private:
   Value emit(Operation *op, Point &point);
   Value emitArithmetic(Operation *op, Point &point);
-  Value emitLibraryCall(Operation *op, StringRef name, Point &point);
+  Value emitSum(arith::AddFOp sum, Point &point);
   Value emitCheck(nn::CheckIndexOp check, Point &point);
   Value emitLoad(nn::LoadOp load, Point &point);
   /// The lanes, if there are any, must read neighbouring elements.
   Value emitRead(nn::ReadOp read, Point &point);
-
-  StringRef libraryPrefix;
 };
 
 /// Whether `load` gives zeros where it reads nothing, or always reads.

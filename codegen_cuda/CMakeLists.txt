@@ -1,6 +1,4 @@
 find_program(LAPIDARY_PTXAS ptxas REQUIRED)
-cmake_path(GET LAPIDARY_PTXAS PARENT_PATH tools)
-find_file(LAPIDARY_LIBDEVICE libdevice.10.bc HINTS ${tools}/../nvvm/libdevice REQUIRED)
 
 lapidary_library(LapidaryCuda
   SOURCES
@@ -32,7 +30,5 @@ lapidary_library(LapidaryCuda
     <mlir/Dialect/GPU/IR/GPUDialect.h>
     <mlir/Dialect/LLVMIR/NVVMDialect.h>
     <mlir/Dialect/SCF/IR/SCF.h>)
-target_compile_definitions(LapidaryCuda PRIVATE
-  LAPIDARY_PTXAS="${LAPIDARY_PTXAS}" LAPIDARY_LIBDEVICE="${LAPIDARY_LIBDEVICE}")
+target_compile_definitions(LapidaryCuda PRIVATE LAPIDARY_PTXAS="${LAPIDARY_PTXAS}")
 lapidary_embed(Backend.cpp Machine.mlir)
-set_source_files_properties(Ptx.cpp PROPERTIES COMPILE_OPTIONS -Wno-c23-extensions)

@@ -31,7 +31,7 @@ Emitter::Emitter(exec::KernelOp kernel, const Gpu &gpu,
                  exec::ScheduleOp schedule, ArrayRef<Argument> arguments,
                  StringRef name, gpu::GPUModuleOp module)
     : FormulaEmitter(kernel, addFunction(kernel, name, module), /*sizes=*/{},
-                     {.hasHalfConversions = true}, /*libraryPrefix=*/"__nv_"),
+                     {.hasHalfConversions = true}),
       gpu(gpu), threads(static_cast<int64_t>(schedule.getThreads())),
       function(getBlock()->getParentOp()), arguments(arguments) {
   preferNarrowIndices();

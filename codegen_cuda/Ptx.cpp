@@ -5,12 +5,9 @@
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Transforms/DialectConversion.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -21,7 +18,6 @@ namespace lapidary::cuda {
 /// arithmetic may remain: NVPTX in LLVM 21 drops the conversion from a store of
 /// two floats as halves.
 constexpr StringLiteral pipeline =
-    "nvvm-reflect,always-inline,globaldce,"
     "function(sroa,scalarizer,early-cse,instcombine<no-verify-fixpoint>,"
     "simplifycfg,reassociate,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>,simplifycfg,scalarizer)";
@@ -32,37 +28,11 @@ translateDeviceCode(Operation *module, llvm::LLVMContext &context) {
       module, context,
       [](LLVMTypeConverter &types, RewritePatternSet &patterns,
          ConversionTarget &target) {
-        // These would also send `math.sqrt` to libdevice, whose default is not
-        // correctly rounded. At this benefit, LLVM's intrinsics go first.
+        // These would also send `math.sqrt` to libdevice, which is not
+        // linked. At this benefit, LLVM's intrinsics go first.
         populateGpuToNVVMConversionPatterns(types, patterns, /*benefit=*/0);
         target.addLegalDialect<NVVM::NVVMDialect>();
       });
-}
-
-/// Adds the functions of libdevice that `module` calls.
-static llvm::Error linkLibdevice(llvm::Module &module) {
-  // NOLINTNEXTLINE(bugprone-string-literal-with-embedded-nul)
-  alignas(4) static const unsigned char bitcode[] = {
-#embed LAPIDARY_LIBDEVICE
-  };
-  if (llvm::none_of(module, [](llvm::Function &function) {
-        return function.isDeclaration() && !function.isIntrinsic();
-      }))
-    return llvm::Error::success();
-  auto library = llvm::getLazyBitcodeModule(
-      {llvm::toStringRef(ArrayRef(bitcode)), "libdevice"}, module.getContext());
-  if (!library)
-    return library.takeError();
-  (*library)->setTargetTriple(module.getTargetTriple());
-  (*library)->setDataLayout(module.getDataLayout());
-  if (llvm::Linker::linkModules(module, std::move(*library),
-                                llvm::Linker::LinkOnlyNeeded))
-    return llvm::createStringError("internal error: libdevice does not link");
-  for (llvm::Function &function : module)
-    if (!function.isDeclaration() &&
-        function.getCallingConv() != llvm::CallingConv::PTX_Kernel)
-      function.setLinkage(llvm::GlobalValue::InternalLinkage);
-  return llvm::Error::success();
 }
 
 /// NVPTX in LLVM 21 takes two bytes from vectors as unsigned when it compares
@@ -108,8 +78,6 @@ llvm::Expected<std::string> emitPtx(llvm::Module &module,
       llvm::TargetOptions(), std::nullopt));
   module.setTargetTriple(triple);
   module.setDataLayout(machine->createDataLayout());
-  if (llvm::Error error = linkLibdevice(module))
-    return error;
   // A whole warp must run these together, which LLVM 21 does not declare.
   for (llvm::Function &function : module)
     if (function.getName().starts_with("llvm.nvvm.mma.") ||

@@ -26,7 +26,7 @@ inline int64_t getOldestDriver(target::VariantAttr variant) {
 llvm::Expected<std::unique_ptr<llvm::Module>>
 translateDeviceCode(mlir::Operation *module, llvm::LLVMContext &context);
 
-/// Links `module` with libdevice, optimizes it and compiles it for `variant`.
+/// Optimizes `module` and compiles it for `variant`.
 /// `listing` gets the optimized IR.
 llvm::Expected<std::string> emitPtx(llvm::Module &module,
                                     target::VariantAttr variant,

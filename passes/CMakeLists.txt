@@ -18,7 +18,6 @@ lapidary_library(LapidaryPasses
     optimize/CutBands.cpp
     optimize/ExactHalves.cpp
     optimize/ExactWinograd.cpp
-    optimize/ExpandMath.cpp
     optimize/FillVectors.cpp
     optimize/FuseAttention.cpp
     optimize/FuseMaps.cpp
@@ -43,6 +42,12 @@ lapidary_library(LapidaryPasses
     optimize/Winograd.cpp
     optimize/WinogradCandidate.cpp
     optimize/WinogradCheck.cpp
+    optimize/math/ExpandMath.cpp
+    optimize/math/Exponentials.cpp
+    optimize/math/Logarithms.cpp
+    optimize/math/Power.cpp
+    optimize/math/Rough.cpp
+    optimize/math/Trigonometry.cpp
     plan/CoalesceLoops.cpp
     plan/ConvertNNToExec.cpp
     plan/ExamineWeights.cpp

@@ -217,12 +217,13 @@ def HoistInvariants : Pass<"nn-hoist-invariants", "::mlir::ModuleOp"> {
 }
 
 def ExpandMath : Pass<"nn-expand-math", "::mlir::ModuleOp"> {
-  let summary = "Replaces float32 exp, log, erf, tanh, sin and cos with polynomials";
+  let summary = "Replaces the transcendental functions with polynomials";
   let description = [{
-    They are plain arithmetic, so they vectorize on any target. Other functions,
-    and all in double, are left as double `math` ops for the target's library.
-    In a map with an approximate reduction, erf, tanh and the exponential of
-    Sigmoid have shorter formulas.
+    They are plain arithmetic with no branch, so they vectorize on any target.
+    A `math.sin`, `math.cos` or `math.tan` stays beside its polynomial, and is
+    selected for a huge angle; code generation skips it while no lane has one.
+    In a map with an approximate reduction, erf, tanh, a Sigmoid that is only a
+    factor, and the exponentials of other activations have shorter formulas.
   }];
 }
 

@@ -142,7 +142,7 @@ function(add_import_library name)
 endfunction()
 
 set(files)
-set(glibc libm.so.6 libpthread.so.0 libdl.so.2 libc.so.6)
+set(glibc libpthread.so.0 libdl.so.2 libc.so.6)
 
 # Weak symbols let two libraries both be linked whole.
 select_platform(x86_64 linux)
@@ -158,11 +158,9 @@ select_platform(x86_64 windows)
 add_runtime()
 list_functions("^CALL\\([^,]+, ([A-Za-z]+)" os/windows/kernel32.def)
 add_import_library(kernel32 ${functions})
-list_functions(${versioned} os/linux/stubs/libm.so.6.map)
-set(math ${functions})
 list_functions("^[a-z_ *]+[ *]([a-z_]+)\\("
   os/include/stdlib.h os/include/string.h os/windows/include/malloc.h)
-add_import_library(ucrtbase ${math} ${functions})
+add_import_library(ucrtbase ${functions})
 compile_runtime(os/windows/dll.c)
 add_system(${objects} ${platform}/kernel32.lib ${platform}/ucrtbase.lib)
 

@@ -13,7 +13,7 @@ enum KernelArgument : uint8_t { Buffers, Sizes, Part, Parts, OneStream };
 Emitter::Emitter(exec::KernelOp kernel, const Cpu &cpu,
                  LLVM::LLVMFuncOp function)
     : FormulaEmitter(kernel, &function.front(), function.getArgument(Sizes),
-                     {cpu.variant.getConvertsHalf()}, /*libraryPrefix=*/""),
+                     {cpu.variant.getConvertsHalf()}),
       cpu(cpu), function(function) {
   for (int64_t i : llvm::seq<int64_t>(kernel.getBody()->getNumArguments()))
     buffers.push_back(LLVM::LoadOp::create(

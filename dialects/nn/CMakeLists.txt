@@ -16,6 +16,7 @@ lapidary_tablegen(LapidaryNNInterfacesIncGen NNInterfaces.td
 
 lapidary_library(LapidaryNN
   SOURCES
+    Angle.cpp
     ByteBlocks.cpp
     Codes.cpp
     Constants.cpp

@@ -1,8 +1,15 @@
 #include "dialects/nn/Exp.h"
 
+#include "dialects/nn/FloatBits.h"
+
 #include "mlir/IR/Matchers.h"
 
 namespace lapidary {
+
+std::pair<double, double> splitLn2(Scalar x) {
+  return byWidth(x, std::pair(0.693359375, std::numbers::ln2 - 0.693359375),
+                 std::pair(0x1.62e42feep-1, 0x1.a39ef35793c76p-33));
+}
 
 Scalar polynomial(Scalar x, ArrayRef<double> coefficients) {
   Scalar sum = x.like(coefficients.front());
@@ -11,27 +18,51 @@ Scalar polynomial(Scalar x, ArrayRef<double> coefficients) {
   return sum;
 }
 
-std::pair<Scalar, Scalar> splitExp(Scalar x) {
-  // Adding this rounds to an integer, and leaves it in the last bits.
-  constexpr double shifter = 0x1.8p23;
+Scalar polynomial(Scalar x, ArrayRef<double> forFloat32,
+                  ArrayRef<double> forFloat64) {
+  return polynomial(x, byWidth(x, forFloat32, forFloat64));
+}
+
+Scalar expCurvature(Scalar r) {
+  // Minimax fits, for the relative error of `exp(r) - 1`.
+  return polynomial(
+      r, {0.00138825236, 0.00836655684, 0.0416672006, 0.166665435, 0.49999997},
+      {2.0875320435719e-09, 2.5109040364960794e-08, 2.755740281031735e-07,
+       2.7557244212790738e-06, 2.480158717219556e-05, 0.00019841269886109865,
+       0.001388888888896261, 0.008333333333321641, 0.041666666666666505,
+       0.16666666666666677, 0.5});
+}
+
+Scalar ExpParts::getFraction() const {
+  Scalar one = rest.like(1);
+  return mulAdd(mulAdd(expCurvature(rest), rest, one), rest, one);
+}
+
+Scalar ExpParts::getFractionMinusOne() const {
+  // The square of a tiny `rest` would underflow, which is slow on some CPUs.
+  return mulAdd(expCurvature(rest) * rest, rest, rest);
+}
+
+Scalar ExpParts::getPower() const { return fromExponent(exponent); }
+
+ExpParts splitExp(Scalar x, int offset) {
+  auto [ln2High, ln2Low] = splitLn2(x);
+  double shifter = getShifter(x) + getExponentBias(x) + offset;
   Scalar shifted = mulAdd(x, x.like(std::numbers::log2e), x.like(shifter));
   Scalar n = shifted - shifter;
-  Scalar r = mulAdd(n, x.like(-ln2Low), mulAdd(n, x.like(-ln2High), x));
-  // A minimax fit for |r| <= ln(2) / 2.
-  return {polynomial(r, {0.00138141913, 0.00836891402, 0.0416684076,
-                         0.166665196, 0.49999994, 1, 1}),
-          shifted.bitsAs(x.getBuilder().getI32Type())};
+  return {mulAdd(n, x.like(-ln2Low), mulAdd(n, x.like(-ln2High), x)),
+          toBits(shifted)};
 }
 
 Scalar powerOfTwo(Scalar n, int offset) {
-  return ((n + (127 + offset)) << 23).bitsAs(n.getBuilder().getF32Type());
+  return fromExponent(n + (127 + offset));
 }
 
 Scalar expOfSmall(Scalar x, Scalar factor) {
   // Only the last product can be subnormal. Masked attention scores take a
   // factor of 0 instead, since underflow is slow on some CPUs.
-  auto [fraction, n] = splitExp(max(x, lowestExponent));
-  return fraction * powerOfTwo(n, 64) *
+  ExpParts parts = splitExp(max(x, lowestExponent), 64);
+  return parts.getFraction() * parts.getPower() *
          select(x < lowestExponent, x.like(0), factor * 0x1p-64);
 }
 
@@ -44,11 +75,10 @@ Scalar roughExp(Scalar x) {
   Scalar log2e = x.like(std::numbers::log2e);
   Scalar shifted = mulAdd(bounded, log2e, x.like(shifter));
   Scalar rest = mulAdd(bounded, log2e, shifter - shifted);
-  Builder &types = x.getBuilder();
   // A minimax fit of 2^rest for |rest| <= 1 / 2.
   return polynomial(rest, {0.0550091019 * unit, 0.24221098 * unit,
                            0.693282888 * unit, unit}) *
-         (shifted.bitsAs(types.getI32Type()) << 23).bitsAs(x.getType());
+         fromExponent(toBits(shifted));
 }
 
 std::optional<double> getModerateFactor(Operation *op) {

@@ -1,4 +1,4 @@
-// The float32 exponential as plain arithmetic, for `nn-expand-math` and for the
+// The exponential as plain arithmetic, for `nn-expand-math` and for the
 // kernels that compute a softmax themselves.
 
 #ifndef LAPIDARY_DIALECTS_NN_EXP_H
@@ -10,23 +10,41 @@
 
 namespace lapidary {
 
-// ln 2 in two parts. The first is short, so that its multiples are exact.
-constexpr double ln2High = 0.693359375, ln2Low = std::numbers::ln2 - ln2High;
+/// ln 2 in two parts, for the type of `x`. The first is short, so that its
+/// product with an exponent is exact.
+std::pair<double, double> splitLn2(Scalar x);
 
-/// Below this, `exp` rounds to 0.
+/// Below this, `exp` rounds to 0 in float32.
 constexpr double lowestExponent = -104;
 
 /// The coefficients go from the highest power down.
 Scalar polynomial(Scalar x, ArrayRef<double> coefficients);
+/// The one of two polynomials that goes with the type of `x`.
+Scalar polynomial(Scalar x, ArrayRef<double> forFloat32,
+                  ArrayRef<double> forFloat64);
 
-/// `exp(x)` as `fraction * 2^n`, with `n` in the last bits of an integer.
-std::pair<Scalar, Scalar> splitExp(Scalar x);
+/// `(exp(r) - 1 - r) / r^2`, for `abs(r) <= ln(2) / 2`.
+Scalar expCurvature(Scalar r);
 
-/// `2^(n + offset)`, which must be normal.
+/// `exp(x)` as `exp(rest) * 2^n`, where `abs(rest) <= ln(2) / 2`.
+struct ExpParts {
+  Scalar rest;
+  /// An integer whose last bits are the biased exponent of `2^(n + offset)`.
+  Scalar exponent;
+
+  Scalar getFraction() const;
+  Scalar getFractionMinusOne() const;
+  /// `2^(n + offset)`, which must be normal. One step below that, it is 0.
+  Scalar getPower() const;
+};
+
+ExpParts splitExp(Scalar x, int offset = 0);
+
+/// `2^(n + offset)` in float32, which must be normal.
 Scalar powerOfTwo(Scalar n, int offset);
 
-/// `exp(x) * factor`, for `x` up to 40. `factor` is a power of two from 2^-62
-/// to 1.
+/// `exp(x) * factor`, for a float32 `x` up to 40. `factor` is a power of two
+/// from 2^-62 to 1.
 Scalar expOfSmall(Scalar x, Scalar factor);
 
 /// `exp(x)` for `x` up to 40, with a relative error of 1.1e-4. It is exact at

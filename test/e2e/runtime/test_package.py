@@ -21,12 +21,10 @@ X86 = {
     *("close", "open", "read"),
     *("pthread_create", "pthread_join", "pthread_sigmask", "sigfillset"),
     *("sched_getaffinity", "pthread_setaffinity_np", "sched_yield"),
-    *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cosh", "sinh", "tan"),
-    *("cos", "erf", "exp", "fmod", "fmodf", "log", "pow", "sin", "tanh"),
 }
 CUDA = {"dlerror", "dlopen", "dlsym"}
 ALLOWED = {"x86-64": COMMON | X86, "cuda": COMMON | CUDA}
-NEEDED = {"x86-64": {"libm.so.6", "libpthread.so.0"}, "cuda": {"libdl.so.2"}}
+NEEDED = {"x86-64": {"libpthread.so.0"}, "cuda": {"libdl.so.2"}}
 
 
 def symbols(library, *flags):

@@ -11,6 +11,7 @@ namespace lapidary {
 
 Scalar sigmoid(Scalar x) {
   // This never overflows, and keeps its accuracy among the subnormals.
+  // `nn-expand-math` knows this form, and replaces it as a whole.
   Scalar small = exp(-abs(x));
   return select(x < 0, small, x.like(1)) / (1 + small);
 }
@@ -31,11 +32,8 @@ Scalar thresholdedRelu(Scalar x, double alpha) {
 
 Scalar softplus(Scalar x) { return max(x, 0) + log1p(exp(-abs(x))); }
 
-/// `expm1` for `x <= 0`, at half its cost.
-static Scalar expMinusOne(Scalar x) {
-  Scalar t = tanh(x / 2);
-  return 2 * t / (1 - t);
-}
+/// `expm1` for `x <= 0`. `-abs` shows that it cannot overflow.
+static Scalar expMinusOne(Scalar x) { return expm1(-abs(x)); }
 
 Scalar elu(Scalar x, double alpha) {
   return select(x < 0, alpha * expMinusOne(x), x);

@@ -18,24 +18,34 @@ static Scalar integerPower(Scalar base, Scalar exponent) {
                 result);
 }
 
+/// `x^0.5`, which differs from the root at -0 and at minus infinity.
+static Scalar halfPower(Scalar x) {
+  return select(x == -INFINITY, x.like(INFINITY), sqrt(x + 0));
+}
+
 static Tensor lowerPow(Node &n, onnx::PowOp op) {
   Tensor exponents = n.input(op.getY());
   std::optional<double> known =
       exponents.count() == 1 ? n.number(exponents) : std::nullopt;
   return n.elementwise(n.inputs(), [&](ArrayRef<Scalar> operands) {
     Scalar x = operands[0], y = operands[1];
+    bool mayBeRoot = x.isFloat() && y.isFloat();
     if (known == 2 || known == 3)
       return known == 2 ? x * x : x * x * x;
+    if (known == 0.5 && mayBeRoot)
+      return halfPower(x);
     if (!x.isFloat() && !y.isFloat())
       return integerPower(x, y);
-    Type wide = n.getF64Type();
-    Scalar real = x.to(wide).apply<math::PowFOp>(y.to(wide));
-    if (!x.isFloat()) {
-      // A GPU's library may just miss a whole result, which must not truncate.
-      Scalar whole = real.apply<math::RoundEvenOp>();
-      real = select(abs(real - whole) <= abs(real) * 0x1p-50, whole, real);
-    }
-    return real.to(n.getDeclaredType());
+    Type real = x.getType() == y.getType() ? x.getType() : n.getF64Type();
+    Scalar power = x.to(real).apply<math::PowFOp>(y.to(real));
+    if (power.getType() != x.getType())
+      power = power.to(n.getDeclaredType());
+    if (known)
+      return power;
+    // An exponent gives the same result whether or not it is a constant.
+    if (mayBeRoot)
+      power = select(y == 0.5, halfPower(x), power);
+    return select(y == 2, x * x, select(y == 3, x * x * x, power));
   });
 }
 

@@ -6,22 +6,13 @@
 
 #include "dialects/nn/Scalar.h"
 
-#include <cmath>
-
 namespace lapidary {
 
-/// `log(1 + x)`. The quotient undoes the rounding of the sum.
-inline Scalar log1p(Scalar x) {
-  Scalar sum = 1 + x;
-  return select((sum == 1) | (x == INFINITY), x, log(sum) * (x / (sum - 1)));
-}
+/// `log(1 + x)`.
+inline Scalar log1p(Scalar x) { return x.apply<math::Log1pOp>(); }
 
-/// `exp(x) - 1`. The quotient undoes the rounding of the power.
-inline Scalar expm1(Scalar x) {
-  Scalar power = exp(x), rest = power - 1;
-  return select(power == 1, x,
-                select(abs(x) < 1, rest * (x / log(power)), rest));
-}
+/// `exp(x) - 1`.
+inline Scalar expm1(Scalar x) { return x.apply<math::ExpM1Op>(); }
 
 /// `log(exp(x) + exp(y))`.
 inline Scalar logAddExp(Scalar x, Scalar y) {

@@ -5,7 +5,7 @@
 
 namespace lapidary {
 
-/// A float to the power of an attribute. The usual ones need no library call.
+/// A float to the power of an attribute. The usual ones have shorter formulas.
 inline Scalar power(Scalar x, double exponent) {
   if (exponent == 1)
     return x;
@@ -15,8 +15,11 @@ inline Scalar power(Scalar x, double exponent) {
     return sqrt(x);
   if (exponent == 0.75)
     return sqrt(x) * sqrt(sqrt(x));
-  Scalar wide = x.to(x.getBuilder().getF64Type());
-  return wide.apply<math::PowFOp>(wide.like(exponent)).to(x.getType());
+  // Rounding the exponent would move the result by many ULP.
+  Scalar base = static_cast<float>(exponent) == exponent
+                    ? x
+                    : x.to(x.getBuilder().getF64Type());
+  return base.apply<math::PowFOp>(base.like(exponent)).to(x.getType());
 }
 
 } // namespace lapidary
