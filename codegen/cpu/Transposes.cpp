@@ -181,7 +181,16 @@ bool emitTranspose(Emitter &e, exec::StageOp stage) {
   tasks.back() = 1;
   for (unsigned loop : tiled)
     tasks[loop] = max(floorDiv(extents[loop], stage.getBlock()[loop]), 1);
-  e.forEachTask(tasks, [&](const Index &task) {
+  // Threads share out the longer side, as they do in the kernels round this
+  // one.
+  bool swaps = !isShort && e.kernel.getTypical(extents.back()) >
+                               e.kernel.getTypical(extents[*cross]);
+  Shape ordered = tasks;
+  if (swaps)
+    std::swap(ordered[*cross], ordered.back());
+  e.forEachTask(ordered, [&](Index task) {
+    if (swaps)
+      std::swap(task[*cross], task.back());
     Index corner = task;
     auto forEachTile = [&](unsigned loop, function_ref<void()> body) {
       const Expr &block = stage.getBlock()[loop], begin = task[loop] * block;

@@ -13,6 +13,9 @@
 #include "passes/optimize/Contiguous.h"
 #include "passes/optimize/Padding.h"
 #include "passes/optimize/TiedWeights.h"
+#include "passes/optimize/Views.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace lapidary {
 
@@ -170,6 +173,25 @@ bool PackOperands::mayWasteCopy(const Operand &operand) {
          sizes.getRange(operand.reuse).min < fewestRows;
 }
 
+/// Pads an image whose vectors run along its lines. The copy has all channels
+/// of a line together, so a thread copies what it goes on to multiply.
+static void padLineByLine(MapOp map, LoadOp load, unsigned channel) {
+  padInMemory(map, load, load.getType());
+  if (load.getPadding())
+    return;
+  auto padded = load.getSource().getDefiningOp<MapOp>();
+  auto order =
+      llvm::to_vector(llvm::seq<int64_t>(std::ssize(padded.getShape())));
+  std::stable_partition(order.begin(), order.end() - 1, [&](int64_t dim) {
+    return !load.getIndices()[dim].usesLoop(channel);
+  });
+  if (llvm::is_sorted(order))
+    return;
+  auto view = permuteLoops(padded, order).getDefiningOp<MapOp>();
+  load.getSourceMutable().assign(getViewLoad(view).getSource());
+  load.setIndices(applyPermutation(load.getIndices(), order));
+}
+
 void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
                                        unsigned column) {
   LoadOp load = operand.load;
@@ -184,7 +206,7 @@ void PackOperands::prepareForRegisters(MapOp map, const Operand &operand,
           llvm::any_of(load.getGuards(), [&](const Expr &guard) {
             return guard.usesLoop(column);
           }))
-        padInMemory(map, load, load.getType());
+        padLineByLine(map, load, operand.innermost);
     } else if (isConstant
                    ? !isUniformInPanel(load, column, machine.getPanelWidth())
                    : operand.isOuterProduct && operand.isReused) {

@@ -74,5 +74,6 @@ def test_few_features(check):
     x = g.input(2, 6, 4, (43, 16, 3))
     few = g.Relu(same_conv(g, same_conv(g, x, 16), 3, size=5))
     g.output(g.Add(same_conv(g, few, 3, group=3), few), conv(g, x, 8, [1, 1]))
+    g.output(same_conv(g, g.input(1, 5, (70, 3, 16)), 1, size=7))
     g.output(g.ConvTranspose(x, g.weights(6, 3, 4, 4, depth=24), strides=[2, 2], pads=[1] * 4))
     check(g)
