@@ -185,7 +185,10 @@ std::optional<Chain> Chain::grow(Operation *last, unsigned dim,
   };
   if (!tryAdd(last, *end))
     chain.add(last, *end, findLimits(last, *end, terms), run);
-  for (Operation *op = last; !wanted.empty(); op = op->getPrevNode()) {
+  // Each op is tried as the last, so a deep model would take quadratic time.
+  constexpr size_t longest = 128;
+  for (Operation *op = last; !wanted.empty() && chain.links.size() < longest;
+       op = op->getPrevNode()) {
     if (!wanted.erase(op) || !isCuttable(op))
       continue;
     for (unsigned along : llvm::seq(getShape(op->getResult(0)).size()))
