@@ -3,6 +3,8 @@
 #include "codegen/Lowering.h"
 
 #include "llvm/CodeGen/Passes.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
@@ -67,6 +69,16 @@ constexpr StringLiteral pipeline =
     "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm),early-cse,simplifycfg)";
 
+/// A choice that the data makes, as in a merge or a search, would be
+/// mispredicted if LLVM made a branch of it.
+static void keepSelects(llvm::Module &module) {
+  llvm::MDNode *empty = llvm::MDNode::get(module.getContext(), {});
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &instruction : llvm::instructions(function))
+      if (isa<llvm::SelectInst>(instruction))
+        instruction.setMetadata(llvm::LLVMContext::MD_unpredictable, empty);
+}
+
 llvm::Expected<Object> emitObject(llvm::Module &module,
                                   target::MachineAttr description,
                                   target::VariantAttr variant,
@@ -87,6 +99,7 @@ llvm::Expected<Object> emitObject(llvm::Module &module,
   }
   if (llvm::Error error = runPasses(*machine, module, pipeline))
     return error;
+  keepSelects(module);
   if (listing)
     *listing << module;
   if (assembly)
