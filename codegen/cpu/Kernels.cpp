@@ -1,4 +1,5 @@
 #include "codegen/cpu/Loops.h"
+#include "codegen/cpu/Transposes.h"
 #include "dialects/nn/Formula.h"
 
 namespace lapidary::cpu {
@@ -21,6 +22,8 @@ static bool emitStages(Emitter &e, ArrayRef<exec::StageOp> stages) {
            !before && emitAttention(e, last);
   if (kind == StageKind::Product)
     return mayFollow(StageKind::PackColumns) && emitProduct(e, last, before);
+  if (kind == StageKind::Transpose)
+    return !before && emitTranspose(e, last);
   if (kind == StageKind::Window)
     return !before && emitWindow(e, last);
   return kind == StageKind::Rows && mayFollow(StageKind::KeepTerms) &&

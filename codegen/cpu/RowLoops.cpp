@@ -1,7 +1,6 @@
 #include "codegen/cpu/Borders.h"
 #include "codegen/cpu/Loops.h"
 #include "codegen/cpu/RepeatedTerm.h"
-#include "codegen/cpu/Transposes.h"
 #include "dialects/nn/Formula.h"
 
 namespace lapidary::cpu {
@@ -150,9 +149,6 @@ bool emitRows(Emitter &e, exec::StageOp stage, exec::StageOp keepTerms) {
     });
     return true;
   }
-  if (llvm::any_of(stage.getTile().drop_back(),
-                   [](int64_t t) { return t > 1; }))
-    return !keepTerms && emitTranspose(e, stage);
   std::optional<RepeatedTerm> repeated;
   if (keepTerms) {
     repeated = RepeatedTerm::find(e.kernel);

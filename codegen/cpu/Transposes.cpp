@@ -99,7 +99,7 @@ void scheduleTranspose(ImplicitLocOpBuilder &b, exec::KernelOp kernel,
   tiling.block[cross] = rows;
   tiling.tile.back() = isShort ? tiling.loops.back().getOffset() : lanes;
   tiling.block.back() = isShort ? tiling.loops.back() : columns;
-  exec::StageOp::create(b, exec::StageKind::Rows, tiling, lanes);
+  exec::StageOp::create(b, exec::StageKind::Transpose, tiling, lanes);
 }
 
 /// The square from `corner` on, a vector for each of its rows.

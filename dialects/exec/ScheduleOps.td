@@ -99,6 +99,7 @@ def Exec_StageOp : Exec_Op<"stage", [HasParent<"ScheduleOp">]> {
     |---|---|---|
     | `statements` | the kernel's | a routine's body |
     | `rows` | the kernel's | the formula, along each row |
+    | `transpose` | the kernel's | the same in tiles that span a second loop: a square whose loads are transposed, or a vector of short rows |
     | `keep_terms` | the kernel's | reduces a row, and leaves each term in the result, for `rows` to read back |
     | `window` | the kernel's, and the window's | a window that slides over vectors of channels; with a `dot`, on words of bytes from its lines |
     | `product` | batches, rows, columns, and the steps of `dot` | a matrix product or a convolution, and its epilogue |
