@@ -139,12 +139,21 @@ std::optional<TrialRun> Cutter::findTrialRun(Operation *last,
 
 int64_t Cutter::countOuterBytes(const Chain &chain, const TrialRun &run) const {
   int64_t most = run.countBytes(chain.getLast()->getResult(0));
+  Operation *loop = chain.getLast()->getParentOp();
   for (Operation *op : llvm::make_first_range(chain.getLinks()))
-    for (LoadOp load : collect<LoadOp>(op))
-      if (Value source = load.getSource();
-          !constants.contains(source) &&
-          !chain.getLinks().contains(source.getDefiningOp()))
-        most = std::max(most, run.countBytes(source));
+    for (LoadOp load : collect<LoadOp>(op)) {
+      Value source = load.getSource();
+      if (constants.contains(source) ||
+          chain.getLinks().contains(source.getDefiningOp()))
+        continue;
+      // In a loop over a batch, only one item counts of what lies outside it.
+      bool isBatch = isLoopOverBands(loop) && getShape(source).size() > 2 &&
+                     source.getParentBlock() != op->getBlock() &&
+                     !getShape(source).front().getConstant();
+      int64_t items = isBatch ? run.evaluate(getShape(source).front()) : 1;
+      most =
+          std::max(most, run.countBytes(source) / std::max<int64_t>(items, 1));
+    }
   return most;
 }
 
