@@ -21,7 +21,7 @@ set_source_files_properties(HostCode.cpp PROPERTIES
   COMPILE_DEFINITIONS "LAPIDARY_RUNTIME_PREFIX=\"${runtime_prefix}\"")
 
 add_executable(lapidary-opt LapidaryOpt.cpp)
-target_link_libraries(lapidary-opt PRIVATE LapidaryCompile)
+target_link_libraries(lapidary-opt PRIVATE LapidaryQuickStart LapidaryCompile)
 target_precompile_headers(lapidary-opt REUSE_FROM LapidaryPrecompiled)
 
 add_subdirectory(package)

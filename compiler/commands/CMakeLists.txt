@@ -63,7 +63,7 @@ lapidary_library(LapidaryCommands
   DEPENDS LapidaryOptionsGen)
 
 add_executable(lapidary Main.cpp)
-target_link_libraries(lapidary PRIVATE LapidaryCommands)
+target_link_libraries(lapidary PRIVATE LapidaryCommands LapidaryQuickStart)
 # The Python API keys its cache by this digest.
 target_link_options(lapidary PRIVATE LINKER:--build-id)
 target_precompile_headers(lapidary REUSE_FROM LapidaryPrecompiled)
