@@ -6,8 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
-# cuda-nvvm-tools has libdevice, and gcc_impl the static libstdc++ and libgcc.
-FROM_CONDA = {"cuda-nvvm-tools", "gcc_impl_linux-64", "libabseil", "libprotobuf", "lld", "llvmdev"}
+# gcc_impl has the static libstdc++ and libgcc.
+FROM_CONDA = {"gcc_impl_linux-64", "libabseil", "libprotobuf", "lld", "llvmdev"}
 FROM_CONDA |= {"mlir", "zlib", "zstd"}
 # The compiler has ONNX's C++ sources, and its copy of ggml's codebooks. The others' headers are in
 # the Python API's native module.

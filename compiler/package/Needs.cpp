@@ -14,7 +14,7 @@ Needs lapidary::listNeeds(const CompileOptions &options,
   };
   if (triple.isOSLinux()) {
     needs.system = "glibc 2.28";
-    require({"libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2"});
+    require({"libc.so.6", "libpthread.so.0", "libdl.so.2"});
     // For thread-local variables, which AArch64 finds with no call by name.
     if (triple.isX86())
       require({"ld-linux-x86-64.so.2"});

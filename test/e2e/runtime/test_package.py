@@ -134,7 +134,7 @@ def test_check_lists_what_the_library_needs(tmp_path, system, kind):
     image = (tmp_path / ("libnet.so" if system == "linux" else "net.dll")).read_bytes()
     named = re.findall(r"[\w-]+\.(?:so\.\d+|dll)", image.decode("latin-1"))
     listed = {name for library in needs["libraries"] for name in library["names"]}
-    assert listed - {"libm.so.6", "libpthread.so.0"} <= set(named) <= listed | {"net.dll"}
+    assert listed - {"libpthread.so.0"} <= set(named) <= listed | {"net.dll"}
 
 
 def test_a_program_grows_little_beyond_its_weights(tmp_path):

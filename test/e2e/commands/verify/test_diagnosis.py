@@ -5,7 +5,7 @@ import pytest
 from onnx import numpy_helper
 
 from e2e.commands.verify.command import summary, verify, verify_text
-from e2e.runtime.apps import CC, execute
+from e2e.commands.verify.sabotage import SLOPE, build_saboteur
 from support.harness import parse
 from support.targets import STANDIN_ENVIRONMENT
 
@@ -186,15 +186,12 @@ def test_control_flow_is_computed_in_float64_too():
 
 @pytest.mark.parametrize("against", ["cuda", "float64"])
 def test_a_planted_fault_is_called_a_miscompile(tmp_path, against):
-    """The C library's `fmodf`, which only float32 on x86 calls, is made wrong."""
-    (tmp_path / "mod.c").write_text("float fmodf(float x, float y) { return 0.25f; }")
-    execute(CC, f"-B{CC.parent}", "-shared", "-fPIC", tmp_path / "mod.c", "-o", tmp_path / "mod.so")
-    preload = f"{tmp_path / 'mod.so'}:{STANDIN_ENVIRONMENT['LD_PRELOAD']}"
-    text = """g (float[1] x) => (float[1] y) <float two = {2}> {
-        n = Neg(x)  [rest] r = Mod<fmod = 1>(n, two)  y = Exp(r)
-    }"""
-    arguments = text, [np.float32([-10000.5])], [], "--against", against
+    preload = f"{build_saboteur(tmp_path)}:{STANDIN_ENVIRONMENT['LD_PRELOAD']}"
+    text = f"""g (float[1] x) => (float[1] y) {{
+        n = Floor(x)  [leak] r = LeakyRelu<alpha = {SLOPE}>(n)  y = Exp(r)
+    }}"""
+    arguments = text, [np.float32([-0.5])], [], "--against", against
     verify(*arguments, status=0, environment=STANDIN_ENVIRONMENT)
     report = verify(*arguments, environment=STANDIN_ENVIRONMENT | {"LD_PRELOAD": preload})
-    assert summary(report) == ("miscompile", ["rest"], None)
-    assert "gives 0.25 where its operands make 0.5" in report["cause"]["message"]
+    assert summary(report) == ("miscompile", ["leak"], None)
+    assert "gives -0.5 where its operands make -0.337" in report["cause"]["message"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from e2e.commands.verify.command import summary, verify, verify_text
-from e2e.runtime.apps import CC, execute
+from e2e.commands.verify.sabotage import SLOPE, build_saboteur
 from support.values import Sequence
 
 # In float16, 7.75 / 0.1582 rounds up to 49. The other numerators are far from any cliff.
@@ -164,17 +164,12 @@ def test_a_nan_that_the_model_gives_in_any_type():
 
 
 def test_a_planted_fault_in_one_iteration(tmp_path):
-    """The C library's `fmodf`, which only float32 calls, is made wrong for one number."""
-    source = "float fmodf(float x, float y) { return x == 1e30f ? 0.25f : 0; }"
-    (tmp_path / "mod.c").write_text(source)
-    execute(CC, f"-B{CC.parent}", "-shared", "-fPIC", tmp_path / "mod.c", "-o", tmp_path / "mod.so")
-    text = """g (float[1] x, float[m, 1] all) => (y) <float two = {2}> {
-        [scan] y = Scan(x, all) <num_scan_inputs = 1, body = step (old, a) => (new) {
-            [rest] r = Mod<fmod = 1>(a, two)  new = Add(old, r)
-        }>
-    }"""
-    inputs = [np.float32([1]), np.float32([[2e30], [3e30], [1e30], [4e30]])]
-    report = verify(
-        text, inputs, [], *AGAINST, environment={"LD_PRELOAD": str(tmp_path / "mod.so")}
-    )
-    assert (summary(report), where(report)) == (("miscompile", ["rest"], None), [("scan", 2)])
+    text = f"""g (float[1] x, float[m, 1] all) => (y) {{
+        [scan] y = Scan(x, all) <num_scan_inputs = 1, body = step (old, a) => (new) {{
+            [leak] r = LeakyRelu<alpha = {SLOPE}>(a)  new = Add(old, r)
+        }}>
+    }}"""
+    inputs = [np.float32([1]), np.float32([[2], [3], [-8], [4]])]
+    environment = {"LD_PRELOAD": str(build_saboteur(tmp_path))}
+    report = verify(text, inputs, [], *AGAINST, environment=environment)
+    assert (summary(report), where(report)) == (("miscompile", ["leak"], None), [("scan", 2)])
