@@ -40,17 +40,22 @@ static Expr countEvaluations(LoadOp site) {
   return product(extents);
 }
 
+/// Whether `op` makes a float of a clamped or divided index, which few vector
+/// units can.
+static bool isIrregularCount(Operation &op) {
+  auto index = isa<arith::SIToFPOp>(op)
+                   ? op.getOperand(0).getDefiningOp<IndexOp>()
+                   : nullptr;
+  return index && !index.getValue().isLinear();
+}
+
 /// Whether computing an element of `map` again is no dearer than loading it.
 static bool isCheap(MapOp map) {
   int operations = 0, streams = 0;
   for (Operation &op : map.getBody()->without_terminator()) {
     if (auto load = dyn_cast<LoadOp>(op))
       streams += product(getShape(load.getSource())) == product(map.getShape());
-    else if (auto index = dyn_cast<IndexOp>(op);
-             index && !index.getValue().isLinear() &&
-             llvm::any_of(index->getUsers(), llvm::IsaPred<arith::SIToFPOp>))
-      return false;
-    else if (isa<ReduceOp, arith::DivFOp>(op) ||
+    else if (isa<ReduceOp, arith::DivFOp>(op) || isIrregularCount(op) ||
              isa<math::MathDialect>(op.getDialect()))
       return false;
     else if (!isa<arith::ConstantOp>(op))
