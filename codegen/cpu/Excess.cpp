@@ -1,4 +1,5 @@
 #include "codegen/cpu/Excess.h"
+#include "codegen/LongDivision.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -81,8 +82,7 @@ PackedColumns splitExcess(Emitter &e, const DotUse &use, ArrayRef<Point> row,
       Scalar length(e, lengths[vector]);
       LLVM::StoreOp::create(e, e.evaluate(taps.back()).to(word),
                             e.advance(list.steps, word, e.bind(length, room)));
-      Scalar counts(e, vector::ReductionOp::create(e, vector::CombiningKind::OR,
-                                                   isExcess.getValue()));
+      Scalar counts = holdsInAnyLane(isExcess);
       length = length + counts.to(e.getI64Type());
       LLVM::StoreOp::create(e, length.to(word),
                             e.advance(list.starts, word, run + 1));

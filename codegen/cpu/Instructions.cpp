@@ -1,4 +1,5 @@
 #include "codegen/cpu/Instructions.h"
+#include "codegen/LongDivision.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -272,9 +273,7 @@ Scalar MatrixTile::isDoubtful(ValueRange sums) const {
   Scalar least = abs(Scalar(e, sums.front()));
   for (Value sum : sums.drop_front())
     least = min(least, abs(Scalar(e, sum)));
-  Scalar doubts = !(least > Scalar(e, columns.doubtful));
-  return doubts.with(vector::ReductionOp::create(e, vector::CombiningKind::OR,
-                                                 doubts.getValue()));
+  return holdsInAnyLane(!(least > Scalar(e, columns.doubtful)));
 }
 
 } // namespace lapidary::cpu

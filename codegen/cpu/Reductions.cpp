@@ -1,5 +1,6 @@
 #include "codegen/cpu/Reductions.h"
 
+#include "codegen/LongDivision.h"
 #include "codegen/LongSum.h"
 #include "codegen/cpu/Excess.h"
 #include "codegen/cpu/NarrowColumns.h"
@@ -475,10 +476,7 @@ static void reduceOnDemand(Emitter &e, nn::ReduceOp reduce, Point &point) {
     e.getCaptured(next, point);
     unwanted.push_back(e.splat(e.getIdentity(next), point));
   }
-  Scalar wanted = e.get(demand, point);
-  if (isa<VectorType>(wanted.getValue().getType()))
-    wanted = wanted.with(vector::ReductionOp::create(
-        e, vector::CombiningKind::OR, wanted.getValue()));
+  Scalar wanted = holdsInAnyLane(e.get(demand, point));
   Values sums = e.when(e.bind(wanted.to(e.getI64Type()), 2) - 1, unwanted, [&] {
     // So many accumulators hide the latency, and leave registers to spare.
     constexpr size_t together = 8;
